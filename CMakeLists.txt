@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.25)
+project(ck_device_ops VERSION 0.1.0 LANGUAGES CXX)
+
+include(GNUInstallDirs)
+include(cmake/options.cmake)
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+find_program(CK_CCACHE ccache)
+foreach(language CXX CUDA HIP)
+  set(CMAKE_${language}_STANDARD 20)
+  set(CMAKE_${language}_EXTENSIONS OFF)
+  set(CMAKE_${language}_VISIBILITY_PRESET hidden)
+  if(CK_CCACHE AND NOT DEFINED CMAKE_${language}_COMPILER_LAUNCHER)
+    set(CMAKE_${language}_COMPILER_LAUNCHER ${CK_CCACHE})
+  endif()
+endforeach()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX,HIP>:-Wall;-Wextra;$<$<BOOL:${CK_WERROR}>:-Werror>>")
+
+find_package(fmt REQUIRED)
+
+# The public headers and the platform's HIP API.
+add_library(ck_headers INTERFACE)
+target_compile_features(ck_headers INTERFACE cxx_std_17)
+target_include_directories(ck_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+
+# Sets CK_KERNEL_LANGUAGE and CK_KERNEL_FLAGS, and adds the HIP API to ck_headers.
+include(cmake/platform/${CK_PLATFORM}.cmake)
+include(cmake/config_header.cmake)
+
+# Adds sources that hold device code to a target.
+function(ck_target_kernels target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES
+    LANGUAGE ${CK_KERNEL_LANGUAGE} COMPILE_OPTIONS "${CK_KERNEL_FLAGS}")
+endfunction()
+
+add_subdirectory(library)
+add_subdirectory(profiler)
+if(CK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+include(cmake/install.cmake)

@@ -1,0 +1,23 @@
+# Writes ck/config.h.
+block()
+  string(TOUPPER ${CK_PLATFORM} CK_PLATFORM_UPPER)
+  list(TRANSFORM DTYPES TOUPPER OUTPUT_VARIABLE flags)
+  list(TRANSFORM flags PREPEND CK_ENABLE_)
+  list(LENGTH DTYPES built)
+  list(LENGTH CK_ALL_DTYPES known)
+  if(built EQUAL known)
+    list(APPEND flags CK_ENABLE_ALL_DTYPES)
+  endif()
+  # CK's clients test these before they use a factory, and every factory works on every target.
+  list(APPEND flags CK_ENABLE_DL_KERNELS CK_USE_XDL CK_USE_WMMA)
+  foreach(flag IN LISTS flags)
+    string(APPEND CK_CONFIG_FLAGS "#ifndef ${flag}\n#define ${flag} 1\n#endif\n")
+  endforeach()
+
+  if(GPU_TARGETS MATCHES "gfx90a|gfx942")
+    set(CK_FP8_TYPE_FNUZ ON)
+  else()
+    set(CK_FP8_TYPE_OCP ON)
+  endif()
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/config.h.in include/ck/config.h @ONLY)
+endblock()

@@ -1,0 +1,18 @@
+# nvcc compiles the kernels, and a header of ours gives CUDA the names of HIP.
+list(TRANSFORM GPU_TARGETS REPLACE "sm_(.*)" "\\1-real" OUTPUT_VARIABLE CMAKE_CUDA_ARCHITECTURES)
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(FATAL_ERROR "nvcc was not found. Install CUDA, or use the preset emu, which needs no GPU.")
+endif()
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+
+set(CK_KERNEL_LANGUAGE CUDA)
+set(CK_KERNEL_FLAGS -Xfatbin=-compress-all -Xptxas=-warn-spills)
+if(CK_WERROR)
+  list(APPEND CK_KERNEL_FLAGS -Werror=all-warnings)
+endif()
+target_include_directories(ck_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/library/platform/nvidia/include>)
+target_link_libraries(ck_headers INTERFACE CUDA::cudart)

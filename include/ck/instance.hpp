@@ -1,0 +1,87 @@
+// A compiled kernel behind a non-template interface, and the registry of all of them.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ck/ck.hpp"
+#include "ck/problem.hpp"
+
+namespace ck {
+
+struct InstanceTraits {
+  /// The part of the output that one block, or one cluster, computes, and its step along K.
+  int tile_m = 0;
+  int tile_n = 0;
+  int tile_k = 0;
+  /// It accepts every valid problem of its operation and types.
+  bool general = false;
+  /// The same input gives the same bits, run after run.
+  bool deterministic = true;
+};
+
+/// Instances live as long as the library. Threads, streams and devices may share them.
+class CK_API Instance {
+ public:
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  virtual ~Instance();
+
+  /// Unique and stable.
+  const std::string& name() const { return name_; }
+  /// "gemm" or "grouped_gemm".
+  const std::string& operation() const { return operation_; }
+  /// The GPUs that it was compiled for, separated by commas.
+  const std::string& target() const { return target_; }
+  const InstanceTraits& traits() const { return traits_; }
+
+  /// Why it cannot run `problem` on the current device, or nothing if it can. The answer depends
+  /// on shapes and not on addresses, so a caller may ask with every pointer null.
+  std::string why_unsupported(const Problem& problem) const;
+
+  /// The scratch memory with which `launch` is fastest; 0 for a problem that it refuses.
+  std::size_t workspace_bytes(const Problem& problem) const;
+
+  /// Enqueues the work on `stream`, without allocating device memory or synchronising. The
+  /// workspace is null or holds `workspace_bytes(problem)` bytes, of any content and alignment.
+  /// Throws `std::runtime_error` with the reason for a refused problem or one without pointers.
+  void launch(const Problem& problem, hipStream_t stream = nullptr,
+              void* workspace = nullptr) const;
+
+ protected:
+  Instance(std::string name, std::string operation, std::string target, InstanceTraits traits);
+
+ private:
+  // These see only valid problems, on a device of `target()`; the last two only accepted ones.
+  virtual std::string why_declined(const Problem& problem) const = 0;
+  virtual std::size_t scratch_bytes(const Problem& problem) const = 0;
+  virtual void enqueue(const Problem& problem, hipStream_t stream, void* workspace) const = 0;
+
+  std::string name_;
+  std::string operation_;
+  std::string target_;
+  InstanceTraits traits_;
+};
+
+/// Every instance in the library, in a stable order. Needs no GPU.
+CK_API const std::vector<const Instance*>& all_instances();
+
+/// The instance of that name, or null.
+CK_API const Instance* find_instance(std::string_view name);
+
+/// Why no instance at all can run `problem` (a negative size, say), or nothing if it is valid.
+CK_API std::string why_invalid(const Problem& problem);
+
+/// Why the library cannot run on the current device, or nothing if it can.
+CK_API std::string why_device_unusable();
+
+struct BuildInfo {
+  const char* version;
+  const char* platform;  ///< "amd", "nvidia" or "emu".
+  const char* targets;   ///< Separated by commas.
+};
+CK_API BuildInfo build_info();
+
+}  // namespace ck

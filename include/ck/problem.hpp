@@ -1,0 +1,80 @@
+// What an instance is asked to compute. Fill fields by name: later versions append more.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "ck/tensor.hpp"
+
+namespace ck {
+
+/// Wishes about how the work is dealt to blocks. They change a result only by rounding, and an
+/// instance follows them as far as the problem and the workspace allow.
+struct GemmHints {
+  /// Cut K into this many parts. Below 1, the instance chooses.
+  int split_k = 0;
+  /// At 1, spread the tiles that do not fill a wave of blocks evenly along K (stream-K); each
+  /// step above adds a full wave of tiles to them. At 0, never; below 0, the instance chooses.
+  int stream_k = -1;
+  /// The blocks in a wave of stream-K. Below 1, as many as the device holds.
+  int stream_k_blocks = 0;
+};
+
+/// C = A B, where A is [M, K], B is [K, N] and C is [M, N]. For a batch, all three have one more
+/// dimension in front.
+struct GemmProblem {
+  /// One tensor each.
+  std::vector<InputTensor> a = {};
+  std::vector<InputTensor> b = {};
+  OutputTensor c = {};
+  /// What A and B are rounded to before they are multiplied. By default, the wider of their types.
+  std::optional<DataType> compute_type = {};
+  GemmHints hints = {};
+};
+
+/// Independent GEMMs of the same types, without batch dimensions, run together.
+struct GroupedGemmProblem {
+  std::vector<GemmProblem> groups = {};
+};
+
+/// The types and layouts that a set of GEMMs has in common.
+struct GemmKind {
+  DataType a = DataType::f32;
+  DataType b = DataType::f32;
+  DataType c = DataType::f32;
+  MatrixLayout a_layout = MatrixLayout::row_major;
+  MatrixLayout b_layout = MatrixLayout::row_major;
+  std::optional<DataType> compute_type = {};
+  Packing b_packing = Packing::strided;
+};
+
+/// One group of an `IndirectGemmProblem`, laid out as CK's `GroupedGemmKernelArgument<0>` is.
+/// The strides are leading dimensions; C is row-major.
+struct GemmGroup {
+  const void* a = nullptr;
+  const void* b = nullptr;
+  std::int64_t unused_pointer = 0;
+  void* c = nullptr;
+  std::int32_t m = 0;
+  std::int32_t n = 0;
+  std::int32_t k = 0;
+  std::int32_t stride_a = 0;
+  std::int32_t stride_b = 0;
+  std::int32_t unused_stride = 0;
+  std::int32_t stride_c = 0;
+};
+
+/// Grouped GEMMs that only the device knows, so that an earlier kernel can write the table.
+/// A group with a negative size, or a null or misaligned pointer that it needs, is skipped.
+struct IndirectGemmProblem {
+  GemmKind kind = {};
+  const GemmGroup* groups = nullptr;  ///< In device memory.
+  std::int64_t group_count = 0;
+};
+
+/// Later versions append alternatives.
+using Problem = std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProblem>;
+
+}  // namespace ck

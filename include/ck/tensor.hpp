@@ -1,0 +1,58 @@
+// Tensors as problems describe them: a pointer, a type and a shape. They own no memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ck/config.h"
+#include "ck_tile/core/numeric.hpp"
+
+namespace ck {
+
+using ck_tile::data_type_v;
+using ck_tile::DataType;
+using ck_tile::size_of;
+
+/// The enumerator's name: "f16", "f8_ocp" and so on.
+CK_API const char* name_of(DataType type);
+
+enum class Packing : std::uint8_t {
+  strided,
+  preshuffled,  ///< As `preshuffle_weights` writes it. `strides` is not used.
+};
+
+template <class Pointee>
+struct BasicTensor {
+  /// Device memory, aligned for one element.
+  Pointee* data = nullptr;
+  DataType type = DataType::f32;
+  std::vector<std::int64_t> lengths = {};
+  /// In elements, one for each length. A stride of 0 broadcasts.
+  std::vector<std::int64_t> strides = {};
+  Packing packing = Packing::strided;
+};
+
+using InputTensor = BasicTensor<const void>;
+using OutputTensor = BasicTensor<void>;
+
+enum class MatrixLayout : std::uint8_t { row_major, column_major };
+
+/// A `rows` by `columns` matrix whose rows, or columns, start `leading` elements apart.
+template <class Pointee>
+BasicTensor<Pointee> make_matrix(Pointee* data, DataType type, std::int64_t rows,
+                                 std::int64_t columns, MatrixLayout layout, std::int64_t leading) {
+  if (layout == MatrixLayout::row_major) return {data, type, {rows, columns}, {leading, 1}};
+  return {data, type, {rows, columns}, {1, leading}};
+}
+
+/// `count` copies of the shape of `tensor`, `stride` elements apart, as a new first dimension.
+template <class Pointee>
+BasicTensor<Pointee> make_batch(BasicTensor<Pointee> tensor, std::int64_t count,
+                                std::int64_t stride) {
+  tensor.lengths.insert(tensor.lengths.begin(), count);
+  tensor.strides.insert(tensor.strides.begin(), stride);
+  return tensor;
+}
+
+}  // namespace ck

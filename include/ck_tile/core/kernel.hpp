@@ -1,0 +1,88 @@
+// The one `__global__` function. A kernel is a struct with these members:
+//   Args      plain data, passed by value
+//   Shared    its shared memory (LDS)
+//   kThreads  the threads of a block
+//   static void run(const Args&, Shared&)
+#pragma once
+
+#include "ck_tile/core/basics.hpp"
+
+#if defined(CK_TILE_EMULATED)
+#include "ck_emu/device.hpp"
+#endif
+
+namespace ck_tile {
+
+/// What `hipLaunchKernel` needs to know of a kernel.
+struct KernelImage {
+  const void* function;
+  int threads;
+  int dynamic_shared_bytes;
+};
+
+/// The `Shared` of a kernel that uses none.
+struct NoSharedMemory {};
+
+namespace detail {
+
+/// Blocks that must fit one compute unit together, which caps each thread's registers.
+template <class Kernel>
+constexpr int kMinBlocks = 1;
+template <class Kernel>
+  requires(Kernel::kMinBlocks > 1)
+constexpr int kMinBlocks<Kernel> = Kernel::kMinBlocks;
+
+}  // namespace detail
+
+#if defined(CK_TILE_EMULATED)
+
+template <class Kernel>
+KernelImage kernel_image() {
+  using Args = typename Kernel::Args;
+  using Shared = typename Kernel::Shared;
+  static constexpr ck::emu::Kernel kEmulated{
+      [](const void* args, void* shared) {
+        Kernel::run(*static_cast<const Args*>(args), *static_cast<Shared*>(shared));
+      },
+      sizeof(Args), sizeof(Shared)};
+  return {&kEmulated, Kernel::kThreads, 0};
+}
+
+#elif defined(__HIP__)
+
+// Static LDS may differ between the targets of one build, and shows in the code object.
+template <class Kernel>
+__attribute__((global, amdgpu_flat_work_group_size(Kernel::kThreads, Kernel::kThreads))) void entry(
+    [[maybe_unused]] const typename Kernel::Args args) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  __attribute__((shared)) typename Kernel::Shared shared;
+  Kernel::run(args, shared);
+#endif
+}
+
+template <class Kernel>
+KernelImage kernel_image() {
+  return {reinterpret_cast<const void*>(&entry<Kernel>), Kernel::kThreads, 0};
+}
+
+#else
+
+// Only dynamic shared memory may exceed 48 KiB.
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, detail::kMinBlocks<Kernel>)
+    entry(const __grid_constant__ typename Kernel::Args args) {
+  extern __shared__ __align__(1024) char shared[];
+  Kernel::run(args, *reinterpret_cast<typename Kernel::Shared*>(shared));
+}
+
+template <class Kernel>
+KernelImage kernel_image() {
+  return {reinterpret_cast<const void*>(&entry<Kernel>), Kernel::kThreads,
+          is_same_v<typename Kernel::Shared, NoSharedMemory>
+              ? 0
+              : static_cast<int>(sizeof(typename Kernel::Shared))};
+}
+
+#endif
+
+}  // namespace ck_tile

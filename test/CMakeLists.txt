@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+
+# A GoogleTest program that CTest runs as one test. Sources named *.hip hold device code.
+function(ck_add_test name)
+  set(host ${ARGN})
+  set(kernels ${ARGN})
+  list(FILTER host EXCLUDE REGEX "\\.hip$")
+  list(FILTER kernels INCLUDE REGEX "\\.hip$")
+  add_executable(${name} ${host})
+  if(kernels)
+    ck_target_kernels(${name} ${kernels})
+  endif()
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
+  target_link_libraries(${name} PRIVATE ck_device_ops fmt::fmt GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+add_subdirectory(ck)
+add_subdirectory(ck_tile)
+add_subdirectory(library)
+add_subdirectory(profiler)

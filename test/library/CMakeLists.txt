@@ -1,0 +1,3 @@
+if(CK_PLATFORM STREQUAL emu)
+  add_subdirectory(platform/emu)
+endif()
