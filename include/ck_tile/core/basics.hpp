@@ -80,9 +80,15 @@ struct alignas(max<uint64_t>(alignof(T), min<uint64_t>(16, (sizeof(T) * N) & -(s
   CK_TILE_HOST_DEVICE constexpr const T& operator[](int i) const { return values[i]; }
 };
 
+/// Raw data in whole registers: compilers would give each element of a narrower array its own.
+template <int Size>
+using Bytes =
+    Array<conditional_t<Size % 4 == 0, uint32_t, conditional_t<Size == 2, uint16_t, uint8_t>>,
+          max(1, Size / 4)>;
+
 /// The widest access of one lane, and the unit in which tiles are laid out.
 inline constexpr int kChunkBytes = 16;
-using Chunk = Array<uint32_t, 4>;
+using Chunk = Bytes<kChunkBytes>;
 
 struct Coord {
   int row;

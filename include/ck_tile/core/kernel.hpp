@@ -40,11 +40,11 @@ template <class Kernel>
 KernelImage kernel_image() {
   using Args = typename Kernel::Args;
   using Shared = typename Kernel::Shared;
-  static constexpr ck::emu::Kernel kEmulated{
-      [](const void* args, void* shared) {
-        Kernel::run(*static_cast<const Args*>(args), *static_cast<Shared*>(shared));
-      },
-      sizeof(Args), sizeof(Shared)};
+  static constexpr ck::emu::Kernel kEmulated{[](const void* args, void* shared) {
+                                               Kernel::run(*static_cast<const Args*>(args),
+                                                           *static_cast<Shared*>(shared));
+                                             },
+                                             sizeof(Args), sizeof(Shared)};
   return {&kEmulated, Kernel::kThreads, 0};
 }
 

@@ -99,7 +99,8 @@ struct FloatFormat {
   CK_TILE_HOST_DEVICE static constexpr uint32_t encode(float value) {
     const uint32_t wide = bit_cast<uint32_t>(value) & 0x7fffffff;
     const uint32_t sign = bit_cast<uint32_t>(value) >> 31 != 0 ? kSign : 0;
-    if (wide >= 0x7f800000) return kHasInfinity && wide == 0x7f800000 ? sign | (kLargest + 1) : kNan;
+    if (wide >= 0x7f800000)
+      return kHasInfinity && wide == 0x7f800000 ? sign | (kLargest + 1) : kNan;
     const uint32_t magnitude =
         wide < kRebias + (1U << 23)
             ? bit_cast<uint32_t>(bit_cast<float>(wide) + bit_cast<float>(kSubnormalAnchor)) -

@@ -1,0 +1,75 @@
+// Threads, barriers and instruction scheduling on AMD GPUs.
+#pragma once
+
+#include "ck_tile/core/kernel.hpp"
+
+namespace ck_tile::arch {
+
+#if defined(__gfx1100__) || defined(__gfx1201__)
+inline constexpr int kWaveSize = 32;
+#else
+inline constexpr int kWaveSize = 64;
+#endif
+
+CK_TILE_DEVICE int thread_id() { return static_cast<int>(__builtin_amdgcn_workitem_id_x()); }
+CK_TILE_DEVICE int lane_id() { return thread_id() % kWaveSize; }
+CK_TILE_DEVICE int wave_id() { return __builtin_amdgcn_readfirstlane(thread_id() / kWaveSize); }
+CK_TILE_DEVICE int block_id() { return static_cast<int>(__builtin_amdgcn_workgroup_id_x()); }
+CK_TILE_DEVICE int block_count() {
+  return static_cast<int>(__builtin_amdgcn_grid_size_x() / __builtin_amdgcn_workgroup_size_x());
+}
+
+/// Renumbers the blocks so that neighbours share an L2 cache: the hardware deals them round-robin
+/// to dies (XCDs), each with a cache of its own.
+CK_TILE_DEVICE int cache_local_block_id() {
+#if defined(__gfx942__) || defined(__gfx950__)
+  constexpr int kDies = 8;
+  const int die = block_id() % kDies;
+  return die * (block_count() / kDies) + min(die, block_count() % kDies) + block_id() / kDies;
+#else
+  return block_id();
+#endif
+}
+
+/// Orders shared memory only, so that global loads stay in flight.
+CK_TILE_DEVICE void block_barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+}
+
+CK_TILE_DEVICE void wave_barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+/// Comes before a kernel's first global access. Launches do not overlap here.
+CK_TILE_DEVICE void await_earlier_kernels() {}
+
+/// Runs `body` as one unbroken stretch of instructions, ahead of the other waves of its SIMD.
+template <class Body>
+CK_TILE_DEVICE void with_priority(Body body) {
+  __builtin_amdgcn_sched_barrier(0);
+  __builtin_amdgcn_s_setprio(1);
+  body();
+  __builtin_amdgcn_s_setprio(0);
+  __builtin_amdgcn_sched_barrier(0);
+}
+
+/// Asks the compiler to spread the stores and loads that precede this call among its matrix
+/// instructions, one of each at a time.
+template <int MatrixInstructions, int Transfers>
+CK_TILE_DEVICE void interleave_transfers() {
+  constexpr int kMatrix = 0x8;
+  constexpr int kGlobalRead = 0x20;
+  constexpr int kSharedWrite = 0x200;
+  CK_TILE_UNROLL
+  for (int i = 0; i < Transfers; ++i) {
+    __builtin_amdgcn_sched_group_barrier(kSharedWrite, 1, 0);
+    __builtin_amdgcn_sched_group_barrier(kGlobalRead, 1, 0);
+    __builtin_amdgcn_sched_group_barrier(kMatrix, max(1, MatrixInstructions / Transfers), 0);
+  }
+}
+
+}  // namespace ck_tile::arch

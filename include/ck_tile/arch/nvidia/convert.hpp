@@ -1,0 +1,49 @@
+// Conversions of pairs of values on NVIDIA GPUs.
+#pragma once
+
+#include "ck_tile/core/numeric.hpp"
+
+namespace ck_tile::arch {
+
+template <class From>
+CK_TILE_DEVICE Array<float, 2> to_floats(Array<From, 2> from) {
+#if __CUDA_ARCH__ >= 900
+  if constexpr (is_same_v<From, f8_ocp_t>) {
+    uint32_t halves = 0;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bit_cast<uint16_t>(from)));
+    return to_floats(bit_cast<Array<half_t, 2>>(halves));
+  }
+#endif
+  Array<float, 2> to{};
+  CK_TILE_UNROLL
+  for (int i = 0; i < 2; ++i) {
+    if constexpr (is_same_v<From, half_t>) {
+      asm("cvt.f32.f16 %0, %1;" : "=f"(to[i]) : "h"(from[i].bits));
+    } else {
+      to[i] = type_convert<float>(from[i]);
+    }
+  }
+  return to;
+}
+
+template <class To>
+CK_TILE_DEVICE Array<To, 2> from_floats(Array<float, 2> from) {
+  Bytes<2 * sizeof(To)> to{};
+  if constexpr (is_same_v<To, half_t>) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(to[0]) : "f"(from[1]), "f"(from[0]));
+  } else if constexpr (is_same_v<To, bf16_t>) {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(to[0]) : "f"(from[1]), "f"(from[0]));
+#if __CUDA_ARCH__ >= 900
+  } else if constexpr (is_same_v<To, f8_ocp_t>) {
+    // Adding x * 0 turns an infinity into NaN, where the instruction would saturate it.
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;"
+        : "=h"(to[0])
+        : "f"(from[1] * 0 + from[1]), "f"(from[0] * 0 + from[0]));
+#endif
+  } else {
+    to = bit_cast<decltype(to)>(Array<To, 2>{type_convert<To>(from[0]), type_convert<To>(from[1])});
+  }
+  return bit_cast<Array<To, 2>>(to);
+}
+
+}  // namespace ck_tile::arch

@@ -1,0 +1,57 @@
+// Global and shared memory on NVIDIA GPUs. ck_tile/arch/amd/memory.hpp describes each name.
+#pragma once
+
+#include "ck_tile/arch/nvidia/wave.hpp"
+
+namespace ck_tile::arch {
+
+class GlobalWindow {
+ public:
+  CK_TILE_DEVICE explicit GlobalWindow(const void* base) : base_(static_cast<const char*>(base)) {}
+
+  template <int Size>
+  CK_TILE_DEVICE Bytes<Size> load(int offset, bool valid) const {
+    Bytes<Size> value{};
+    if (valid) value = *reinterpret_cast<const Bytes<Size>*>(base_ + static_cast<uint32_t>(offset));
+    return value;
+  }
+
+ private:
+  const char* base_;
+};
+
+CK_TILE_DEVICE uint32_t shared_address(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+inline constexpr int kAsyncCopyBytes = 16;
+
+CK_TILE_DEVICE void copy_async(void* wave_destination, const void* source, bool valid) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                   shared_address(wave_destination) + lane_id() * kAsyncCopyBytes),
+               "l"(source), "r"(valid ? kAsyncCopyBytes : 0)
+               : "memory");
+}
+
+CK_TILE_DEVICE void close_async_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int Groups>
+CK_TILE_DEVICE void await_async_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Groups) : "memory");
+}
+
+/// Eight lanes are served together: two rows of four chunks, or eight rows of one.
+template <int RowChunks>
+CK_TILE_HOST_DEVICE constexpr int swizzle(int row) {
+  return ((row >> 1 & 3) | (row & 1) << 2) & (RowChunks - 1);
+}
+
+CK_TILE_DEVICE void release_to_device() { __threadfence(); }
+CK_TILE_DEVICE void acquire_from_device() { __threadfence(); }
+
+template <class T>
+CK_TILE_DEVICE T atomic_add(T* target, T value) {
+  return atomicAdd(target, value);
+}
+
+}  // namespace ck_tile::arch
