@@ -1,0 +1,192 @@
+// AMD's device builtins as host functions. Every kernel includes this file, so it includes no
+// standard header and leaves the work to the library.
+#pragma once
+
+#include "ck_emu/lane.hpp"
+#include "ck_emu/matrix.hpp"
+
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define CK_EMU_CDNA 1
+#elif !defined(__gfx1100__) && !defined(__gfx1201__)
+#error "Define the macro of the emulated target, such as __gfx942__."
+#endif
+
+namespace ck::emu {
+
+struct Buffer {
+  const char* base;
+  unsigned bytes;
+};
+
+template <int Bytes>
+struct Loaded {
+  unsigned char bytes[Bytes];
+};
+
+/// Chips differ on a load that starts in range and ends outside it, so such a load gives poison.
+template <int Bytes>
+Loaded<Bytes> load(Buffer buffer, unsigned lane_offset, unsigned wave_offset) {
+  Loaded<Bytes> value{};
+  if (lane_offset >= buffer.bytes) return value;
+  const Size offset = Size{lane_offset} + wave_offset;
+  if (offset + Bytes <= buffer.bytes) {
+    __builtin_memcpy(&value, buffer.base + offset, Bytes);
+  } else {
+    __builtin_memset(&value, kPoison, Bytes);
+  }
+  return value;
+}
+
+/// Atomic in earnest, because several host threads may run kernels.
+template <class T, class U>
+T fetch_add(T* address, U value, int /*order*/, int /*scope*/) {
+  T before;
+  T after;
+  __atomic_load(address, &before, __ATOMIC_RELAXED);
+  do {
+    after = before + static_cast<T>(value);
+  } while (!__atomic_compare_exchange(address, &before, &after, true, __ATOMIC_ACQ_REL,
+                                      __ATOMIC_RELAXED));
+  return before;
+}
+
+}  // namespace ck::emu
+
+inline unsigned __builtin_amdgcn_workitem_id_x() { return ck::emu::place().thread; }
+inline unsigned __builtin_amdgcn_workgroup_id_x() { return ck::emu::place().block; }
+inline unsigned short __builtin_amdgcn_workgroup_size_x() { return ck::emu::place().block_threads; }
+inline unsigned __builtin_amdgcn_grid_size_x() { return ck::emu::place().grid_threads; }
+
+/// Right only for a value that is the same in all lanes.
+inline int __builtin_amdgcn_readfirstlane(int value) { return value; }
+
+inline void __builtin_amdgcn_s_barrier() { ck::emu::block_barrier(); }
+inline void __builtin_amdgcn_wave_barrier() { ck::emu::wave_barrier(); }
+
+// There are no caches to flush and no instructions to schedule.
+inline void __builtin_amdgcn_fence(int /*order*/, const char* /*scope*/,
+                                   const char* /*address_space*/ = nullptr) {}
+inline void __builtin_amdgcn_sched_barrier(int /*mask*/) {}
+inline void __builtin_amdgcn_sched_group_barrier(int /*mask*/, int /*count*/, int /*id*/) {}
+inline void __builtin_amdgcn_s_setprio(short /*priority*/) {}
+
+/// gfx9 keeps `vmcnt` in bits 0-3 and 14-15.
+inline void __builtin_amdgcn_s_waitcnt(int counts) {
+  ck::emu::retire_copies((counts & 0xf) | (counts >> 10 & 0x30));
+}
+
+#if defined(CK_EMU_CDNA)
+inline void __builtin_amdgcn_global_load_lds(const void* global, void* wave_lds, unsigned bytes,
+                                             int offset, int /*cache_policy*/) {
+#if defined(__gfx950__)
+  const bool emulated = bytes == 4 || bytes == 16;
+#else
+  const bool emulated = bytes == 4;
+#endif
+  if (!emulated || offset != 0) ck::emu::fail("global_load_lds with an unsupported size or offset");
+  ck::emu::start_copy(global, wave_lds, bytes);
+}
+#endif
+
+using __amdgpu_buffer_rsrc_t = ck::emu::Buffer;
+
+inline __amdgpu_buffer_rsrc_t __builtin_amdgcn_make_buffer_rsrc(void* base, short stride, int bytes,
+                                                                int /*flags*/) {
+  if (stride != 0) ck::emu::fail("buffers with a stride are not emulated");
+  return {static_cast<const char*>(base), static_cast<unsigned>(bytes)};
+}
+
+#define CK_EMU_BUFFER_LOAD(bits)                                                               \
+  inline auto __builtin_amdgcn_raw_buffer_load_b##bits(                                        \
+      __amdgpu_buffer_rsrc_t buffer, int lane_offset, int wave_offset, int /*cache_policy*/) { \
+    return ck::emu::load<(bits) / 8>(buffer, lane_offset, wave_offset);                        \
+  }
+CK_EMU_BUFFER_LOAD(8)
+CK_EMU_BUFFER_LOAD(16)
+CK_EMU_BUFFER_LOAD(32)
+CK_EMU_BUFFER_LOAD(64)
+CK_EMU_BUFFER_LOAD(128)
+#undef CK_EMU_BUFFER_LOAD
+
+// A macro, because clang reserves the name even for the host.
+#define __hip_atomic_fetch_add ck::emu::fetch_add
+#define __HIP_MEMORY_SCOPE_AGENT 4
+
+#define CK_EMU_MFMA(name, element, size, depth)                                               \
+  template <class A, class B, class C>                                                        \
+  C __builtin_amdgcn_mfma_##name(A a, B b, C c, int cbsz, int abid, int blgp) {               \
+    if ((cbsz | abid | blgp) != 0) ck::emu::fail("MFMA broadcasts are not emulated");         \
+    return ck::emu::multiply<ck::emu::mfma(ck::emu::Element::element, size, depth)>(a, b, c); \
+  }
+
+#define CK_EMU_WMMA(name, generation, element)                                         \
+  template <class A, class B, class C>                                                 \
+  C __builtin_amdgcn_wmma_##name(A a, B b, C c) {                                      \
+    return ck::emu::multiply<ck::emu::generation(ck::emu::Element::element)>(a, b, c); \
+  }
+
+#define CK_EMU_WMMA_IU8(name, generation)                                                          \
+  template <class A, class B, class C>                                                             \
+  C __builtin_amdgcn_wmma_##name(bool a_signed, A a, bool b_signed, B b, C c, bool clamp) {        \
+    if (!a_signed || !b_signed || clamp) ck::emu::fail("only signed, unclamped WMMA is emulated"); \
+    return ck::emu::multiply<ck::emu::generation(ck::emu::Element::i8)>(a, b, c);                  \
+  }
+
+#if defined(CK_EMU_CDNA)
+CK_EMU_MFMA(f32_16x16x16f16, f16, 16, 16)
+CK_EMU_MFMA(f32_32x32x8f16, f16, 32, 8)
+CK_EMU_MFMA(f32_16x16x16bf16_1k, bf16, 16, 16)
+CK_EMU_MFMA(f32_32x32x8bf16_1k, bf16, 32, 8)
+CK_EMU_MFMA(f32_16x16x4f32, f32, 16, 4)
+CK_EMU_MFMA(f32_32x32x2f32, f32, 32, 2)
+CK_EMU_MFMA(f64_16x16x4f64, f64, 16, 4)
+#endif
+
+#if defined(__gfx90a__)
+CK_EMU_MFMA(i32_16x16x16i8, i8, 16, 16)
+CK_EMU_MFMA(i32_32x32x8i8, i8, 32, 8)
+#endif
+
+#if defined(__gfx942__) || defined(__gfx950__)
+CK_EMU_MFMA(i32_16x16x32_i8, i8, 16, 32)
+CK_EMU_MFMA(i32_32x32x16_i8, i8, 32, 16)
+#endif
+
+#if defined(__gfx942__)
+CK_EMU_MFMA(f32_16x16x32_fp8_fp8, f8_fnuz, 16, 32)
+CK_EMU_MFMA(f32_32x32x16_fp8_fp8, f8_fnuz, 32, 16)
+CK_EMU_MFMA(f32_16x16x32_bf8_bf8, bf8_fnuz, 16, 32)
+CK_EMU_MFMA(f32_32x32x16_bf8_bf8, bf8_fnuz, 32, 16)
+#endif
+
+#if defined(__gfx950__)
+CK_EMU_MFMA(f32_16x16x32_fp8_fp8, f8_ocp, 16, 32)
+CK_EMU_MFMA(f32_32x32x16_fp8_fp8, f8_ocp, 32, 16)
+CK_EMU_MFMA(f32_16x16x32_bf8_bf8, bf8_ocp, 16, 32)
+CK_EMU_MFMA(f32_32x32x16_bf8_bf8, bf8_ocp, 32, 16)
+CK_EMU_MFMA(f32_16x16x32_f16, f16, 16, 32)
+CK_EMU_MFMA(f32_32x32x16_f16, f16, 32, 16)
+CK_EMU_MFMA(f32_16x16x32_bf16, bf16, 16, 32)
+CK_EMU_MFMA(f32_32x32x16_bf16, bf16, 32, 16)
+CK_EMU_MFMA(i32_16x16x64_i8, i8, 16, 64)
+CK_EMU_MFMA(i32_32x32x32_i8, i8, 32, 32)
+#endif
+
+#if defined(__gfx1100__)
+CK_EMU_WMMA(f32_16x16x16_f16_w32, wmma_gfx11, f16)
+CK_EMU_WMMA(f32_16x16x16_bf16_w32, wmma_gfx11, bf16)
+CK_EMU_WMMA_IU8(i32_16x16x16_iu8_w32, wmma_gfx11)
+#endif
+
+#if defined(__gfx1201__)
+CK_EMU_WMMA(f32_16x16x16_f16_w32_gfx12, wmma_gfx12, f16)
+CK_EMU_WMMA(f32_16x16x16_bf16_w32_gfx12, wmma_gfx12, bf16)
+CK_EMU_WMMA(f32_16x16x16_fp8_fp8_w32_gfx12, wmma_gfx12, f8_ocp)
+CK_EMU_WMMA(f32_16x16x16_bf8_bf8_w32_gfx12, wmma_gfx12, bf8_ocp)
+CK_EMU_WMMA_IU8(i32_16x16x16_iu8_w32_gfx12, wmma_gfx12)
+#endif
+
+#undef CK_EMU_MFMA
+#undef CK_EMU_WMMA
+#undef CK_EMU_WMMA_IU8
+#undef CK_EMU_CDNA
