@@ -1,0 +1,5 @@
+#pragma once
+
+#include "ck_tile/host/hip_check_error.hpp"
+
+using ck_tile::hip_check_error;

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "ck_tile/host/device_memory.hpp"
+
+using ck_tile::DeviceMem;

@@ -1,0 +1,28 @@
+// The scalar types under CK's names.
+#pragma once
+
+#include "ck/ck.hpp"
+#include "ck_tile/core/numeric.hpp"
+
+namespace ck {
+
+using ck_tile::bf8_fnuz_t;
+using ck_tile::bf8_ocp_t;
+using ck_tile::f8_fnuz_t;
+using ck_tile::f8_ocp_t;
+using ck_tile::half_t;
+using ck_tile::tf32_t;
+using ck_tile::type_convert;
+
+using bhalf_t = ck_tile::bf16_t;
+using bhalf16_t = ck_tile::Array<bhalf_t, 16>;
+
+#if CK_FP8_TYPE_FNUZ
+using f8_t = f8_fnuz_t;
+using bf8_t = bf8_fnuz_t;
+#else
+using f8_t = f8_ocp_t;
+using bf8_t = bf8_ocp_t;
+#endif
+
+}  // namespace ck

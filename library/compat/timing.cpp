@@ -1,0 +1,126 @@
+#include "ck/timing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ck/gemm.hpp"
+#include "ck_tile/host/device_memory.hpp"
+#include "ck_tile/host/timer.hpp"
+#include "compat/logging.hpp"
+
+namespace ck {
+namespace {
+
+#ifdef CK_PLATFORM_EMU
+constexpr bool kEmulated = true;
+#else
+constexpr bool kEmulated = false;
+#endif
+
+/// Clients divide by the time, and an empty problem may take none.
+constexpr float kShortestMilliseconds = 1e-6F;
+/// A copy keeps its original's address modulo this, so that the same kernel path is timed.
+constexpr std::size_t kAlignment = 256;
+
+void add_inputs(GemmProblem& problem, std::vector<InputTensor*>& inputs) {
+  for (InputTensor& a : problem.a) inputs.push_back(&a);
+  for (InputTensor& b : problem.b) inputs.push_back(&b);
+}
+
+void add_inputs(GroupedGemmProblem& problem, std::vector<InputTensor*>& inputs) {
+  for (GemmProblem& group : problem.groups) add_inputs(group, inputs);
+}
+
+void add_inputs(IndirectGemmProblem& /*problem*/, std::vector<InputTensor*>& /*inputs*/) {}
+
+std::vector<InputTensor*> inputs_of(Problem& problem) {
+  std::vector<InputTensor*> inputs;
+  std::visit([&](auto& alternative) { add_inputs(alternative, inputs); }, problem);
+  return inputs;
+}
+
+std::string describe_launch(Problem problem) {
+  std::string text = "launch";
+  for (const InputTensor* input : inputs_of(problem)) {
+    text += fmt::format(", {} [{}] strides [{}]", name_of(input->type),
+                        fmt::join(input->lengths, " "), fmt::join(input->strides, " "));
+  }
+  return text;
+}
+
+std::size_t bytes_of(const InputTensor& tensor) {
+  if (tensor.packing == Packing::preshuffled) return preshuffled_bytes(tensor);
+  return ck_tile::HostTensorDescriptor(tensor.lengths, tensor.strides).get_element_space_size() *
+         size_of(tensor.type);
+}
+
+/// `problem`, reading from copies of its inputs that `buffers` own.
+Problem copy_inputs(Problem problem, hipStream_t stream, std::vector<ck_tile::DeviceMem>& buffers) {
+  for (InputTensor* input : inputs_of(problem)) {
+    const std::size_t bytes = bytes_of(*input);
+    if (bytes == 0) continue;
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(input->data) % kAlignment;
+    void* copy =
+        static_cast<std::byte*>(buffers.emplace_back(offset + bytes).GetDeviceBuffer()) + offset;
+    HIP_CHECK_ERROR(hipMemcpyAsync(copy, input->data, bytes, hipMemcpyDeviceToDevice, stream));
+    input->data = copy;
+  }
+  return problem;
+}
+
+/// Whether `Instance::launch` can be expected to run `problem`, so that its inputs may be read.
+bool is_runnable(const Instance& instance, Problem problem) {
+  const auto has_data = [](const InputTensor* input) { return input->data != nullptr; };
+  return instance.why_unsupported(problem).empty() &&
+         std::ranges::any_of(inputs_of(problem), has_data);
+}
+
+float time_launches(const Instance& instance, const Problem& problem, const StreamConfig& config,
+                    void* workspace) {
+  if (config.cold_niters_ < 0 || config.nrepeat_ < 1) {
+    throw std::invalid_argument("StreamConfig: cold_niters_ must be at least 0, and nrepeat_ 1");
+  }
+  const std::int64_t warm_ups = kEmulated ? 0 : config.cold_niters_;
+  const std::int64_t repeats = kEmulated ? 1 : config.nrepeat_;
+
+  std::vector<ck_tile::DeviceMem> buffers;
+  std::vector<Problem> turns{problem};
+  if (config.flush_cache && is_runnable(instance, problem)) {
+    while (std::ssize(turns) < config.rotating_count && std::ssize(turns) <= warm_ups + repeats) {
+      turns.push_back(copy_inputs(problem, config.stream_id_, buffers));
+    }
+  }
+
+  ck_tile::gpu_timer timer;
+  for (std::int64_t i = 0; i < warm_ups + repeats; ++i) {
+    if (i == warm_ups) timer.start(config.stream_id_);
+    // The caller's own inputs, which are the likeliest to be cached, take the last turn.
+    instance.launch(turns[(i + 1) % turns.size()], config.stream_id_, workspace);
+  }
+  timer.stop(config.stream_id_);
+  return std::max(timer.duration() / static_cast<float>(repeats), kShortestMilliseconds);
+}
+
+}  // namespace
+
+float launch_and_time(const Instance& instance, const Problem& problem, const StreamConfig& config,
+                      void* workspace) {
+  const bool logs = config.log_level_ > 0 || logging_enabled();
+  if (logs) log_event(instance, describe_launch(problem));
+  if (!config.time_kernel_) {
+    instance.launch(problem, config.stream_id_, workspace);
+    return 0;
+  }
+  const float milliseconds = time_launches(instance, problem, config, workspace);
+  if (logs) log_event(instance, fmt::format("{} ms", milliseconds));
+  return milliseconds;
+}
+
+}  // namespace ck
