@@ -81,16 +81,9 @@ hipError_t hipSetDevice(int device) {
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   if (properties == nullptr) return report(hipErrorInvalidValue);
   if (device != 0) return report(hipErrorInvalidDevice);
-  *properties = {"Emulated " CK_EMU_TARGET,
-                 CK_EMU_TARGET,
-                 total_memory(),
-                 kTarget.lds_bytes,
-                 kTarget.wave_size,
-                 kMaxBlockThreads,
-                 kComputeUnits,
-                 /*l2CacheSize=*/4 * kMiB,
-                 kTarget.major,
-                 kTarget.minor};
+  *properties = {"Emulated " CK_EMU_TARGET, CK_EMU_TARGET,    total_memory(), kTarget.lds_bytes,
+                 kTarget.wave_size,         kMaxBlockThreads, kComputeUnits,
+                 /*l2CacheSize=*/4 * kMiB,  kTarget.major,    kTarget.minor};
   return hipSuccess;
 }
 

@@ -7,11 +7,11 @@
 #include <type_traits>
 
 #include "ck_tile/core/numeric.hpp"
+#include "target.hpp"
 
 namespace ck::emu {
 namespace {
 
-constexpr int kMaxSize = 32;
 constexpr int kMaxDepth = 64;
 
 template <class T>
@@ -44,30 +44,50 @@ auto input_reader() {
   }
 }
 
-template <class Number>
+/// A and B, gathered from the lanes. A's rows are in the order in which the groups hold D's.
+template <class Number, int Size>
 struct Inputs {
-  Number a[kMaxDepth][kMaxSize];  ///< Rows are in the order in which the groups hold D's.
-  Number b[kMaxSize][kMaxDepth];
+  using Vector [[gnu::vector_size(16)]] = Number;
+  static constexpr int kVectors = Size * sizeof(Number) / sizeof(Vector);
+
+  std::array<Number, Size> product_column(int x, int depth) const {
+    Vector column[kVectors]{};
+    for (int k = 0; k < depth; ++k) {
+#pragma GCC unroll 16
+      for (int v = 0; v < kVectors; ++v) column[v] += read<Vector>(a[k], v) * b[x][k];
+    }
+    return read<std::array<Number, Size>>(column, 0);
+  }
+
+  Number a[kMaxDepth][Size];
+  Number b[Size][kMaxDepth];
 };
 
-template <class Sum, int SumsPerLane, class Number>
-void accumulate(MatrixInstruction instruction, const Inputs<Number>& inputs,
-                std::span<const MatrixOperands> lanes) {
-  for (int group = 0; group < instruction.groups(); ++group) {
-    for (int x = 0; x < instruction.size; ++x) {
-      Number products[SumsPerLane]{};
-      for (int k = 0; k < instruction.depth; ++k) {
-#pragma GCC unroll 16
-        for (int e = 0; e < SumsPerLane; ++e) {
-          products[e] += inputs.a[k][group * SumsPerLane + e] * inputs.b[x][k];
-        }
+template <class T, class Sum, int Size>
+void execute_sized(MatrixInstruction instruction, std::span<const MatrixOperands> lanes) {
+  constexpr int kGroups = kTarget.wave_size / Size;
+  constexpr int kSums = Size / kGroups;
+  const auto input = input_reader<T>();
+  const int run = instruction.row_run;
+  const int per_lane = instruction.inputs_per_lane();
+  Inputs<decltype(input(nullptr, 0)), Size> inputs;
+  for (int x = 0; x < Size; ++x) {
+    const int row = x / run % kGroups * kSums + x / run / kGroups * run + x % run;
+    for (int k = 0, lane = x; k < instruction.depth; k += per_lane, lane += Size) {
+      for (int e = 0; e < per_lane; ++e) {
+        inputs.a[k + e][row] = input(lanes[lane].a, e);
+        inputs.b[x][k + e] = input(lanes[lane].b, e);
       }
-      void* d = lanes[group * instruction.size + x].d;
-      auto sums = read<std::array<Sum, SumsPerLane>>(d, 0);
-      for (int e = 0; e < SumsPerLane; ++e) {
-        // Integer sums are unsigned, so that they wrap as the hardware's do.
-        sums[e] += static_cast<std::conditional_t<std::is_integral_v<Sum>, int, Sum>>(products[e]);
-      }
+    }
+  }
+  for (int x = 0; x < Size; ++x) {
+    const auto products = inputs.product_column(x, instruction.depth);
+    for (int group = 0; group < kGroups; ++group) {
+      void* d = lanes[group * Size + x].d;
+      auto sums = read<std::array<Sum, kSums>>(d, 0);
+      // Integer sums are unsigned, so that they wrap as the hardware's do.
+      using Product = std::conditional_t<std::is_integral_v<Sum>, int, Sum>;
+      for (int e = 0; e < kSums; ++e) sums[e] += static_cast<Product>(products[group * kSums + e]);
       std::memcpy(d, &sums, sizeof(sums));
     }
   }
@@ -75,29 +95,8 @@ void accumulate(MatrixInstruction instruction, const Inputs<Number>& inputs,
 
 template <class T, class Sum = float>
 void execute_as(MatrixInstruction instruction, std::span<const MatrixOperands> lanes) {
-  const auto input = input_reader<T>();
-  const int groups = instruction.groups();
-  const int run = instruction.row_run;
-  const int per_lane = instruction.inputs_per_lane();
-  Inputs<decltype(input(nullptr, 0))> inputs;
-  for (int x = 0; x < instruction.size; ++x) {
-    const int owner = x / run % groups;
-    const int row = owner * instruction.sums_per_lane() + x / (run * groups) * run + x % run;
-    for (int k = 0, lane = x; k < instruction.depth; k += per_lane, lane += instruction.size) {
-      for (int e = 0; e < per_lane; ++e) {
-        inputs.a[k + e][row] = input(lanes[lane].a, e);
-        inputs.b[x][k + e] = input(lanes[lane].b, e);
-      }
-    }
-  }
-  switch (instruction.sums_per_lane()) {
-    case 4:
-      return accumulate<Sum, 4>(instruction, inputs, lanes);
-    case 8:
-      return accumulate<Sum, 8>(instruction, inputs, lanes);
-    default:
-      return accumulate<Sum, 16>(instruction, inputs, lanes);
-  }
+  if (instruction.size == 16) return execute_sized<T, Sum, 16>(instruction, lanes);
+  execute_sized<T, Sum, 32>(instruction, lanes);
 }
 
 void check_repeated(MatrixInstruction instruction, std::span<const MatrixOperands> lanes) {

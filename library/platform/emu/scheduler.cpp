@@ -12,6 +12,7 @@
 #include <memory>
 #include <numeric>
 #include <random>
+#include <ranges>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -26,7 +27,7 @@ namespace ck::emu {
 namespace {
 
 /// Why a lane gave up its turn.
-enum class Stop : uint8_t { block_barrier, wave_barrier, matrix, finished };
+enum class Stop : uint8_t { block_barrier, wave_barrier, matrix, failed, finished };
 constexpr std::array kStopNames{"s_barrier", "wave_barrier", "a matrix instruction"};
 
 struct Copy {
@@ -36,14 +37,28 @@ struct Copy {
 };
 
 struct Lane {
-  Lane(void (*body)(), unsigned thread) : fiber(body, thread), thread(thread) {}
+  Lane() = default;
+  Lane(void (*body)(), size_t index) : fiber(body, index) {}
 
   Fiber fiber;
-  unsigned thread;
+  Lane* next = nullptr;  ///< The next of its wave, or after the last the host.
   Stop stop = Stop::finished;
   const MatrixInstruction* instruction = nullptr;
+  MatrixOperands operands{};
+  const char* failure = nullptr;
+  Place place{};
   std::vector<Copy> copies;
 };
+
+// Switching lanes is most of the emulator's time, and the default model would add a call to it.
+[[gnu::tls_model("initial-exec")]] thread_local Lane* running = nullptr;
+
+void yield(Stop stop) {
+  Lane& self = *running;
+  self.stop = stop;
+  running = self.next;
+  self.fiber.switch_to(running->fiber);
+}
 
 /// The lanes that have not finished.
 using Wave = std::vector<Lane*>;
@@ -59,19 +74,20 @@ uint32_t seed_from_environment() {
   return seed;
 }
 
-class Scheduler;
-thread_local Scheduler* running = nullptr;
-
 /// Each host thread has one, which keeps its fibers from launch to launch.
 class Scheduler {
  public:
+  static Scheduler& of_this_thread() {
+    thread_local const auto scheduler = std::make_unique<Scheduler>();
+    return *scheduler;
+  }
+
   void run_grid(const Launch& launch, const void* args) {
     const AlignedBytes lds = allocate_aligned(launch.lds_bytes);
     std::vector<unsigned> blocks(launch.blocks);
     std::iota(blocks.begin(), blocks.end(), 0);
     std::ranges::shuffle(blocks, random_);
     while (lanes_.size() < launch.block_threads) lanes_.emplace_back(&run_lane, lanes_.size());
-    running = this;
     launch_ = launch;
     args_ = args;
     lds_ = lds.get();
@@ -83,35 +99,10 @@ class Scheduler {
     }
   }
 
-  Lane& lane() const { return **turn_; }
-
-  Place place() const {
-    return {lane().thread, block_, launch_.block_threads, launch_.blocks * launch_.block_threads};
-  }
-
-  /// Passes the turn to the wave's next lane, or after the last back to the host.
-  void yield(Stop stop) {
-    Lane& self = lane();
-    self.stop = stop;
-    self.fiber.switch_to(++turn_ == wave_end_ ? host_ : lane().fiber);
-  }
-
-  void multiply(const MatrixInstruction& instruction, MatrixOperands operands) {
-    lane().instruction = &instruction;
-    operands_[lane().thread % kTarget.wave_size] = operands;
-    yield(Stop::matrix);
-  }
-
-  [[noreturn]] void fail(const char* reason) {
-    failure_ = reason;
-    lane().fiber.switch_to(host_);
-    std::abort();
-  }
-
  private:
   static void run_lane() {
-    for (Scheduler& self = *running;; self.yield(Stop::finished)) {
-      self.lane().copies.clear();
+    for (const Scheduler& self = of_this_thread();; yield(Stop::finished)) {
+      running->copies.clear();
       self.launch_.kernel->run(self.args_, self.lds_);
     }
   }
@@ -122,7 +113,9 @@ class Scheduler {
     std::vector<Wave> waves;
     for (unsigned thread = 0; thread < launch_.block_threads; ++thread) {
       if (thread % kTarget.wave_size == 0) waves.emplace_back().reserve(kTarget.wave_size);
-      waves.back().push_back(&lanes_[thread]);
+      Lane& lane = lanes_[thread];
+      lane.place = {thread, block, launch_.block_threads, launch_.blocks * launch_.block_threads};
+      waves.back().push_back(&lane);
     }
     // Like the hardware's, the barrier opens once every unfinished wave is at any `s_barrier`.
     while (!waves.empty()) {
@@ -133,17 +126,23 @@ class Scheduler {
   }
 
   void run_to_barrier(Wave& wave) {
+    std::array<MatrixOperands, kTarget.wave_size> operands;
     for (;;) {
-      turn_ = wave.begin();
-      wave_end_ = wave.end();
-      host_.switch_to(lane().fiber);
-      if (failure_ != nullptr) throw std::runtime_error(std::exchange(failure_, nullptr));
-      std::erase_if(wave, [](const Lane* lane) { return lane->stop == Stop::finished; });
+      running = &host_;
+      for (Lane* lane : std::views::reverse(wave)) lane->next = std::exchange(running, lane);
+      host_.fiber.switch_to(running->fiber);
+      std::erase_if(wave, [](const Lane* lane) {
+        if (lane->stop == Stop::failed) throw std::runtime_error(lane->failure);
+        return lane->stop == Stop::finished;
+      });
       if (wave.empty()) return;
       const Lane& first = *wave.front();
-      for (const Lane* other : wave) check_converged(first, *other);
+      for (size_t i = 0; i < wave.size(); ++i) {
+        check_converged(first, *wave[i]);
+        operands[i] = wave[i]->operands;
+      }
       if (first.stop == Stop::block_barrier) return;
-      if (first.stop == Stop::matrix) execute(*first.instruction, {operands_.data(), wave.size()});
+      if (first.stop == Stop::matrix) execute(*first.instruction, {operands.data(), wave.size()});
     }
   }
 
@@ -153,53 +152,53 @@ class Scheduler {
       return;
     }
     const auto describe = [](const Lane& lane) {
-      return "thread " + std::to_string(lane.thread) + " waits at " +
+      return "thread " + std::to_string(lane.place.thread) + " waits at " +
              kStopNames[static_cast<size_t>(lane.stop)];
     };
     throw std::runtime_error("a wave diverged: " + describe(a) + ", but " + describe(b));
   }
 
   std::mt19937 random_{seed_from_environment()};
-  Fiber host_;
+  Lane host_;
   std::deque<Lane> lanes_;
 
   Launch launch_{};
   const void* args_ = nullptr;
   void* lds_ = nullptr;
   unsigned block_ = 0;
-
-  Wave::iterator turn_;
-  Wave::iterator wave_end_;
-  std::array<MatrixOperands, kTarget.wave_size> operands_{};
-  const char* failure_ = nullptr;
 };
 
 }  // namespace
 
 void run_grid(const Launch& launch, const void* args) {
-  thread_local const auto scheduler = std::make_unique<Scheduler>();
-  scheduler->run_grid(launch, args);
+  Scheduler::of_this_thread().run_grid(launch, args);
 }
 
-Place place() { return running->place(); }
-void block_barrier() { running->yield(Stop::block_barrier); }
-void wave_barrier() { running->yield(Stop::wave_barrier); }
-void fail(const char* reason) { running->fail(reason); }
+Place place() { return running->place; }
+void block_barrier() { yield(Stop::block_barrier); }
+void wave_barrier() { yield(Stop::wave_barrier); }
+
+void fail(const char* reason) {
+  running->failure = reason;
+  yield(Stop::failed);
+  std::abort();  // A lane that failed gets no other turn.
+}
 
 void multiply_in_wave(const MatrixInstruction& instruction, const void* a, const void* b, void* d) {
-  running->multiply(instruction, {a, b, d});
+  running->instruction = &instruction;
+  running->operands = {a, b, d};
+  yield(Stop::matrix);
 }
 
 void start_copy(const void* global, void* wave_lds, unsigned bytes) {
-  Lane& lane = running->lane();
-  void* to = static_cast<char*>(wave_lds) + size_t{lane.thread % kTarget.wave_size} * bytes;
-  Copy& copy = lane.copies.emplace_back(Copy{to, bytes, {}});
+  void* to = static_cast<char*>(wave_lds) + size_t{place().thread % kTarget.wave_size} * bytes;
+  Copy& copy = running->copies.emplace_back(Copy{to, bytes, {}});
   std::memcpy(copy.data.data(), global, bytes);
   std::memset(to, kPoison, bytes);
 }
 
 void retire_copies(unsigned in_flight) {
-  std::vector<Copy>& copies = running->lane().copies;
+  std::vector<Copy>& copies = running->copies;
   if (copies.size() <= in_flight) return;
   const auto end = copies.end() - in_flight;
   for (auto copy = copies.begin(); copy != end; ++copy) {
