@@ -9,6 +9,8 @@
 
 #if defined(CK_TILE_EMULATED)
 #include "ck_emu/device.hpp"
+#elif defined(__HIP__) && !defined(__HIP_DEVICE_COMPILE__)
+#include <hip/hip_runtime_api.h>  // The stub that clang writes for a kernel calls it.
 #endif
 
 namespace ck_tile {
