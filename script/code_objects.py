@@ -1,0 +1,82 @@
+"""Reads the kernels out of a library or object file that HIP's clang built."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+BUNDLE_ALIGNMENT = 4096
+BUNDLE_MAGICS = (b"CCOB", b"__CLANG_OFFLOAD_BUNDLE__")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    target: str
+    lds_bytes: int
+    scratch_bytes: int
+    spilled_vgprs: int
+    spilled_sgprs: int
+    # Instructions, and the labels that they branch to, such as "L3:".
+    code: list[str]
+
+
+def llvm(tool: str, *arguments: str | Path, text: str | None = None) -> str:
+    rocm = Path(os.environ.get("ROCM_PATH", "/opt/rocm"))
+    folder = rocm / "llvm/bin" if (rocm / "llvm/bin").is_dir() else rocm / "bin"
+    command = [folder / tool, *arguments]
+    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def split_bundles(section: bytes) -> list[bytes]:
+    """The linker joins one bundle for each source file."""
+    offsets = range(0, len(section), BUNDLE_ALIGNMENT)
+    starts = [offset for offset in offsets if section.startswith(BUNDLE_MAGICS, offset)]
+    return [section[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+
+
+def disassemble(code_object: Path) -> dict[str, list[str]]:
+    functions: dict[str, list[str]] = {}
+    code: list[str] = []
+    options = ["--disassemble", "--symbolize-operands", "--no-leading-addr", "--no-show-raw-insn"]
+    for line in llvm("llvm-objdump", *options, code_object).splitlines():
+        if label := re.search(r"<(L\d+)>:$", line):
+            code.append(f"{label[1]}:")
+        elif symbol := re.search(r"<(\S+)>:$", line):
+            code = functions[symbol[1]] = []
+        elif line.startswith("\t"):
+            code.append(line.partition("//")[0].strip())
+    return functions
+
+
+def kernels_of_code_object(code_object: Path, target: str) -> Iterator[Kernel]:
+    functions = disassemble(code_object)
+    demangled = llvm("llvm-cxxfilt", "--no-params", text="\n".join(functions)).splitlines()
+    names = dict(zip(functions, demangled, strict=True))
+    for entry in llvm("llvm-readelf", "--notes", code_object).split("\n  - .")[1:]:
+        fields = dict(re.findall(r"^    \.(\w+): +(\S+)$", entry, re.MULTILINE))
+        yield Kernel(
+            name=names[fields["name"]],
+            target=target,
+            lds_bytes=int(fields["group_segment_fixed_size"]),
+            scratch_bytes=int(fields["private_segment_fixed_size"]),
+            spilled_vgprs=int(fields["vgpr_spill_count"]),
+            spilled_sgprs=int(fields["sgpr_spill_count"]),
+            code=functions[fields["name"]],
+        )
+
+
+def read_kernels(binary: Path) -> Iterator[Kernel]:
+    with tempfile.TemporaryDirectory() as folder:
+        section, bundle, code_object = (Path(folder, name) for name in ("all", "one", "code"))
+        llvm("llvm-objcopy", "-O", "binary", "--only-section=.hip_fatbin", binary, section)
+        bundler = ("clang-offload-bundler", "--type=o", f"--input={bundle}")
+        for contents in split_bundles(section.read_bytes()):
+            bundle.write_bytes(contents)
+            for entry in llvm(*bundler, "--list").split():
+                if target := re.search(r"gfx\w+", entry):
+                    llvm(*bundler, "--unbundle", f"--targets={entry}", f"--output={code_object}")
+                    yield from kernels_of_code_object(code_object, target[0])

@@ -1,0 +1,81 @@
+# What the scripts share. Only their results go to standard output.
+# shellcheck shell=bash
+# shellcheck disable=SC2034  # The scripts that source this file use its variables.
+set -euo pipefail
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ck_device_ops
+
+die() {
+  echo "$*" >&2
+  exit 1
+}
+
+is_installed() {
+  case $1 in
+    */*) [[ -e $1 ]] || c++ -E -x c++ - <<<"#if !__has_include(<$1>)"$'\n#error\n#endif' ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
+# Takes pairs such as ninja=ninja-build: a program, header or file, and the package that has it.
+require() {
+  local pair missing=()
+  for pair; do
+    is_installed "${pair%=*}" || missing+=("${pair#*=}")
+  done
+  ((${#missing[@]})) || return 0
+
+  local install="apt-get update && apt-get install -y ${missing[*]}" as_root=()
+  is_installed apt-get || die "Install what Debian calls ${missing[*]}, and run this again."
+  if ((EUID != 0)); then
+    sudo -n true 2>/dev/null || die "Some packages are missing. Run: sudo sh -c '$install'"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive sh -c "$install" >&2
+}
+
+build_packages=('c++=g++' cmake=cmake ninja=ninja-build fmt/format.h=libfmt-dev
+  CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev)
+# Boost's headers come in another package than its libraries, so this looks for the library.
+emu_packages=("/usr/lib/$(uname -m)-linux-gnu/libboost_context.so=libboost-context-dev")
+test_packages=(gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev)
+
+# Prints the target of a supported GPU of the given vendor, if its toolkit is installed too.
+runnable_target() {
+  case $1 in
+    amd)
+      [[ -w /dev/kfd && (-d ${ROCM_PATH:-/opt/rocm}/include/hip || -d /usr/include/hip) ]] || return 0
+      awk '$1 == "gfx_target_version" { printf "gfx%d%x%x\n", $2 / 10000, $2 / 100 % 100, $2 % 100 }' \
+        /sys/class/kfd/kfd/topology/nodes/*/properties | sed -nE '/^gfx(90a|942|950|1100|1201)$/p'
+      ;;
+    nvidia)
+      PATH=$PATH:${CUDA_PATH:-/usr/local/cuda}/bin is_installed nvcc || return 0
+      nvidia-smi --query-gpu=compute_cap --format=csv,noheader |
+        sed -n 's/^9\.0$/sm_90a/p; s/^8\.[0-9]$/sm_80/p'
+      ;;
+  esac 2>/dev/null | sed -n 1p || true
+}
+
+runnable_preset() {
+  local vendor
+  for vendor in amd nvidia; do
+    [[ -z $(runnable_target $vendor) ]] || { echo $vendor && return; }
+  done
+  echo emu
+}
+
+# Picks a preset, installs what it needs, and configures $build with the given options.
+configure() {
+  local preset=${CK_PRESET:-$(runnable_preset)} target
+  [[ $preset =~ ^(amd|nvidia|emu)$ ]] || die "CK_PRESET must be amd, nvidia or emu, not '$preset'."
+  echo "Using the preset $preset. Set CK_PRESET to amd, nvidia or emu to choose." >&2
+  require "${build_packages[@]}"
+  [[ $preset != emu ]] || require "${emu_packages[@]}"
+
+  build=$root/build/$preset
+  target=$(runnable_target "$preset")
+  [[ -f $build/CMakeCache.txt || -z $target ]] || set -- "-DGPU_TARGETS=$target" "$@"
+  cmake -S "$root" --preset "$preset" "$@" >&2
+}
