@@ -1,1 +1,41 @@
-target_sources(ck_device_ops PRIVATE timing.cpp)
+target_sources(ck_device_ops PRIVATE adapter.cpp timing.cpp)
+
+# Writes each header of ARGN, a path that CK's clients include, as a forward to `header`.
+function(ck_forward_headers header)
+  foreach(path IN LISTS ARGN)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/${path}.hpp
+      CONTENT "#pragma once\n\n#include \"${header}.hpp\"\n")
+  endforeach()
+endfunction()
+
+set(device ck/tensor_operation/gpu/device)
+set(element ck/tensor_operation/gpu/element)
+set(factory ck/library/tensor_operation_instance/gpu)
+
+ck_forward_headers(ck/utility/data_type ck/utility/type_convert)
+ck_forward_headers(ck/utility/type ck/utility/number ck/utility/sequence)
+ck_forward_headers(${element}/element_wise_operation ${element}/unary_element_wise_operation)
+# CK's GEMM test spells this path with the extra folder.
+ck_forward_headers(${device}/device_base include/${device}/device_base)
+ck_forward_headers(${device}/device_gemm
+  ${device}/device_batched_gemm
+  ${device}/device_gemm_splitk
+  ${device}/device_gemm_streamk
+  ${device}/device_gemm_streamk_v2
+  ${device}/device_gemm_v2)
+ck_forward_headers(${device}/device_grouped_gemm
+  ${device}/device_grouped_gemm_fixed_nk
+  ${device}/device_grouped_gemm_splitk
+  ${device}/device_grouped_gemm_tile_loop)
+ck_forward_headers(${factory}/gemm
+  ${device}/impl/device_gemm_xdl
+  ${device}/impl/device_gemm_xdl_cshuffle
+  ${factory}/batched_gemm
+  ${factory}/gemm_splitk
+  ${factory}/gemm_streamk
+  ${factory}/gemm_universal
+  ${factory}/gemm_universal_reduce
+  ${factory}/gemm_universal_streamk)
+ck_forward_headers(${factory}/grouped_gemm
+  ${factory}/grouped_gemm_fixed_nk
+  ${factory}/grouped_gemm_tile_loop)

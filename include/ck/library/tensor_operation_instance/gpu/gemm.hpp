@@ -1,0 +1,173 @@
+// The factories for the interfaces of `device_gemm.hpp`.
+#pragma once
+
+#include "ck/gemm.hpp"
+#include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
+#include "ck/tensor_operation/gpu/device/detail/adapter.hpp"
+#include "ck/tensor_operation/gpu/device/detail/gemm_types.hpp"
+#include "ck/tensor_operation/gpu/device/device_gemm.hpp"
+
+namespace ck::tensor_operation::device {
+namespace detail {
+
+template <class Operation>
+struct GemmAdapter : Adapter<Operation> {
+  using Adapter<Operation>::Adapter;
+
+  static std::vector<const Instance*> instances() {
+    if (!kGemmTypes<Operation>) return {};
+    return gemm_instances(kGemmTypes<Operation>->kind);
+  }
+};
+
+template <class Operation>
+struct Gemm final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
+                                                    index_t m, index_t n, index_t k,
+                                                    index_t stride_a, index_t stride_b,
+                                                    index_t stride_c, PassThrough, PassThrough,
+                                                    PassThrough) override {
+    return this->make_argument(
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c));
+  }
+};
+
+template <class Operation>
+struct GemmSplitK final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
+                                                    index_t m, index_t n, index_t k,
+                                                    index_t stride_a, index_t stride_b,
+                                                    index_t stride_c, PassThrough, PassThrough,
+                                                    PassThrough, index_t k_batch) override {
+    GemmProblem problem =
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.hints.split_k = k_batch;
+    return this->make_argument(std::move(problem));
+  }
+};
+
+template <class Operation>
+struct GemmV2 final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
+                                                    index_t m, index_t n, index_t k,
+                                                    index_t stride_a, index_t stride_b,
+                                                    index_t stride_c, index_t k_split, PassThrough,
+                                                    PassThrough, PassThrough) override {
+    GemmProblem problem =
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.hints.split_k = k_split;
+    return this->make_argument(std::move(problem));
+  }
+};
+
+template <class Operation>
+struct GemmV2R1 final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b,
+                                                    std::array<const void*, 0>, void* c, index_t m,
+                                                    index_t n, index_t k, index_t stride_a,
+                                                    index_t stride_b, std::array<index_t, 0>,
+                                                    index_t stride_c, index_t k_split, PassThrough,
+                                                    PassThrough, PassThrough) override {
+    GemmProblem problem =
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.hints.split_k = k_split;
+    return this->make_argument(std::move(problem));
+  }
+};
+
+template <class Operation>
+struct GemmStreamK final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
+                                                    index_t m, index_t n, index_t k,
+                                                    index_t stride_a, index_t stride_b,
+                                                    index_t stride_c, PassThrough, PassThrough,
+                                                    PassThrough, index_t stream_k_blocks) override {
+    GemmProblem problem =
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.hints.stream_k = 1;
+    problem.hints.stream_k_blocks = stream_k_blocks;
+    return this->make_argument(std::move(problem));
+  }
+};
+
+template <class Operation>
+struct GemmStreamKV2 final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
+                                                    index_t m, index_t n, index_t k,
+                                                    index_t stride_a, index_t stride_b,
+                                                    index_t stride_c, index_t stream_k,
+                                                    index_t grid_size, PassThrough, PassThrough,
+                                                    PassThrough) override {
+    GemmProblem problem =
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.hints.stream_k = stream_k;
+    problem.hints.stream_k_blocks = grid_size;
+    return this->make_argument(std::move(problem));
+  }
+};
+
+template <class Operation>
+struct BatchedGemm final : GemmAdapter<Operation> {
+  using GemmAdapter<Operation>::GemmAdapter;
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(
+      const void* a, const void* b, void* c, index_t m, index_t n, index_t k, index_t stride_a,
+      index_t stride_b, index_t stride_c, index_t batch_stride_a, index_t batch_stride_b,
+      index_t batch_stride_c, index_t batch, PassThrough, PassThrough, PassThrough) override {
+    GemmProblem problem =
+        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.a[0] = make_batch(problem.a[0], batch, batch_stride_a);
+    problem.b[0] = make_batch(problem.b[0], batch, batch_stride_b);
+    problem.c = make_batch(problem.c, batch, batch_stride_c);
+    return this->make_argument(std::move(problem));
+  }
+};
+
+/// `instance` behind `DeviceGemm`, for the `add_gemm_*` factories.
+template <class ALayout, class BLayout, class A, class B, class C,
+          class Operation = DeviceGemm<ALayout, BLayout, tensor_layout::gemm::RowMajor, A, B, C,
+                                       PassThrough, PassThrough, PassThrough>>
+std::unique_ptr<Operation> make_device_gemm(const Instance& instance) {
+  return std::make_unique<Gemm<Operation>>(instance);
+}
+
+}  // namespace detail
+
+namespace instance {
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemm<T...>>
+    : detail::Factory<DeviceGemm<T...>, detail::Gemm<DeviceGemm<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemmSplitK<T...>>
+    : detail::Factory<DeviceGemmSplitK<T...>, detail::GemmSplitK<DeviceGemmSplitK<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemmV2<T...>>
+    : detail::Factory<DeviceGemmV2<T...>, detail::GemmV2<DeviceGemmV2<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemmV2R1<T...>>
+    : detail::Factory<DeviceGemmV2R1<T...>, detail::GemmV2R1<DeviceGemmV2R1<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemmStreamK<T...>>
+    : detail::Factory<DeviceGemmStreamK<T...>, detail::GemmStreamK<DeviceGemmStreamK<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemm_Streamk_V2<T...>>
+    : detail::Factory<DeviceGemm_Streamk_V2<T...>,
+                      detail::GemmStreamKV2<DeviceGemm_Streamk_V2<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceBatchedGemm<T...>>
+    : detail::Factory<DeviceBatchedGemm<T...>, detail::BatchedGemm<DeviceBatchedGemm<T...>>> {};
+
+}  // namespace instance
+}  // namespace ck::tensor_operation::device

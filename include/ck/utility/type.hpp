@@ -1,0 +1,25 @@
+// Compile-time values and type traits under CK's names.
+#pragma once
+
+#include <type_traits>
+
+#include "ck/ck.hpp"
+
+namespace ck {
+
+using std::integral_constant;
+using std::is_same;
+using std::is_same_v;
+
+template <class T>
+using remove_cvref_t = std::remove_cv_t<std::remove_reference_t<T>>;
+
+template <index_t N>
+using Number = integral_constant<index_t, N>;
+
+template <index_t... Values>
+struct Sequence {
+  static constexpr index_t Size() { return sizeof...(Values); }
+};
+
+}  // namespace ck

@@ -1,0 +1,85 @@
+#include "ck/tensor_operation/gpu/device/detail/adapter.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <stdexcept>
+
+#include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
+#include "ck/timing.hpp"
+#include "compat/logging.hpp"
+
+namespace ck::tensor_operation::device {
+namespace detail {
+namespace {
+
+std::string why_foreign(const Instance& instance, const BaseArgument* argument) {
+  if (argument == nullptr) return "the argument is null";
+  const auto* ours = dynamic_cast<const ProblemArgument*>(argument);
+  if (ours == nullptr || ours->maker != &instance) return "another operator made the argument";
+  return "";
+}
+
+class Invoker final : public BaseInvoker {
+ public:
+  explicit Invoker(const Instance& instance) : instance_(&instance) {}
+
+  float Run(const BaseArgument* argument, const StreamConfig& config) override {
+    const ProblemArgument& ours = own_argument(*instance_, argument);
+    if (!ours.defect.empty()) throw std::runtime_error(instance_->name() + ": " + ours.defect);
+    return launch_and_time(*instance_, ours.problem, config, ours.p_workspace_);
+  }
+
+ private:
+  const Instance* instance_;
+};
+
+}  // namespace
+
+const ProblemArgument& own_argument(const Instance& instance, const BaseArgument* argument) {
+  const std::string reason = why_foreign(instance, argument);
+  if (!reason.empty()) throw std::runtime_error(instance.name() + ": " + reason);
+  return static_cast<const ProblemArgument&>(*argument);
+}
+
+std::string why_unsupported(const Instance& instance, const BaseArgument* argument) {
+  std::string reason = why_foreign(instance, argument);
+  if (reason.empty()) {
+    const ProblemArgument& ours = own_argument(instance, argument);
+    reason = ours.defect.empty() ? instance.why_unsupported(ours.problem) : ours.defect;
+  }
+  if (!reason.empty() && logging_enabled()) log_event(instance, "refused: " + reason);
+  return reason;
+}
+
+std::size_t workspace_bytes(const Instance& instance, const BaseArgument* argument) {
+  if (!why_foreign(instance, argument).empty()) return 0;
+  return instance.workspace_bytes(own_argument(instance, argument).problem);
+}
+
+// 64-bit FNV-1a. Clients store the result, so it cannot be `std::hash`, and must never change.
+std::string hash_of(const Instance& instance) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : instance.name()) hash = (hash ^ byte) * 0x100000001b3;
+  return fmt::format("{:x}", hash);
+}
+
+std::unique_ptr<BaseInvoker> make_invoker(const Instance& instance) {
+  return std::make_unique<Invoker>(instance);
+}
+
+}  // namespace detail
+
+void instance::add_all_instances(std::vector<std::unique_ptr<BaseOperator>>& operators) {
+  for (const Instance* each : all_instances()) {
+    operators.push_back(std::make_unique<detail::Adapter<detail::Interface>>(*each));
+  }
+}
+
+std::unique_ptr<BaseOperator> instance::find_operator(std::string_view name) {
+  const Instance* found = find_instance(name);
+  if (found == nullptr) return nullptr;
+  return std::make_unique<detail::Adapter<detail::Interface>>(*found);
+}
+
+}  // namespace ck::tensor_operation::device
