@@ -32,13 +32,7 @@ target_include_directories(ck_headers INTERFACE
 # Sets CK_KERNEL_LANGUAGE and CK_KERNEL_FLAGS, and adds the HIP API to ck_headers.
 include(cmake/platform/${CK_PLATFORM}.cmake)
 include(cmake/config_header.cmake)
-
-# Adds sources that hold device code to a target.
-function(ck_target_kernels target)
-  target_sources(${target} PRIVATE ${ARGN})
-  set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES
-    LANGUAGE ${CK_KERNEL_LANGUAGE} COMPILE_OPTIONS "${CK_KERNEL_FLAGS}")
-endfunction()
+include(cmake/package/kernels.cmake)
 
 add_subdirectory(library)
 add_subdirectory(profiler)

@@ -1,0 +1,17 @@
+# Clients of an installed ck_device_ops: configure with -DCMAKE_PREFIX_PATH=<its prefix>.
+cmake_minimum_required(VERSION 3.25)
+project(ck_client_example LANGUAGES CXX)
+
+find_package(composable_kernel REQUIRED)
+enable_testing()
+
+# An example checks its own result. It exits with 77 where there is no GPU to run on.
+function(add_example name)
+  add_executable(client_${name} ${ARGN})
+  target_link_libraries(client_${name} PRIVATE composable_kernel::device_ops)
+  add_test(NAME ${name} COMMAND client_${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_example(gemm gemm/gemm.cpp)
+add_example(grouped_gemm grouped_gemm/grouped_gemm.cpp)
