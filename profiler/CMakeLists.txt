@@ -1,0 +1,33 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# All of the profiler but main(). Tests use profiler/verify/verify.hpp for large problems.
+add_library(ck_profiler STATIC
+  arguments.cpp command_line.cpp driver.cpp json_report.cpp race.cpp storage.cpp text_report.cpp
+  gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp)
+ck_target_kernels(ck_profiler verify/gemm.hip verify/tensors.hip)
+target_include_directories(ck_profiler PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(ck_profiler PUBLIC ck_device_ops
+  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+# These run once, and optimising them would double the build.
+set_source_files_properties(command_line.cpp json_report.cpp gemm/operations.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(ckProfiler main.cpp)
+target_link_libraries(ckProfiler PRIVATE ck_profiler)
+
+if(CK_PLATFORM STREQUAL nvidia AND TARGET CUDA::cublas)
+  set(peer_libraries CUDA::cublas CUDA::cublasLt)
+endif()
+
+set(peers_module "")
+if(peer_libraries)
+  add_library(ck_profiler_peers MODULE peers/blas.cpp peers/${CK_PLATFORM}.cpp)
+  target_include_directories(ck_profiler_peers PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(ck_profiler_peers PRIVATE ck_device_ops fmt::fmt ${peer_libraries})
+  target_link_options(ck_profiler_peers PRIVATE LINKER:--no-undefined)
+  add_dependencies(ckProfiler ck_profiler_peers)
+  set(peers_module libck_profiler_peers.so)
+endif()
+set_source_files_properties(peers/load.cpp PROPERTIES
+  COMPILE_DEFINITIONS CK_PEERS_MODULE="${peers_module}")

@@ -9,7 +9,8 @@ enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 
 set(CK_KERNEL_LANGUAGE CUDA)
-set(CK_KERNEL_FLAGS -Xfatbin=-compress-all -Xptxas=-warn-spills)
+# CMake 3.25.1 does not know that nvcc has C++20.
+set(CK_KERNEL_FLAGS -std=c++20 -Xfatbin=-compress-all -Xptxas=-warn-spills)
 if(CK_WERROR)
   list(APPEND CK_KERNEL_FLAGS -Werror=all-warnings)
 endif()

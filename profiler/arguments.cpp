@@ -1,0 +1,73 @@
+#include "profiler/arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <stdexcept>
+
+namespace ck::profiler {
+
+void Arguments::set(const Parameter& parameter, const std::string& text, bool by_position) {
+  if (!values_.emplace(&parameter, Value{text, by_position}).second) {
+    throw std::invalid_argument(
+        fmt::format("{} repeats the positional argument {}", parameter.flag, parameter.position));
+  }
+}
+
+std::string Arguments::describe(const Parameter& parameter) const {
+  if (!has(parameter) || parameter.is_switch) return parameter.flag;
+  const Value& value = values_.at(&parameter);
+  return fmt::format("{} {}", value.by_position ? parameter.position : parameter.flag, value.text);
+}
+
+void Arguments::reject(const Parameter& parameter, const std::string& why) const {
+  throw std::invalid_argument(fmt::format("{}: {}", describe(parameter), why));
+}
+
+std::string Arguments::text(const Parameter& parameter) const {
+  if (!has(parameter)) reject(parameter, "this argument is required; see --help");
+  std::string text = values_.at(&parameter).text;
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
+std::int64_t Arguments::integer(const Parameter& parameter, Range range,
+                                std::optional<std::int64_t> fallback) const {
+  if (fallback && !has(parameter)) return *fallback;
+  const std::vector<std::int64_t> values = integers(parameter, range);
+  if (values.size() != 1) reject(parameter, "expected one number");
+  return values[0];
+}
+
+std::vector<std::int64_t> Arguments::integers(const Parameter& parameter, Range range) const {
+  const std::string list = text(parameter) + ',';
+  std::vector<std::int64_t> values;
+  for (std::size_t start = 0; start < list.size(); start = list.find(',', start) + 1) {
+    std::int64_t& value = values.emplace_back();
+    const auto [end, error] = std::from_chars(&list[start], list.data() + list.size(), value);
+    if (error != std::errc{} || *end != ',' || value < range.lowest || value > range.highest) {
+      reject(parameter,
+             fmt::format("expected a whole number from {} to {}", range.lowest, range.highest));
+    }
+  }
+  return values;
+}
+
+std::size_t Arguments::choice(const Parameter& parameter, const std::vector<std::string>& names,
+                              std::size_t fallback) const {
+  if (!has(parameter)) return fallback;
+  const std::string given = text(parameter);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (given == names[i] || given == std::to_string(i)) return i;
+  }
+  reject(parameter, fmt::format("expected {}, or their codes 0 to {}", fmt::join(names, ", "),
+                                names.size() - 1));
+}
+
+bool Arguments::boolean(const Parameter& parameter, bool fallback) const {
+  return choice(parameter, {"off", "on"}, fallback ? 1 : 0) == 1;
+}
+
+}  // namespace ck::profiler

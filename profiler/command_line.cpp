@@ -1,0 +1,189 @@
+#include "profiler/command_line.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <stdexcept>
+
+#include "profiler/reports.hpp"
+
+namespace ck::profiler {
+namespace {
+
+std::vector<Operation> all_operations() {
+  std::vector<Operation> operations = gemm_operations();
+  std::ranges::sort(operations, {}, &Operation::name);
+  return operations;
+}
+
+Parameters flags_of(const Operation& operation) {
+  Parameters flags = operation.flags;
+  flags.insert(flags.end(), {&kInstance, &kPeer, &kJson, &kVerify, &kInit, &kLog, &kTime, &kWarmUps,
+                             &kRepeats, &kRotate});
+  return flags;
+}
+
+/// Such as "M N K [KBatch [warm iters]]".
+std::string positional_usage(const Operation& operation) {
+  std::vector<std::string> groups;
+  for (const Parameters& group : operation.positions) {
+    std::vector<const char*> names;
+    for (const Parameter* parameter : group) names.push_back(parameter->position);
+    groups.push_back(fmt::format("{}", fmt::join(names, " ")));
+  }
+  return fmt::format("{}{}", fmt::join(groups, " ["), std::string(groups.size() - 1, ']'));
+}
+
+void assign_positions(const Operation& operation, const std::vector<std::string>& words,
+                      Arguments& arguments) {
+  std::size_t used = 0;
+  for (const Parameters& group : operation.positions) {
+    if (used + group.size() > words.size()) break;
+    for (const Parameter* parameter : group) arguments.set(*parameter, words[used++], true);
+  }
+  if (used == 0 || (used < words.size() && !operation.ignores_extra_positions)) {
+    throw std::invalid_argument(fmt::format("got {} positional arguments; usage: ckProfiler {} {}",
+                                            words.size(), operation.name,
+                                            positional_usage(operation)));
+  }
+}
+
+void declare_arguments(const Operation& operation, CLI::App& app) {
+  app.add_option("positions")
+      ->description("CK's form, instead of flags: " + positional_usage(operation))
+      ->expected(0, -1)
+      ->allow_extra_args();
+  for (const Parameter* parameter : flags_of(operation)) {
+    if (parameter->is_switch) {
+      app.add_flag(parameter->flag)->description(parameter->help)->disable_flag_override();
+    } else {
+      app.add_option(parameter->flag)->description(parameter->help)->type_name("VALUE");
+    }
+  }
+  app.footer(operation.notes);
+}
+
+Arguments collect_arguments(const Operation& operation, const CLI::App& app) {
+  const std::vector<std::string>& words = app.get_option("positions")->results();
+  Arguments arguments(!words.empty());
+  if (!words.empty()) assign_positions(operation, words, arguments);
+  for (const Parameter* parameter : flags_of(operation)) {
+    const std::vector<std::string>& values = app.get_option(parameter->flag)->results();
+    if (values.size() > 1) arguments.reject(*parameter, "given more than once");
+    if (!values.empty()) arguments.set(*parameter, values[0], false);
+  }
+  return arguments;
+}
+
+Distribution read_distribution(const Arguments& arguments) {
+  // In CK, every code from 2 on means real values.
+  if (arguments.is_positional()) {
+    return static_cast<Distribution>(std::min<std::int64_t>(arguments.integer(kInit, {0}), 2));
+  }
+  return static_cast<Distribution>(
+      arguments.choice(kInit, {"ones", "integers", "uniform", "normal"}, 3));
+}
+
+Options read_options(const Operation& operation, const Arguments& arguments) {
+  Options options{
+      .verify = arguments.boolean(kVerify, true),
+      .distribution = read_distribution(arguments),
+      .log = arguments.boolean(kLog, false),
+      .time = arguments.boolean(kTime, true),
+      .warm_ups = static_cast<int>(arguments.integer(kWarmUps, {0}, operation.warm_ups)),
+      .repeats = static_cast<int>(arguments.integer(kRepeats, {1}, operation.repeats)),
+      .rotating_bytes = static_cast<double>(arguments.integer(kRotate, {0}, 0) << 20),
+      .retime_winner = operation.retimes_winner && arguments.is_positional()};
+  if (arguments.has(kPeer)) {
+    // A GPU's power draw, and so its speed, depends on the data.
+    options.distribution = Distribution::normal;
+    options.verify = true;
+    options.find_peers = load_peers();
+  }
+  return options;
+}
+
+void filter_instances(const Arguments& arguments, std::vector<const Instance*>& instances) {
+  if (!arguments.has(kInstance)) return;
+  const std::string pattern = arguments.text(kInstance);
+  std::erase_if(instances, [&](const Instance* instance) {
+    const char* name = instance->name().c_str();
+    return strcasestr(name, pattern.c_str()) == nullptr &&
+           fnmatch(pattern.c_str(), name, FNM_CASEFOLD) != 0;
+  });
+  if (instances.empty()) {
+    arguments.reject(kInstance,
+                     "matches no instance of these types and layouts; see ckProfiler list");
+  }
+}
+
+bool run_operation(const Operation& operation, const Arguments& arguments) {
+  const std::unique_ptr<Workload> workload = operation.make_workload(arguments);
+  filter_instances(arguments, workload->instances);
+  try {
+    const Options options = read_options(operation, arguments);
+    const std::unique_ptr<Report> report = arguments.has(kJson)
+                                               ? json_report(operation.name, *workload, options)
+                                               : text_report(*workload, options);
+    return profile(*workload, options, *report).succeeded();
+  } catch (const PeerRefusal& refusal) {
+    arguments.reject(kPeer, refusal.what());
+  }
+}
+
+bool run(int argc, char** argv) {
+  const std::vector<Operation> operations = all_operations();
+  if (argc <= 1) {
+    for (const Operation& operation : operations) {
+      fmt::print("\t{}: {}\n", operation.name, operation.description);
+    }
+    return true;
+  }
+
+  CLI::App app("Runs, checks and times the instances of an operation.", "ckProfiler");
+  app.ignore_case()->require_subcommand(1)->option_defaults()->ignore_case();
+  const BuildInfo build = build_info();
+  app.set_version_flag("--version", fmt::format("ckProfiler {} ({}: {})", build.version,
+                                                build.platform, build.targets));
+  CLI::App* list = app.add_subcommand("list", "Every instance in the library; needs no GPU");
+  list->add_flag(kJson.flag)->description(kJson.help);
+  for (const Operation& operation : operations) {
+    declare_arguments(operation, *app.add_subcommand(operation.name, operation.description));
+  }
+
+  const std::string first = argv[1];
+  const auto is_named = [&](const CLI::App* command) { return command->check_name(first); };
+  if (!first.starts_with('-') && std::as_const(app).get_subcommands(is_named).empty()) {
+    fmt::print(stderr, "cannot find operation: {}\n", first);
+    return false;
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request) == 0;
+  }
+
+  const CLI::App& command = *app.get_subcommands().at(0);
+  if (&command == list) {
+    list->count(kJson.flag) == 0 ? list_as_text() : list_as_json();
+    return true;
+  }
+  const Operation& operation = *std::ranges::find(operations, command.get_name(), &Operation::name);
+  return run_operation(operation, collect_arguments(operation, command));
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) {
+  try {
+    return run(argc, argv) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    fmt::print(stderr, "ckProfiler: {}\n", error.what());
+    return 1;
+  }
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,320 @@
+#include "profiler/driver.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include "ck/timing.hpp"
+#include "profiler/owned.hpp"
+#include "profiler/race.hpp"
+#include "profiler/storage.hpp"
+
+namespace ck::profiler {
+namespace {
+
+constexpr double kMiB = 1 << 20;
+constexpr std::size_t kPeerWorkspaceBytes = std::size_t{256} << 20;
+constexpr double kMaxCopies = 512;
+
+// Against a peer, whatever is not hopeless runs a short heat, and the best of each side a final.
+constexpr RaceLength kHeat{
+    .turn_milliseconds = 0.3, .total_milliseconds = 300, .min_rounds = 1, .max_rounds = 7};
+constexpr RaceLength kFinal{
+    .turn_milliseconds = 2, .total_milliseconds = 600, .min_rounds = 5, .max_rounds = 25};
+constexpr std::size_t kFinalistsPerSide = 4;
+
+/// The margin covers the launch cost in a rough time.
+bool is_hopeless(double milliseconds, double best_milliseconds) {
+  return milliseconds > 2 * best_milliseconds + 0.02;
+}
+
+/// Shows what is happening on a terminal, for as long as it lives.
+class Progress {
+ public:
+  explicit Progress(const std::string& text) { show(text); }
+  ~Progress() { show(""); }
+
+ private:
+  static void show(const std::string& text) {
+    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{:.79}", text);
+  }
+};
+
+hipDeviceProp_t usable_device() {
+  if (const std::string why = why_device_unusable(); !why.empty()) {
+    throw std::runtime_error("no usable GPU (" + why + "); the emu preset runs without one");
+  }
+  int device = 0;
+  hipDeviceProp_t properties{};
+  HIP_CHECK_ERROR(hipGetDevice(&device));
+  HIP_CHECK_ERROR(hipGetDeviceProperties(&properties, device));
+  return properties;
+}
+
+void require_memory(double bytes, const std::string& culprit) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  HIP_CHECK_ERROR(hipMemGetInfo(&free, &total));
+  if (bytes <= static_cast<double>(free)) return;
+  throw std::invalid_argument(fmt::format("{}: needs {:.4g} GiB of memory, and {:.4g} GiB is free",
+                                          culprit, bytes / kMiB / 1024,
+                                          static_cast<double>(free) / kMiB / 1024));
+}
+
+/// How many copies of `bytes` it takes to fill `total_bytes`.
+std::size_t copies_to_fill(double total_bytes, double bytes) {
+  return static_cast<std::size_t>(
+      std::clamp(std::ceil(total_bytes / std::max(bytes, 1.0)), 1.0, kMaxCopies));
+}
+
+struct MemoryPlan {
+  /// Of all the operands. Against a peer, they must not stay in the cache.
+  std::size_t copies = 1;
+  /// The copies that `launch_and_time` makes for itself, the original included.
+  std::size_t rotating_inputs = 1;
+  std::size_t workspace_bytes = 0;
+};
+
+MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes) {
+  const double input_bytes = element_bytes(workload, Role::input);
+  MemoryPlan plan;
+  if (options.find_peers) {
+    plan.copies =
+        copies_to_fill(4 * cache_bytes, input_bytes + element_bytes(workload, Role::output));
+    plan.workspace_bytes = kPeerWorkspaceBytes;
+  } else if (options.time) {
+    plan.rotating_inputs = copies_to_fill(options.rotating_bytes, input_bytes);
+  }
+  double bytes = static_cast<double>(plan.copies) * copy_bytes(workload);
+  if (options.verify) bytes += verification_bytes(workload);
+  require_memory(bytes, workload.size_arguments);
+
+  Tensors shapes;
+  for (const Operand& operand : workload.operands) shapes.push_back(operand.shape);
+  for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
+    const Problem problem = workload.problem(shapes, variant);
+    for (const Instance* instance : workload.instances) {
+      plan.workspace_bytes = std::max(plan.workspace_bytes, instance->workspace_bytes(problem));
+    }
+  }
+  bytes += static_cast<double>(plan.workspace_bytes);
+  require_memory(bytes, workload.size_arguments);
+  require_memory(bytes + static_cast<double>(plan.rotating_inputs - 1) * copy_bytes(workload),
+                 fmt::format("{} ({})", kRotate.position, kRotate.flag));
+  return plan;
+}
+
+/// The indices of the trials that can still win, fastest first.
+std::vector<std::size_t> ranking(const std::vector<Trial>& trials, bool failures_may_win = false) {
+  const bool admits_failures = failures_may_win && std::ranges::none_of(trials, &Trial::passed);
+  std::vector<std::size_t> ranked;
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (admits_failures ? trials[i].ran() : trials[i].passed()) ranked.push_back(i);
+  }
+  std::ranges::stable_sort(ranked, {}, [&](std::size_t i) {
+    return std::pair(!trials[i].median_milliseconds, trials[i].best_estimate());
+  });
+  return ranked;
+}
+
+class Session {
+ public:
+  Session(const Workload& workload, const Options& options, const MemoryPlan& plan,
+          Outcome& outcome, Report& report)
+      : workload_(workload),
+        options_(options),
+        plan_(plan),
+        outcome_(outcome),
+        report_(report),
+        storage_(workload, plan.copies, options.distribution),
+        workspace_(plan.workspace_bytes) {
+    hipStream_t stream = nullptr;
+    HIP_CHECK_ERROR(hipStreamCreate(&stream));
+    stream_.reset(stream);
+    for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
+      std::vector<Problem>& problems = problems_.emplace_back();
+      for (const Tensors& copy : storage_.copies())
+        problems.push_back(workload.problem(copy, variant));
+    }
+    log(Role::input);
+    if (options.verify) {
+      const Progress progress("computing the reference");
+      storage_.compute_reference();
+    }
+  }
+
+  /// Times each instance as CK does: the mean of a burst of launches.
+  void run_alone() {
+    StreamConfig config{stream_.get(), options_.time};
+    config.cold_niters_ = options_.warm_ups;
+    config.nrepeat_ = options_.repeats;
+    config.flush_cache = plan_.rotating_inputs > 1;
+    config.rotating_count = static_cast<int>(plan_.rotating_inputs);
+    const auto run = [&](const Instance& instance, std::size_t variant) {
+      return launch_and_time(instance, problems_[variant][0], config, workspace_.GetDeviceBuffer());
+    };
+
+    for_each_trial([&](const Instance& instance, Trial& trial) {
+      if (trial.ran())
+        attempt(trial, Overflow::wraps, [&] { return run(instance, trial.variant); });
+      report_.trial(trial, outcome_);
+      if (trial.ran()) log(Role::output);
+    });
+
+    const std::vector<std::size_t> ranked = ranking(outcome_.trials);
+    if (ranked.empty()) return;
+    Trial& best = outcome_.best.emplace(outcome_.trials[ranked[0]]);
+    if (options_.retime_winner && options_.time && !kEmulated) {
+      config.cold_niters_ = 50;
+      config.nrepeat_ = 200;
+      best.milliseconds = run(*workload_.instances[ranked[0] / problems_.size()], best.variant);
+    }
+  }
+
+  /// Gives the instances and the peer's candidates the same treatment.
+  void run_against_peer() {
+    std::vector<Problem> peer_problems;
+    for (const Tensors& copy : storage_.copies())
+      peer_problems.push_back(workload_.problem_for_peer(copy));
+    Side theirs{outcome_.peers, /*failures_may_win=*/true};
+    theirs.contenders = options_.find_peers(
+        {peer_problems, stream_.get(), workspace_.GetDeviceBuffer(), kPeerWorkspaceBytes});
+    for (const Contender& contender : theirs.contenders) {
+      Trial& trial = theirs.trials.emplace_back(Trial{contender.name});
+      try {
+        attempt(trial, Overflow::saturates,
+                [&] { return rough_milliseconds(contender, stream_.get()); });
+      } catch (const PeerRefusal& refusal) {
+        trial.refusal = refusal.what();
+      }
+    }
+    if (theirs.ranked().empty()) throw PeerRefusal(theirs.trials.at(0).refusal);
+
+    Side ours{outcome_.trials, /*failures_may_win=*/false};
+    for_each_trial([&](const Instance& instance, Trial& trial) {
+      const Contender& contender = ours.contenders.emplace_back(Contender{
+          instance.name(), [this, &instance, variant = trial.variant](std::size_t copy) {
+            instance.launch(problems_[variant][copy], stream_.get(), workspace_.GetDeviceBuffer());
+          }});
+      if (!trial.ran()) return;
+      attempt(trial, Overflow::wraps, [&] { return rough_milliseconds(contender, stream_.get()); });
+    });
+
+    if (!ours.ranked().empty()) {
+      const Progress progress("racing the peer");
+      for (const auto& [trial, time] : run_race({&ours, &theirs}, SIZE_MAX, kHeat)) {
+        trial->milliseconds = time;
+      }
+      for (const auto& [trial, time] : run_race({&ours, &theirs}, kFinalistsPerSide, kFinal)) {
+        trial->median_milliseconds = time;
+      }
+      outcome_.best = ours.trials[ours.ranked()[0]];
+    }
+    outcome_.best_peer = theirs.trials[theirs.ranked()[0]];
+    for (const Trial& trial : outcome_.trials) report_.trial(trial, outcome_);
+    log(Role::output);
+  }
+
+ private:
+  struct Side {
+    std::vector<Trial>& trials;
+    bool failures_may_win;
+    std::vector<Contender> contenders = {};  ///< One for each trial.
+
+    std::vector<std::size_t> ranked() const { return ranking(trials, failures_may_win); }
+  };
+
+  /// Adds a trial for each variant of each instance, and calls `function(instance, trial)`.
+  template <class Function>
+  void for_each_trial(Function function) {
+    for (const Instance* instance : workload_.instances) {
+      for (std::size_t variant = 0; variant < problems_.size(); ++variant) {
+        function(*instance,
+                 outcome_.trials.emplace_back(Trial{
+                     instance->name(), variant, instance->why_unsupported(problems_[variant][0])}));
+      }
+    }
+  }
+
+  /// Calls `run`, which returns milliseconds, on poisoned outputs, and checks them.
+  void attempt(Trial& trial, Overflow overflow, const std::function<double()>& run) {
+    const Progress progress(fmt::format("{}/{} {}", outcome_.trials.size(),
+                                        workload_.instances.size() * problems_.size(), trial.name));
+    try {
+      if (options_.verify) storage_.poison_outputs();
+      trial.milliseconds = run();
+      HIP_CHECK_ERROR(hipStreamSynchronize(stream_.get()));
+      if (options_.verify) trial.mismatch = storage_.why_outputs_wrong(overflow);
+    } catch (const std::runtime_error& error) {
+      // A fault leaves the device unusable, so the run ends here.
+      throw std::runtime_error(trial.name + ": " + error.what());
+    }
+  }
+
+  /// Races at most `places` of each side's best, and returns their times.
+  std::vector<std::pair<Trial*, double>> run_race(std::initializer_list<Side*> sides,
+                                                  std::size_t places, const RaceLength& length) {
+    std::vector<Entry> entries;
+    std::vector<std::pair<Trial*, double>> results;
+    for (Side* side : sides) {
+      const std::vector<std::size_t> ranked = side->ranked();
+      for (std::size_t place = 0; place < std::min(places, ranked.size()); ++place) {
+        Trial& trial = side->trials[ranked[place]];
+        if (is_hopeless(trial.milliseconds, side->trials[ranked[0]].milliseconds)) break;
+        entries.push_back({&side->contenders[ranked[place]], trial.milliseconds});
+        results.emplace_back(&trial, 0);
+      }
+    }
+    const std::vector<double> times = race(entries, plan_.copies, stream_.get(), length);
+    for (std::size_t i = 0; i < times.size(); ++i) results[i].second = times[i];
+    return results;
+  }
+
+  void log(Role role) const {
+    for (std::size_t i = 0; options_.log && i < workload_.operands.size(); ++i) {
+      const Operand& operand = workload_.operands[i];
+      if (operand.role == role) report_.tensor(operand.name, storage_.copies()[0][i]);
+    }
+  }
+
+  const Workload& workload_;
+  const Options& options_;
+  const MemoryPlan& plan_;
+  Outcome& outcome_;
+  Report& report_;
+  Storage storage_;
+  ck_tile::DeviceMem workspace_;
+  /// A blocking stream, so that it keeps order with the fills and checks.
+  Owned<hipStream_t> stream_{nullptr, hipStreamDestroy};
+  /// By variant, then by copy.
+  std::vector<std::vector<Problem>> problems_;
+};
+
+}  // namespace
+
+bool Outcome::succeeded() const {
+  const auto failed = [](const Trial& trial) { return !trial.mismatch.empty(); };
+  return best && std::ranges::none_of(trials, failed) && !(best_peer && failed(*best_peer));
+}
+
+Outcome profile(const Workload& workload, const Options& options, Report& report) {
+  const hipDeviceProp_t device = usable_device();
+  const MemoryPlan plan = plan_memory(workload, options, device.l2CacheSize);
+  Outcome outcome{device.name,
+                  element_bytes(workload, Role::input) + element_bytes(workload, Role::output)};
+  report.begin(outcome);
+  Session session(workload, options, plan, outcome, report);
+  if (options.find_peers) {
+    session.run_against_peer();
+  } else {
+    session.run_alone();
+  }
+  report.end(outcome);
+  return outcome;
+}
+
+}  // namespace ck::profiler

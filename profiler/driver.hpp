@@ -1,0 +1,76 @@
+// The loop that runs, checks and times the instances of any workload.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profiler/operation.hpp"
+#include "profiler/peers/peer.hpp"
+
+namespace ck::profiler {
+
+#ifdef CK_PLATFORM_EMU
+inline constexpr bool kEmulated = true;
+#else
+inline constexpr bool kEmulated = false;
+#endif
+
+struct Options {
+  bool verify = true;
+  Distribution distribution = Distribution::normal;
+  bool log = false;
+  bool time = true;
+  int warm_ups = 1;
+  int repeats = 10;
+  double rotating_bytes = 0;
+  bool retime_winner = false;
+  /// Set to compare with a peer.
+  FindPeers find_peers = {};
+};
+
+/// What became of one variant of an instance, or of one of the peer's candidates.
+struct Trial {
+  std::string name;
+  std::size_t variant = 0;
+  std::string refusal = {};
+  std::string mismatch = {};
+  /// 0 if it was not timed.
+  double milliseconds = 0;
+  /// From the final rounds against the peer, if it reached them.
+  std::optional<double> median_milliseconds = {};
+
+  bool ran() const { return refusal.empty(); }
+  bool passed() const { return ran() && mismatch.empty(); }
+  double best_estimate() const { return median_milliseconds.value_or(milliseconds); }
+};
+
+struct Outcome {
+  std::string device;
+  /// The inputs and outputs, each counted once.
+  double bytes = 0;
+  std::vector<Trial> trials = {};
+  std::vector<Trial> peers = {};
+  /// The fastest that passed. The peer's is one that failed only if all of its candidates did.
+  std::optional<Trial> best = {};
+  std::optional<Trial> best_peer = {};
+
+  bool succeeded() const;
+};
+
+/// Hears of a run as it goes.
+class Report {
+ public:
+  virtual ~Report() = default;
+  virtual void begin(const Outcome& /*outcome*/) {}
+  virtual void tensor(const std::string& /*name*/, const OutputTensor& /*tensor*/) {}
+  virtual void trial(const Trial& /*trial*/, const Outcome& /*outcome*/) {}
+  virtual void end(const Outcome& /*outcome*/) {}
+};
+
+/// Throws, before it allocates anything, if there is no usable device or too little memory.
+Outcome profile(const Workload& workload, const Options& options, Report& report);
+
+}  // namespace ck::profiler

@@ -1,0 +1,195 @@
+#include "profiler/gemm/parameters.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+namespace ck::profiler {
+namespace {
+
+using std::int64_t;
+
+constexpr Range kSize{.lowest = 0};
+constexpr Range kBatchStride{.highest = int64_t{1} << 62};
+
+DataType read_type(const Arguments& arguments, const Parameter& parameter, DataType fallback) {
+  if (!arguments.has(parameter)) return fallback;
+  std::map<std::string, DataType> types{{"f8", kF8}, {"bf8", kBf8}};
+  for (int i = 0; i <= static_cast<int>(DataType::bf8_fnuz); ++i) {
+    types[name_of(static_cast<DataType>(i))] = static_cast<DataType>(i);
+  }
+  const auto found = types.find(arguments.text(parameter));
+  if (found != types.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& [name, type] : types) names.push_back(name);
+  arguments.reject(parameter, fmt::format("expected one of {}", fmt::join(names, ", ")));
+}
+
+GemmKind read_type_code(const Arguments& arguments, const GemmDialect& dialect) {
+  std::vector<std::string> choices;
+  for (const auto& [code, kind] : dialect.type_codes) {
+    if (arguments.text(kType) == std::to_string(code)) return kind;
+    choices.push_back(fmt::format("{} ({})", code, describe_types(kind)));
+  }
+  arguments.reject(kType, fmt::format("expected {}", fmt::join(choices, ", ")));
+}
+
+GemmKind read_kind(const Arguments& arguments, const GemmDialect& dialect) {
+  GemmKind kind;
+  if (arguments.is_positional()) {
+    kind = read_type_code(arguments, dialect);
+    kind.b = read_type(arguments, kTypeB, kind.b);
+  } else {
+    kind.a = read_type(arguments, kType, DataType::f16);
+    if (kind.a == DataType::tf32) kind.compute_type = std::exchange(kind.a, DataType::f32);
+    kind.b = read_type(arguments, kTypeB, kind.a);
+    kind.c = size_of(kind.b) > size_of(kind.a) ? kind.b : kind.a;
+  }
+  kind.c = read_type(arguments, kTypeC, kind.c);
+  if (arguments.has(kComputeType)) kind.compute_type = read_type(arguments, kComputeType, {});
+
+  const std::size_t layout = arguments.choice(kLayout, {"tt", "tn", "nt", "nn"}, 1);
+  kind.a_layout = layout / 2 == 0 ? MatrixLayout::row_major : MatrixLayout::column_major;
+  kind.b_layout = layout % 2 == 0 ? MatrixLayout::row_major : MatrixLayout::column_major;
+  if (arguments.has(kPreshuffle)) kind.b_packing = Packing::preshuffled;
+  return kind;
+}
+
+/// The leading dimension and the batch stride of one matrix, whose defaults are packed.
+std::pair<int64_t, int64_t> strides_of(int64_t rows, int64_t columns, MatrixLayout layout,
+                                       int64_t leading, int64_t batch_stride) {
+  if (layout == MatrixLayout::column_major) std::swap(rows, columns);
+  if (leading < 0) leading = columns;
+  return {leading, batch_stride < 0 ? rows * leading : batch_stride};
+}
+
+void reject_overlapping_output(const Arguments& arguments, const GemmShape& shape) {
+  const int64_t batch = shape.batch.value_or(1);
+  if (shape.m == 0 || shape.n == 0 || batch == 0) return;
+  if (shape.m > 1 && shape.leading.c < shape.n) {
+    arguments.reject(kStrideC, fmt::format("rows of C would overlap, as N is {}", shape.n));
+  }
+  // The matrices follow one another, or their rows interleave.
+  const int64_t stride = shape.batch_strides.c;
+  if (batch == 1 || stride >= (shape.m - 1) * shape.leading.c + shape.n) return;
+  if (stride < shape.n || stride > (shape.leading.c - shape.n) / (batch - 1)) {
+    arguments.reject(kBatchStrideC, "the matrices of C would overlap");
+  }
+}
+
+std::vector<GemmShape> read_shapes(const Arguments& arguments, const GemmDialect& dialect,
+                                   const GemmKind& kind) {
+  // A grouped operation takes lists, in which a single entry serves every group.
+  std::map<const Parameter*, std::vector<int64_t>> lists;
+  for (const Parameter* size : {&kM, &kN, &kK}) lists[size] = arguments.integers(*size, kSize);
+  for (const Parameter* stride : {&kStrideA, &kStrideB, &kStrideC}) {
+    lists[stride] = arguments.has(*stride) ? arguments.integers(*stride, {}) : std::vector{-1L};
+    if (dialect.is_classic_stream_k) std::ranges::replace(lists[stride], 0, -1);
+  }
+  std::size_t count = 1;
+  for (const auto& [parameter, list] : lists) count = std::max(count, list.size());
+  for (auto& [parameter, list] : lists) {
+    if (list.size() == 1) {
+      list.assign(count, int64_t{list[0]});
+    } else if (dialect.grouping == Grouping::single) {
+      arguments.reject(*parameter, "expected one number");
+    } else if (list.size() != count) {
+      arguments.reject(*parameter, fmt::format("expected {} entries, or one for all", count));
+    }
+  }
+
+  std::vector<GemmShape> shapes;
+  for (std::size_t i = 0; i < count; ++i) {
+    GemmShape& shape = shapes.emplace_back(GemmShape{lists[&kM][i], lists[&kN][i], lists[&kK][i]});
+    if (dialect.needs_batch || arguments.has(kBatch))
+      shape.batch = arguments.integer(kBatch, kSize);
+    const auto batch_stride = [&](const Parameter& parameter) {
+      if (!shape.batch && arguments.has(parameter)) arguments.reject(parameter, "needs --batch");
+      return arguments.integer(parameter, kBatchStride, -1);
+    };
+    std::tie(shape.leading.a, shape.batch_strides.a) = strides_of(
+        shape.m, shape.k, kind.a_layout, lists[&kStrideA][i], batch_stride(kBatchStrideA));
+    std::tie(shape.leading.b, shape.batch_strides.b) = strides_of(
+        shape.k, shape.n, kind.b_layout, lists[&kStrideB][i], batch_stride(kBatchStrideB));
+    std::tie(shape.leading.c, shape.batch_strides.c) =
+        strides_of(shape.m, shape.n, MatrixLayout::row_major, lists[&kStrideC][i],
+                   batch_stride(kBatchStrideC));
+    reject_overlapping_output(arguments, shape);
+  }
+  return shapes;
+}
+
+std::vector<GemmHints> read_hints(const Arguments& arguments, const GemmDialect& dialect) {
+  const GemmHints defaults;
+  std::vector<int> splits{defaults.split_k};
+  if (arguments.has(kSplitK) ||
+      (arguments.is_positional() && dialect.shown_hints == ShownHints::split_k)) {
+    splits = {static_cast<int>(arguments.integer(kSplitK, {}, 1))};
+    if (splits[0] <= 0) splits = dialect.split_k_sweep;
+  }
+
+  std::vector<int> streams{defaults.stream_k};
+  auto blocks = static_cast<int>(arguments.integer(kGridSize, {}, defaults.stream_k_blocks));
+  if (dialect.is_classic_stream_k) {
+    // Scripts write -1 as CK's unsigned 32-bit number too.
+    blocks = static_cast<int>(
+        arguments.integer(kStreamKBlocks, {-1, std::numeric_limits<std::uint32_t>::max()}, -1));
+    streams = {blocks == 0 ? 0 : 1};
+  } else if (arguments.has(kStreamK)) {
+    streams = {static_cast<int>(arguments.integer(kStreamK, {.lowest = -1}))};
+    if (streams[0] < 0) streams = {0, 1, 2, 3, 4};
+  }
+
+  std::vector<GemmHints> hints;
+  for (const int split : splits) {
+    for (const int stream : streams) hints.push_back({split, stream, blocks});
+  }
+  return hints;
+}
+
+std::string describe_given(const Arguments& arguments, const Parameters& parameters) {
+  std::vector<std::string> given;
+  for (const Parameter* parameter : parameters) {
+    if (arguments.has(*parameter)) given.push_back(arguments.describe(*parameter));
+  }
+  return fmt::format("{}", fmt::join(given, ", "));
+}
+
+}  // namespace
+
+std::string describe_types(const GemmKind& kind) {
+  std::string text = name_of(kind.a);
+  if (kind.b != kind.a || kind.c != kind.a) {
+    text += fmt::format(" x {} -> {}", name_of(kind.b), name_of(kind.c));
+  }
+  if (kind.compute_type) text += fmt::format(" computed in {}", name_of(*kind.compute_type));
+  return text;
+}
+
+std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialect& dialect) {
+  const GemmKind kind = read_kind(arguments, dialect);
+  if (arguments.has(kPreshuffle) && arguments.has(kBatch)) {
+    arguments.reject(kPreshuffle, "a batch cannot be preshuffled");
+  }
+  std::unique_ptr<Workload> workload = make_gemm_workload(
+      {.kind = kind,
+       .grouping = dialect.grouping,
+       .shapes = read_shapes(arguments, dialect, kind),
+       .hints = read_hints(arguments, dialect),
+       .shown_hints = dialect.shown_hints,
+       .long_summary = dialect.long_summary,
+       .inputs_fit_tf32 = arguments.has(kPeer) && kind.compute_type == DataType::tf32});
+  if (workload->instances.empty()) {
+    arguments.reject(kType, fmt::format("this build has no instance for {}{}", describe_types(kind),
+                                        arguments.has(kPreshuffle) ? " with --preshuffle" : ""));
+  }
+  workload->size_arguments =
+      describe_given(arguments, {&kM, &kN, &kK, &kStrideA, &kStrideB, &kStrideC, &kBatch,
+                                 &kBatchStrideA, &kBatchStrideB, &kBatchStrideC});
+  return workload;
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,112 @@
+// What an operation tells the driver: its arguments, and the work that they describe.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ck/instance.hpp"
+#include "profiler/arguments.hpp"
+#include "profiler/verify/verify.hpp"
+
+namespace ck::profiler {
+
+// The parameters that every operation has. An operation says only where they go by position.
+inline constexpr Parameter kVerify{"verify", "--verify", "Check the results: on (default) or off"};
+inline constexpr Parameter kInit{"init", "--init",
+                                 "Inputs: ones, integers, uniform or normal (default)"};
+inline constexpr Parameter kLog{"log", "--log", "Print the tensors: on or off (default)"};
+inline constexpr Parameter kTime{"time", "--time", "Time the instances: on (default) or off"};
+inline constexpr Parameter kWarmUps{"warm", "--warmup", "Launches before the clock starts"};
+inline constexpr Parameter kRepeats{"iters", "--repeat", "Launches timed"};
+inline constexpr Parameter kRotate{
+    "rotMB", "--rotate", "MiB of copies of the inputs that timed launches rotate through"};
+
+inline constexpr Parameter kInstance{
+    "", "--instance", "Run only the instances whose name contains this text or matches this glob"};
+inline constexpr Parameter kPeer{"", "--peer", "Time the vendor's library beside the best instance",
+                                 true};
+inline constexpr Parameter kJson{"", "--json", "Print only JSON", true};
+
+enum class Role : std::uint8_t {
+  input,
+  output,
+  derived,  ///< Written by `Workload::prepare`.
+};
+
+struct Operand {
+  std::string name;
+  Role role;
+  OutputTensor shape;  ///< Without data.
+};
+
+/// One copy of a workload's operands, in their order.
+using Tensors = std::vector<OutputTensor>;
+
+/// One way to run every instance, such as one value of KBatch.
+struct Variant {
+  std::string suffix = {};  ///< What its `Perf:` lines end with.
+  std::map<std::string, int> settings = {};
+};
+
+struct Speed {
+  double milliseconds;
+  double tflops;
+  double gigabytes_per_second;
+};
+
+/// "0.17 ms, 757.9 TFlops, 567.4 GB/s".
+std::string to_string(const Speed& speed, int milliseconds_width = 0);
+
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  /// Fills the derived operands, once the inputs are filled.
+  virtual void prepare(const Tensors& tensors) const = 0;
+  virtual Problem problem(const Tensors& tensors, std::size_t variant) const = 0;
+  /// The same computation, on the inputs alone.
+  virtual Problem problem_for_peer(const Tensors& tensors) const = 0;
+  /// Computes what the output at index `operand` should hold.
+  virtual void reference(const Tensors& tensors, std::size_t operand, Expected* expected) const = 0;
+  /// CK's closing line.
+  virtual std::string summary(const std::string& instance, std::size_t variant,
+                              const Speed& speed) const = 0;
+
+  std::vector<Operand> operands;
+  std::vector<const Instance*> instances;
+  std::vector<Variant> variants;
+  double flop = 0;
+  /// The device memory that `reference` allocates.
+  double reference_bytes = 0;
+  /// The arguments to blame when it does not fit in memory.
+  std::string size_arguments;
+};
+
+using Parameters = std::vector<const Parameter*>;
+
+struct Operation {
+  std::string name;
+  std::string description;
+  /// CK's arguments: the required ones, then optional groups, each of which needs those before it.
+  std::vector<Parameters> positions = {};
+  bool ignores_extra_positions = false;
+  /// Its own flags, beside those of every operation.
+  Parameters flags = {};
+  /// Ends its help.
+  std::string notes = {};
+  int warm_ups = 1;
+  int repeats = 10;
+  /// In the positional form, the winner is timed again, at length, for the closing line.
+  bool retimes_winner = false;
+  /// Checks the arguments. Needs no GPU.
+  std::function<std::unique_ptr<Workload>(const Arguments&)> make_workload = {};
+};
+
+std::vector<Operation> gemm_operations();
+
+}  // namespace ck::profiler

@@ -1,0 +1,24 @@
+// Everything that goes to standard output.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "profiler/driver.hpp"
+
+namespace ck::profiler {
+
+/// CK's lines, as the run goes.
+std::unique_ptr<Report> text_report(const Workload& workload, const Options& options);
+/// One JSON object, at the end.
+std::unique_ptr<Report> json_report(const std::string& operation, const Workload& workload,
+                                    const Options& options);
+
+/// Every instance in the library.
+void list_as_text();
+void list_as_json();
+
+/// All zeros for what was not timed.
+Speed speed_of(double milliseconds, const Workload& workload, const Outcome& outcome);
+
+}  // namespace ck::profiler

@@ -1,0 +1,92 @@
+#include "profiler/storage.hpp"
+
+#include <cmath>
+
+namespace ck::profiler {
+namespace {
+
+/// As `hipMalloc` aligns.
+constexpr double kAlignment = 512;
+
+double allocated_bytes(const OutputTensor& tensor) {
+  double span = 1;
+  for (std::size_t i = 0; i < tensor.lengths.size() && element_count(tensor) > 0; ++i) {
+    span += static_cast<double>(tensor.lengths[i] - 1) * static_cast<double>(tensor.strides[i]);
+  }
+  return std::ceil(span * size_of(tensor.type) / kAlignment) * kAlignment;
+}
+
+double expected_bytes(const OutputTensor& output) {
+  return element_count(output) * sizeof(Expected);
+}
+
+}  // namespace
+
+double element_count(const OutputTensor& tensor) {
+  double count = 1;
+  for (const std::int64_t length : tensor.lengths) count *= static_cast<double>(length);
+  return count;
+}
+
+double element_bytes(const Workload& workload, Role role) {
+  double bytes = 0;
+  for (const Operand& operand : workload.operands) {
+    if (operand.role == role) bytes += element_count(operand.shape) * size_of(operand.shape.type);
+  }
+  return bytes;
+}
+
+double copy_bytes(const Workload& workload) {
+  double bytes = 0;
+  for (const Operand& operand : workload.operands) bytes += allocated_bytes(operand.shape);
+  return bytes;
+}
+
+double verification_bytes(const Workload& workload) {
+  double bytes = workload.reference_bytes;
+  for (const Operand& operand : workload.operands) {
+    if (operand.role == Role::output) bytes += expected_bytes(operand.shape);
+  }
+  return bytes;
+}
+
+Storage::Storage(const Workload& workload, std::size_t copy_count, Distribution distribution)
+    : workload_(workload),
+      memory_(copy_count * static_cast<std::size_t>(copy_bytes(workload))),
+      copies_(copy_count) {
+  auto* next = static_cast<std::byte*>(memory_.GetDeviceBuffer());
+  for (Tensors& tensors : copies_) {
+    for (const Operand& operand : workload.operands) {
+      tensors.emplace_back(operand.shape).data = next;
+      next += static_cast<std::size_t>(allocated_bytes(operand.shape));
+      if (operand.role == Role::input) fill(tensors.back(), distribution, tensors.size());
+    }
+    workload.prepare(tensors);
+  }
+  for (std::size_t i = 0; i < workload.operands.size(); ++i) {
+    if (workload.operands[i].role == Role::output) outputs_.push_back(i);
+  }
+}
+
+void Storage::compute_reference() {
+  for (const std::size_t output : outputs_) {
+    const auto bytes = static_cast<std::size_t>(expected_bytes(copies_[0][output]));
+    workload_.reference(copies_[0], output,
+                        static_cast<Expected*>(expected_.emplace_back(bytes).GetDeviceBuffer()));
+  }
+}
+
+void Storage::poison_outputs() const {
+  for (const std::size_t output : outputs_) fill(copies_[0][output], Distribution::poison);
+}
+
+std::string Storage::why_outputs_wrong(Overflow overflow) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const auto* expected = static_cast<const Expected*>(expected_.at(i).GetDeviceBuffer());
+    const std::string why = why_wrong(copies_[0][outputs_[i]], expected, overflow);
+    if (!why.empty()) return "in " + workload_.operands[outputs_[i]].name + ", " + why;
+  }
+  return {};
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "profiler/reports.hpp"
+
+namespace ck::profiler {
+namespace {
+
+class TextReport : public Report {
+ public:
+  TextReport(const Workload& workload, const Options& options)
+      : workload_(workload), options_(options) {}
+
+  void begin(const Outcome& outcome) override {
+    fmt::print("device: {}{}\n", outcome.device,
+               kEmulated ? "; times are emulated, and say nothing of a GPU" : "");
+    for (const auto& [name, role, shape] : workload_.operands) {
+      if (role == Role::derived) continue;
+      fmt::print("{}: {}, lengths {{{}}}, strides {{{}}}\n", name, name_of(shape.type),
+                 fmt::join(shape.lengths, ", "), fmt::join(shape.strides, ", "));
+    }
+    fmt::print("found {} instances\n", workload_.instances.size());
+  }
+
+  void tensor(const std::string& name, const OutputTensor& tensor) override {
+    fmt::print("{}: {:g}\n", name, fmt::join(download(tensor), ","));
+  }
+
+  void trial(const Trial& trial, const Outcome& outcome) override {
+    if (!trial.ran()) {
+      fmt::print("{} does not support this problem: {}\n", trial.name, trial.refusal);
+      return;
+    }
+    fmt::print("Perf: {}, {}{}\n", to_string(speed(trial, outcome), 10), trial.name,
+               workload_.variants[trial.variant].suffix);
+    print_mismatch(trial);
+    std::fflush(stdout);
+  }
+
+  void end(const Outcome& outcome) override {
+    for (const Trial& peer : outcome.peers) print_mismatch(peer);
+    const auto ran = std::ranges::count_if(outcome.trials, &Trial::ran);
+    if (ran == 0) {
+      fmt::print("FAILED: no instance supports this problem\n");
+    } else if (options_.verify) {
+      const auto passed = std::ranges::count_if(outcome.trials, &Trial::passed);
+      fmt::print("{}: {} of {} results match the reference\n",
+                 passed == ran ? "verified" : "FAILED", passed, ran);
+    }
+    if (!outcome.best) return;
+    const Trial& best = *outcome.best;
+    fmt::print("{}\n", workload_.summary(best.name, best.variant, speed(best, outcome)));
+    if (!outcome.best_peer) return;
+    const Trial& peer = *outcome.best_peer;
+    fmt::print("Peer on {}: {} takes {:.2f} us, ours {:.2f} us, ratio {:.3f}\n", outcome.device,
+               peer.name, peer.best_estimate() * 1e3, best.best_estimate() * 1e3,
+               peer.best_estimate() / best.best_estimate());
+  }
+
+ private:
+  Speed speed(const Trial& trial, const Outcome& outcome) const {
+    return speed_of(trial.best_estimate(), workload_, outcome);
+  }
+
+  static void print_mismatch(const Trial& trial) {
+    if (!trial.mismatch.empty()) fmt::print("{} is WRONG: {}\n", trial.name, trial.mismatch);
+  }
+
+  const Workload& workload_;
+  const Options& options_;
+};
+
+}  // namespace
+
+Speed speed_of(double milliseconds, const Workload& workload, const Outcome& outcome) {
+  if (milliseconds == 0) return {};
+  return {milliseconds, workload.flop / 1e9 / milliseconds, outcome.bytes / 1e6 / milliseconds};
+}
+
+std::string to_string(const Speed& speed, int milliseconds_width) {
+  return fmt::format("{:>{}g} ms, {:g} TFlops, {:g} GB/s", speed.milliseconds, milliseconds_width,
+                     speed.tflops, speed.gigabytes_per_second);
+}
+
+std::unique_ptr<Report> text_report(const Workload& workload, const Options& options) {
+  return std::make_unique<TextReport>(workload, options);
+}
+
+void list_as_text() {
+  for (const Instance* instance : all_instances()) {
+    fmt::print("{}\t{}\t{}\n", instance->operation(), instance->target(), instance->name());
+  }
+}
+
+}  // namespace ck::profiler
