@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -13,11 +15,8 @@ namespace ck {
 /// Whether the environment variable `CK_LOGGING` is set to anything but a word for "off".
 inline bool logging_enabled() {
   const char* value = std::getenv("CK_LOGGING");
-  if (value == nullptr) return false;
-  for (const std::string_view off : {"", "0", "off", "OFF", "false", "FALSE"}) {
-    if (value == off) return false;
-  }
-  return true;
+  constexpr std::array<std::string_view, 6> kOff{"", "0", "off", "OFF", "false", "FALSE"};
+  return value != nullptr && std::ranges::find(kOff, value) == kOff.end();
 }
 
 inline void log_event(const Instance& instance, std::string_view event) {

@@ -101,7 +101,7 @@ float time_launches(const Instance& instance, const Problem& problem, const Stre
   ck_tile::gpu_timer timer;
   for (std::int64_t i = 0; i < warm_ups + repeats; ++i) {
     if (i == warm_ups) timer.start(config.stream_id_);
-    // The caller's own inputs, which are the likeliest to be cached, take the last turn.
+    // Starting at a copy lets the emulator's single launch exercise one.
     instance.launch(turns[(i + 1) % turns.size()], config.stream_id_, workspace);
   }
   timer.stop(config.stream_id_);

@@ -15,8 +15,8 @@ struct GemmAdapter : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
 
   static std::vector<const Instance*> instances() {
-    if (!kGemmTypes<Operation>) return {};
-    return gemm_instances(kGemmTypes<Operation>->kind);
+    if (!kGemmTypes<Operation>.known) return {};
+    return gemm_instances(kGemmTypes<Operation>.kind);
   }
 };
 
@@ -29,7 +29,7 @@ struct Gemm final : GemmAdapter<Operation> {
                                                     index_t stride_c, PassThrough, PassThrough,
                                                     PassThrough) override {
     return this->make_argument(
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c));
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c));
   }
 };
 
@@ -42,7 +42,7 @@ struct GemmSplitK final : GemmAdapter<Operation> {
                                                     index_t stride_c, PassThrough, PassThrough,
                                                     PassThrough, index_t k_batch) override {
     GemmProblem problem =
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.hints.split_k = k_batch;
     return this->make_argument(std::move(problem));
   }
@@ -57,7 +57,7 @@ struct GemmV2 final : GemmAdapter<Operation> {
                                                     index_t stride_c, index_t k_split, PassThrough,
                                                     PassThrough, PassThrough) override {
     GemmProblem problem =
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.hints.split_k = k_split;
     return this->make_argument(std::move(problem));
   }
@@ -73,7 +73,7 @@ struct GemmV2R1 final : GemmAdapter<Operation> {
                                                     index_t stride_c, index_t k_split, PassThrough,
                                                     PassThrough, PassThrough) override {
     GemmProblem problem =
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.hints.split_k = k_split;
     return this->make_argument(std::move(problem));
   }
@@ -88,7 +88,7 @@ struct GemmStreamK final : GemmAdapter<Operation> {
                                                     index_t stride_c, PassThrough, PassThrough,
                                                     PassThrough, index_t stream_k_blocks) override {
     GemmProblem problem =
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.hints.stream_k = 1;
     problem.hints.stream_k_blocks = stream_k_blocks;
     return this->make_argument(std::move(problem));
@@ -105,7 +105,7 @@ struct GemmStreamKV2 final : GemmAdapter<Operation> {
                                                     index_t grid_size, PassThrough, PassThrough,
                                                     PassThrough) override {
     GemmProblem problem =
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.hints.stream_k = stream_k;
     problem.hints.stream_k_blocks = grid_size;
     return this->make_argument(std::move(problem));
@@ -120,7 +120,7 @@ struct BatchedGemm final : GemmAdapter<Operation> {
       index_t stride_b, index_t stride_c, index_t batch_stride_a, index_t batch_stride_b,
       index_t batch_stride_c, index_t batch, PassThrough, PassThrough, PassThrough) override {
     GemmProblem problem =
-        kGemmTypes<Operation>->problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.a[0] = make_batch(problem.a[0], batch, batch_stride_a);
     problem.b[0] = make_batch(problem.b[0], batch, batch_stride_b);
     problem.c = make_batch(problem.c, batch, batch_stride_c);

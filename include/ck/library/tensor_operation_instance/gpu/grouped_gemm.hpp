@@ -18,8 +18,8 @@ struct GroupedGemm final : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
 
   static std::vector<const Instance*> instances() {
-    if (!kGemmTypes<Operation>) return {};
-    return grouped_gemm_instances(kGemmTypes<Operation>->kind);
+    if (!kGemmTypes<Operation>.known) return {};
+    return grouped_gemm_instances(kGemmTypes<Operation>.kind);
   }
 
   std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<const void*>& a,
@@ -34,9 +34,9 @@ struct GroupedGemm final : Adapter<Operation> {
     }
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const GemmDesc& group = groups[i];
-      problem.groups.push_back(kGemmTypes<Operation>->problem(a[i], b[i], e[i], group.M_, group.N_,
-                                                              group.K_, group.stride_A_,
-                                                              group.stride_B_, group.stride_C_));
+      problem.groups.push_back(kGemmTypes<Operation>.problem(a[i], b[i], e[i], group.M_, group.N_,
+                                                             group.K_, group.stride_A_,
+                                                             group.stride_B_, group.stride_C_));
     }
     return this->make_argument(std::move(problem));
   }
@@ -69,9 +69,9 @@ struct IndirectGemm : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
 
   static std::vector<const Instance*> instances() {
-    if (!kGemmTypes<Operation> || kGemmTypes<Operation>->c_layout != MatrixLayout::row_major)
+    if (!kGemmTypes<Operation>.known || kGemmTypes<Operation>.c_layout != MatrixLayout::row_major)
       return {};
-    return grouped_gemm_instances(kGemmTypes<Operation>->kind);
+    return grouped_gemm_instances(kGemmTypes<Operation>.kind);
   }
 
   std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<const void*>&,
@@ -81,7 +81,7 @@ struct IndirectGemm : Adapter<Operation> {
                                                     std::vector<GemmDesc>& groups, PassThrough,
                                                     PassThrough, PassThrough) override {
     IndirectGemmProblem problem;
-    problem.kind = kGemmTypes<Operation>->kind;
+    problem.kind = kGemmTypes<Operation>.kind;
     problem.group_count = static_cast<std::int64_t>(groups.size());
     const bool negative = std::any_of(groups.begin(), groups.end(), [](const GemmDesc& group) {
       return group.M_ < 0 || group.N_ < 0 || group.K_ < 0;

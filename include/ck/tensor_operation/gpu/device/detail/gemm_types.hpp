@@ -30,8 +30,10 @@ inline constexpr std::optional<MatrixLayout> kLayout<tensor_layout::gemm::Column
     MatrixLayout::column_major;
 
 struct GemmTypes {
-  GemmKind kind;
-  MatrixLayout c_layout;
+  /// If not, the rest means nothing and the factory's list is empty.
+  bool known = false;
+  GemmKind kind = {};
+  MatrixLayout c_layout = {};
 
   GemmProblem problem(const void* a, const void* b, void* c, index_t m, index_t n, index_t k,
                       index_t stride_a, index_t stride_b, index_t stride_c) const {
@@ -45,18 +47,19 @@ struct GemmTypes {
 };
 
 template <class ALayout, class BLayout, class CLayout, class A, class B, class C, class Compute = C>
-constexpr std::optional<GemmTypes> make_gemm_types() {
+constexpr GemmTypes make_gemm_types() {
   if (!(kLayout<ALayout> && kLayout<BLayout> && kLayout<CLayout> && kDataType<A> && kDataType<B> &&
         kDataType<C> && kDataType<Compute>)) {
-    return std::nullopt;
+    return {};
   }
   // Rounding to a tensor's own type changes nothing, if that type is as wide as both operands.
   const bool is_default =
       (is_same_v<Compute, A> || is_same_v<Compute, B> || is_same_v<Compute, C>) &&
       sizeof(Compute) >= sizeof(A) && sizeof(Compute) >= sizeof(B);
-  return GemmTypes{{*kDataType<A>, *kDataType<B>, *kDataType<C>, *kLayout<ALayout>,
-                    *kLayout<BLayout>, is_default ? std::nullopt : kDataType<Compute>},
-                   *kLayout<CLayout>};
+  return {true,
+          {*kDataType<A>, *kDataType<B>, *kDataType<C>, *kLayout<ALayout>, *kLayout<BLayout>,
+           is_default ? std::nullopt : kDataType<Compute>},
+          *kLayout<CLayout>};
 }
 
 template <class Operation>
@@ -79,6 +82,6 @@ struct GemmTypesOf<Operation<ALayout, BLayout, Tuple<>, CLayout, A, B, Tuple<>, 
 };
 
 template <class Operation>
-inline constexpr std::optional<GemmTypes> kGemmTypes = GemmTypesOf<Operation>::kValue;
+inline constexpr GemmTypes kGemmTypes = GemmTypesOf<Operation>::kValue;
 
 }  // namespace ck::tensor_operation::device::detail
