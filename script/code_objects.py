@@ -1,4 +1,4 @@
-"""Reads the kernels out of a library or object file that HIP's clang built."""
+"""Reads the kernels out of a library or object file that clang built with --offload-compress."""
 
 import os
 import re
@@ -7,9 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-BUNDLE_ALIGNMENT = 4096
-BUNDLE_MAGICS = (b"CCOB", b"__CLANG_OFFLOAD_BUNDLE__")
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,13 @@ def llvm(tool: str, *arguments: str | Path, text: str | None = None) -> str:
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def split_bundles(section: bytes) -> list[bytes]:
-    """The linker joins one bundle for each source file."""
-    offsets = range(0, len(section), BUNDLE_ALIGNMENT)
-    starts = [offset for offset in offsets if section.startswith(BUNDLE_MAGICS, offset)]
-    return [section[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+def split_bundles(section: bytes) -> Iterator[bytes]:
+    """The linker joins one compressed bundle for each source file, with padding between them."""
+    start = 0
+    while (start := section.find(b"CCOB", start)) >= 0:
+        end = start + int.from_bytes(section[start + 8 : start + 12], "little")
+        yield section[start:end]
+        start = end
 
 
 def disassemble(code_object: Path) -> dict[str, list[str]]:

@@ -19,6 +19,14 @@ from pathlib import Path
 from audit_amd import TARGETS
 
 ROOT = Path(__file__).resolve().parent.parent
+# The system's headers, not those that came with clang. Warnings are left to the real compilers.
+COMMON_FLAGS = [
+    "-std=c++20",
+    "-w",
+    "--sysroot=/",
+    "--gcc-toolchain=/usr",
+    "--target=x86_64-linux-gnu",
+]
 Job = tuple[Path, list[str]]
 
 
@@ -26,8 +34,8 @@ def preprocessor_flags(command: list[str]) -> Iterator[str]:
     words = iter(command)
     for word in words:
         if word == "-isystem":
-            yield word + next(words)
-        elif word.startswith(("-I", "-D", "-isystem")):
+            word += next(words)
+        if word.startswith(("-I", "-D", "-isystem")) and word != "-isystem/usr/include":
             yield word.replace("-isystem=", "-isystem")
 
 
@@ -61,13 +69,14 @@ def jobs_of(builds: list[Path], stubs: Path) -> Iterator[Job]:
                 yield source, [*language, *preprocessor_flags(command)]
     # Only this header's code differs between AMD's targets.
     for target in TARGETS:
-        yield ROOT / "include/ck_tile/arch/arch.hpp", [*hip_flags(target), f"-I{ROOT}/include"]
+        flags = [*hip_flags(target), "-nogpuinc", f"-I{ROOT}/include"]
+        yield ROOT / "include/ck_tile/arch/arch.hpp", flags
 
 
 def passes(job: Job) -> bool:
     source, flags = job
     tidy = [f"{os.environ['ROCM_PATH']}/bin/clang-tidy-21", f"--config-file={ROOT}/.clang-tidy"]
-    command = [*tidy, "--quiet", str(source), "--", "-std=c++20", "-w", *flags]
+    command = [*tidy, "--quiet", str(source), "--", *COMMON_FLAGS, *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(shlex.join(command), result.stdout, result.stderr, sep="\n", flush=True)

@@ -22,7 +22,7 @@ class CompiledKernels(unittest.TestCase):
         llvm(
             *("clang++", "-xhip", "-std=c++20", "-O3", "-nogpulib", "--offload-compress"),
             *(f"--offload-arch={target}" for target in TARGETS),
-            *(f"-I{ROOT}/include", "-c", HERE / "audit_samples.hip", "-o", cls.binary),
+            *(f"-I{ROOT}/include", "-fPIC", "-c", HERE / "audit_samples.hip", "-o", cls.binary),
         )
         cls.kernels = list(read_kernels(cls.binary))
 
@@ -39,6 +39,12 @@ class CompiledKernels(unittest.TestCase):
     def test_sound_kernels_pass(self):
         for kernel in self.named("Sound"):
             self.assertEqual(list(faults(kernel)), [], f"{kernel.target} {kernel.name}")
+
+    def test_every_file_of_a_library_is_read(self):
+        library = self.binary.with_suffix(".so")
+        link = ["c++", "-shared", "-Wl,-z,muldefs", self.binary, self.binary, "-o", library]
+        subprocess.run(link, check=True)
+        self.assertEqual(list(read_kernels(library)), 2 * self.kernels)
 
     def test_wrong_matrix_instruction(self):
         self.assert_rejected("WrongInstruction", "lacks the instruction")
