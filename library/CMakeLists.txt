@@ -1,8 +1,19 @@
-add_library(ck_device_ops SHARED)
+# What the library's own sources see.
+add_library(ck_internal INTERFACE)
+target_include_directories(ck_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(ck_internal INTERFACE ck_headers fmt::fmt)
+
+add_library(ck_device_ops SHARED
+  device.cpp registry.cpp validate.cpp
+  gemm/catalogue.cpp gemm/gemm_instance.cpp gemm/grouped_instance.cpp
+  gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/schedule.cpp)
 set_target_properties(ck_device_ops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-target_include_directories(ck_device_ops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ck_device_ops PUBLIC ck_headers PRIVATE fmt::fmt)
+target_link_libraries(ck_device_ops PUBLIC ck_headers PRIVATE $<BUILD_INTERFACE:ck_internal>)
 target_link_options(ck_device_ops PRIVATE LINKER:--no-undefined)
+list(JOIN GPU_TARGETS "," targets)
+set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS
+  "CK_VERSION=\"${PROJECT_VERSION}\";CK_PLATFORM=\"${CK_PLATFORM}\";CK_TARGETS=\"${targets}\"")
 
 add_subdirectory(platform/${CK_PLATFORM})
+add_subdirectory(instances)
 add_subdirectory(compat)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ck_tile/core/basics.hpp"
+#include "ck_tile/core/kernel_image.hpp"
 
 #if defined(CK_TILE_EMULATED)
 #include "ck_emu/device.hpp"
@@ -14,13 +15,6 @@
 #endif
 
 namespace ck_tile {
-
-/// What `hipLaunchKernel` needs to know of a kernel.
-struct KernelImage {
-  const void* function;
-  int threads;
-  int dynamic_shared_bytes;
-};
 
 /// The `Shared` of a kernel that uses none.
 struct NoSharedMemory {};

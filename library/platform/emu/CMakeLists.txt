@@ -6,3 +6,4 @@ target_link_libraries(ck_emulator PUBLIC ck_headers Boost::context)
 
 target_sources(ck_device_ops PRIVATE $<TARGET_OBJECTS:ck_emulator>)
 target_link_libraries(ck_device_ops PRIVATE Boost::context)
+target_sources(ck_device_ops PRIVATE ../amd/platform.cpp)

@@ -23,13 +23,18 @@ struct GemmAdapter : Adapter<Operation> {
 template <class Operation>
 struct Gemm final : GemmAdapter<Operation> {
   using GemmAdapter<Operation>::GemmAdapter;
+  /// The interface cannot name one, but a factory such as `add_gemm_tf32_tn_64x64` does.
+  std::optional<DataType> compute_type;
+
   std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
                                                     index_t m, index_t n, index_t k,
                                                     index_t stride_a, index_t stride_b,
                                                     index_t stride_c, PassThrough, PassThrough,
                                                     PassThrough) override {
-    return this->make_argument(
-        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c));
+    GemmProblem problem =
+        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+    problem.compute_type = compute_type;
+    return this->make_argument(std::move(problem));
   }
 };
 
@@ -132,8 +137,10 @@ struct BatchedGemm final : GemmAdapter<Operation> {
 template <class ALayout, class BLayout, class A, class B, class C,
           class Operation = DeviceGemm<ALayout, BLayout, tensor_layout::gemm::RowMajor, A, B, C,
                                        PassThrough, PassThrough, PassThrough>>
-std::unique_ptr<Operation> make_device_gemm(const Instance& instance) {
-  return std::make_unique<Gemm<Operation>>(instance);
+std::unique_ptr<Operation> make_device_gemm(const Instance& instance, DataType compute_type) {
+  auto gemm = std::make_unique<Gemm<Operation>>(instance);
+  gemm->compute_type = compute_type;
+  return gemm;
 }
 
 }  // namespace detail

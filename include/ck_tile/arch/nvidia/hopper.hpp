@@ -1,0 +1,130 @@
+// Hopper's clusters, shared-memory barriers and tensor copy engine (TMA).
+#pragma once
+
+#include "ck_tile/arch/nvidia/memory.hpp"
+#include "ck_tile/core/tensor_map.hpp"
+
+namespace ck_tile::arch {
+
+CK_TILE_DEVICE void cluster_arrive() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+CK_TILE_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+/// Moves registers between warpgroups. Every thread of a warpgroup calls it.
+template <int Registers>
+CK_TILE_DEVICE void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+template <int Registers>
+CK_TILE_DEVICE void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+/// A barrier in shared memory. A phase ends when all arrivals and all expected bytes are in.
+class Mbarrier {
+ public:
+  CK_TILE_DEVICE void init(int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals)
+                 : "memory");
+  }
+  /// Follows the last `init`, and precedes the barrier that lets others use them.
+  CK_TILE_DEVICE static void publish() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  }
+
+  CK_TILE_DEVICE void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+  }
+  /// Arrives at this barrier's twin in another block of the cluster.
+  CK_TILE_DEVICE void arrive_in(int rank) {
+    asm volatile(
+        "{.reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1;"
+        " mbarrier.arrive.shared::cluster.b64 _, [twin];}" ::"r"(address()),
+        "r"(rank)
+        : "memory");
+  }
+  CK_TILE_DEVICE void arrive_expecting(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
+                 "r"(bytes)
+                 : "memory");
+  }
+
+  /// Waits for the end of a phase of this parity. On a new barrier, parity 1 has just ended.
+  CK_TILE_DEVICE void wait(int parity) {
+    asm volatile(
+        "{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+        " @!done bra again;}" ::"r"(address()),
+        "r"(parity)
+        : "memory");
+  }
+
+  CK_TILE_DEVICE uint32_t address() const { return shared_address(&state_); }
+
+ private:
+  uint64_t state_;
+};
+
+/// True in one lane of the warp, in a way that lets the compiler keep using uniform registers.
+CK_TILE_DEVICE bool elect_one() {
+  int elected = 0;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected != 0;
+}
+
+/// Where a box starts in a tensor.
+struct BoxOrigin {
+  int inner;
+  int outer;
+  int batch;
+};
+
+CK_TILE_DEVICE void prefetch_map(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+/// Brings a box into L2. That cache is coherent, so this is safe while an earlier kernel writes.
+CK_TILE_DEVICE void prefetch_box(const TensorMap& map, BoxOrigin at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
+               "r"(at.inner), "r"(at.outer), "r"(at.batch)
+               : "memory");
+}
+
+CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address())
+      : "memory");
+}
+
+/// Delivers the box to the same place, and barrier, in each block whose bit is set in `ranks`.
+CK_TILE_DEVICE void multicast_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full,
+                                  uint16_t ranks) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address()), "h"(ranks)
+      : "memory");
+}
+
+/// Makes this thread's writes to shared memory visible to TMA.
+CK_TILE_DEVICE void publish_to_copy_engine() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+CK_TILE_DEVICE void store_box(const TensorMap& map, BoxOrigin at, const void* from) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+      " cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(shared_address(from))
+      : "memory");
+}
+
+/// Waits until all but this thread's last `Stores` stores have read their boxes.
+template <int Stores>
+CK_TILE_DEVICE void await_box_stores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Stores) : "memory");
+}
+
+}  // namespace ck_tile::arch

@@ -1,0 +1,88 @@
+// What the host passes to each GEMM kernel.
+#pragma once
+
+#include "ck_tile/core/tensor_map.hpp"
+#include "ck_tile/ops/gemm/partition.hpp"
+#include "ck_tile/ops/gemm/views.hpp"
+
+namespace ck_tile {
+
+struct GemmArgs {
+  GemmViews views;
+  TilePartition partition;
+  /// One row-major tile of sums for each slot of the partition.
+  void* partial_sums = nullptr;
+  /// One zeroed counter for each slot, for the tree and atomic reductions.
+  int* counters = nullptr;
+};
+
+/// What fits AMD's 4 KiB of kernel arguments. More groups take more launches.
+inline constexpr int kGroupsPerLaunch = 24;
+
+/// A group as the device finds it in a table. `ck::GemmGroup` is its public twin.
+struct GroupRecord {
+  const void* a;
+  const void* b;
+  int64_t unused_pointer;
+  void* c;
+  int m;
+  int n;
+  int k;
+  int stride_a;
+  int stride_b;
+  int unused_stride;
+  int stride_c;
+};
+
+struct GroupedGemmArgs {
+  int count;
+  /// The groups, if they lie in device memory, and whether K is contiguous in their A and B.
+  const GroupRecord* records = nullptr;
+  bool a_k_major = false;
+  bool b_k_major = false;
+  Array<GemmViews, kGroupsPerLaunch> groups = {};
+};
+
+struct HopperProblem {
+  TensorMap a;
+  TensorMap b;
+  /// For whole pieces of the output tile, and for a narrower last one.
+  TensorMap c;
+  TensorMap c_remainder;
+  OutputView output;
+  TilePartition partition;
+  void* partial_sums;
+  /// 0 for an operand that all batches share, otherwise 1.
+  int a_batched;
+  int b_batched;
+  /// False where TMA cannot address the output, and threads store it.
+  bool store_with_tma;
+  int prefetch_steps;
+};
+
+template <int Capacity>
+struct HopperArgs {
+  Array<HopperProblem, Capacity> problems;
+  int count;
+};
+
+struct SumPartialsArgs {
+  static constexpr int kThreads = 128;
+  static constexpr int kElementsPerThread = 4;
+  static constexpr int kElementsPerBlock = kThreads * kElementsPerThread;
+  OutputView c;
+  TilePartition partition;
+  TileShape tile;
+  void* partial_sums;
+};
+
+struct RepackArgs {
+  /// A block writes this many rows by this many chunks.
+  static constexpr int kRows = 32;
+  static constexpr int kChunks = 8;
+  OperandView from;
+  /// Contiguous along K, or preshuffled. It is filled with zeros beyond `from`.
+  OperandView to;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,68 @@
+// The portable GEMM kernel: plain, batched, split-K and stream-K.
+#pragma once
+
+#include "ck_tile/ops/gemm/partial_sums.hpp"
+#include "ck_tile/ops/gemm/pipeline.hpp"
+
+namespace ck_tile {
+
+template <GemmSpec Spec>
+class Gemm {
+  using Loop = GemmPipeline<Spec>;
+  using Output = scalar_t<Spec.types.c>;
+  using Sum = typename Loop::Block::Warp::Sum;
+  static constexpr int kRunLength = sizeof(Output) <= 2 ? 8 : 4;
+  using Staging = StagedSums<typename Loop::Block, kRunLength>;
+  static constexpr TileShape kTile = Spec.config.tile;
+  static constexpr TileShape kBlock = block_tile(Spec.config);
+  static constexpr int kBlocksPerTile = Spec.config.cluster.size();
+
+ public:
+  using Args = GemmArgs;
+  static constexpr int kThreads = Loop::kThreads;
+  union Shared {
+    typename Loop::Shared loop;
+    typename Staging::Shared staging;
+    int earlier_arrivals;
+  };
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
+    const int block = arch::cache_local_block_id();
+    const int rank = block % kBlocksPerTile;
+    const Coord corner{rank % Spec.config.cluster.m * kBlock.m, rank / Spec.config.cluster.m * kBlock.n};
+    arch::await_earlier_kernels();
+    args.partition.for_each_work(block / kBlocksPerTile, arch::block_count() / kBlocksPerTile,
+                                 [&](Work work) { compute(args, work, corner, shared); });
+  }
+
+  /// Does `work` on the part of its tile that starts at `corner`.
+  CK_TILE_DEVICE static void compute(const Args& args, Work work, Coord corner, Shared& shared) {
+    const TilePosition position = args.partition.position(work.tile);
+    const int64_t row = int64_t{position.row} * kTile.m;
+    const int64_t col = int64_t{position.col} * kTile.n;
+    const int64_t k = int64_t{work.first_step} * kTile.k;
+    const int64_t k_end = k + int64_t{work.steps} * kTile.k;
+    const OperandView a =
+        args.views.a.from<scalar_t<Spec.types.a>>(position.batch, row + corner.row, k, k_end);
+    const OperandView b =
+        args.views.b.from<scalar_t<Spec.types.b>>(position.batch, col + corner.col, k, k_end);
+    if (kBlocksPerTile > 1 && (a.rows <= 0 || b.rows <= 0)) return;
+
+    Loop::run(a, b, shared.loop, [&](const typename Loop::Sums& sums) {
+      const OutputView c = args.views.c.from<Output>(position.batch, row, col);
+      const TileReduction<Sum, Output, Spec.config, kRunLength> reduction(args, work, c);
+      const bool whole = Spec.grouped || work.run == Work::kWhole;
+      Staging::drain(sums, shared.staging, [&](Coord in_block, const typename Staging::Run& run) {
+        const Coord at{corner.row + in_block.row, corner.col + in_block.col};
+        if (whole) {
+          store_run<Output>(c, at, run);
+        } else {
+          reduction.contribute(at, run);
+        }
+      });
+      if (!whole) reduction.finish(shared.earlier_arrivals);
+    });
+  }
+};
+
+}  // namespace ck_tile

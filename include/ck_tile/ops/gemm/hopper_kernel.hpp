@@ -1,0 +1,145 @@
+// The Hopper GEMM kernel: persistent and warp-specialised. Plain, batched, cut along K or grouped.
+#pragma once
+
+#include "ck_tile/ops/gemm/hopper_pipeline.hpp"
+#include "ck_tile/ops/gemm/hopper_store.hpp"
+
+namespace ck_tile {
+
+template <GemmSpec Given>
+class HopperGemm {
+  static_assert(fits_hopper(Given));
+  static constexpr GemmSpec kSpec = as_computed(Given);
+  static constexpr HopperLayout kLayout{kSpec};
+  static constexpr TileShape kTile = kSpec.config.tile;
+  static constexpr Grid kCluster = kSpec.config.cluster;
+  static constexpr int kClusterSize = kCluster.size();
+  static constexpr int kConsumerWarps = 4 * kLayout.consumers;
+  /// Past an even share of the register file, the consumers take the producer's. That needs a
+  /// whole warpgroup of producers; otherwise one warp will do.
+  static constexpr bool kBorrowsRegisters =
+      kLayout.consumers > 1 && kLayout.sum_registers > (kLayout.consumers == 2 ? 104 : 64);
+  using Loop = HopperPipeline<kSpec>;
+  using Store = HopperStore<kSpec>;
+
+ public:
+  using Args = HopperArgs<Given.grouped ? kGroupsPerLaunch : 1>;
+  struct Shared {
+    typename Loop::Stages stages;
+    Array<typename Store::Buffers, kConsumerWarps> pieces;
+    typename Loop::Barriers barriers;
+    /// In ping-pong, lets a consumer start its loop when the other has issued all of its own.
+    Array<arch::Mbarrier, 2> turns;
+  };
+  static_assert(sizeof(Shared) <= HopperLayout::kSharedLimit);
+  static constexpr int kThreads = Given.config.threads + (kBorrowsRegisters ? 128 : 32);
+  static constexpr int kMinBlocks =
+      sizeof(Shared) <= HopperLayout::kHalfSharedLimit && kLayout.consumers * kLayout.sum_registers <= 128 ? 2 : 1;
+
+  CK_TILE_DEVICE static void run([[maybe_unused]] const Args& args, [[maybe_unused]] Shared& shared) {
+#if __CUDA_ARCH__ == 900
+    const int warp = arch::wave_id();
+    if (warp == 0) {
+      shared.barriers.init(arch::lane_id());
+      if (kLayout.ping_pong && arch::lane_id() < 2) shared.turns[arch::lane_id()].init(4);
+      arch::Mbarrier::publish();
+    } else if (arch::thread_id() == Given.config.threads) {
+      arch::prefetch_map(args.problems[0].a);
+      arch::prefetch_map(args.problems[0].b);
+    }
+    arch::block_barrier();
+    if constexpr (kClusterSize > 1) {
+      arch::cluster_arrive();
+      arch::cluster_wait();
+    }
+
+    if (warp >= kConsumerWarps) {
+      if constexpr (kBorrowsRegisters) arch::shrink_registers<kLayout.consumers == 2 ? 40 : 32>();
+      if (warp == kConsumerWarps && arch::elect_one()) produce(args, shared);
+    } else {
+      if constexpr (kBorrowsRegisters) arch::grow_registers<kLayout.consumers == 2 ? 232 : 160>();
+      consume(args, shared, warp);
+    }
+    // No block leaves while another may still signal its barriers.
+    if constexpr (kClusterSize > 1) {
+      arch::cluster_arrive();
+      arch::cluster_wait();
+    }
+#endif
+  }
+
+ private:
+  CK_TILE_DEVICE static Coord rank() {
+    const uint32_t index = static_cast<uint32_t>(arch::block_id()) % kClusterSize;
+    return {static_cast<int>(index % kCluster.m), static_cast<int>(index / kCluster.m)};
+  }
+  /// Where this block's part starts in the cluster's tile.
+  CK_TILE_DEVICE static Coord corner() {
+    return {rank().row * kLayout.block.m, rank().col * kLayout.block.n};
+  }
+
+  /// Calls `body(problem, batch, where this block's tile starts, work)`. The first call comes
+  /// while the kernel before this one may still be running.
+  template <class Body>
+  CK_TILE_DEVICE static void for_each_work(const Args& args, Body body) {
+    int item = arch::block_id() / kClusterSize;
+    for (int i = 0; i < (Given.grouped ? args.count : 1); ++i) {
+      const HopperProblem& problem = args.problems[i];
+      item = problem.partition.for_each_work(item, arch::block_count() / kClusterSize, [&](Work work) {
+        const TilePosition tile = problem.partition.position(work.tile);
+        body(problem, tile.batch,
+             Coord{tile.row * kTile.m + corner().row, tile.col * kTile.n + corner().col}, work);
+      });
+    }
+  }
+
+  CK_TILE_DEVICE static void produce(const Args& args, Shared& shared) {
+    Loop loop(shared.stages, shared.barriers, rank());
+    bool first = true;
+    for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
+      if (first) {
+        loop.prefetch(problem, batch, at, work);
+        // The consumers store only what they got from here, so they need not wait themselves.
+        arch::await_earlier_kernels();
+        first = false;
+      }
+      loop.produce(problem, batch, at, work);
+    });
+  }
+
+  CK_TILE_DEVICE static void consume(const Args& args, Shared& shared, int warp) {
+    constexpr int kRows = kLayout.bands * arch::kWgmmaRows;
+    const int consumer = warp / 4;
+    const int first_row = kLayout.ping_pong ? 0 : consumer * kRows;
+    Loop loop(shared.stages, shared.barriers, rank());
+    Store store(shared.pieces[warp]);
+    int turn = -1;
+    for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
+      if constexpr (kLayout.ping_pong) {
+        if (++turn % 2 != consumer) return loop.skip(work.steps);
+        shared.turns[consumer].wait((turn - 1) >> 1 & 1);
+      } else if (at.row + first_row >= problem.output.rows) {
+        return loop.discard(work.steps);
+      }
+      typename Loop::Sums sums;
+      loop.consume(sums, first_row, work.steps, [&] {
+        if (kLayout.ping_pong && arch::lane_id() == 0) shared.turns[1 - consumer].arrive();
+      });
+
+      CK_TILE_UNROLL
+      for (int band = 0; band < kLayout.bands; ++band) {
+        const int row = first_row + band * arch::kWgmmaRows + warp % 4 * HopperLayout::kPieceRows;
+        if (Given.grouped || work.run == Work::kWhole) {
+          store.store(sums[band], problem, batch, {at.row + row, at.col});
+        } else {
+          Store::store_partial(sums[band], problem, problem.partition.slot(work.run, work.tile),
+                               {corner().row + row, corner().col},
+                               problem.output.rows - at.row - row);
+        }
+      }
+    });
+    Store::finish();
+  }
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,98 @@
+// What follows from a Hopper config. The host needs it too, to describe the boxes that TMA copies.
+#pragma once
+
+#include "ck_tile/ops/gemm/config.hpp"
+
+namespace ck_tile {
+
+/// How one K tile of an operand lies in shared memory: as boxes of swizzled rows.
+struct HopperOperand {
+  /// A K tile is one row of the widest swizzle deep.
+  static constexpr int kDepthBytes = 128;
+
+  int rows;
+  bool mn_major;
+  /// The blocks of the cluster that need this tile. Each loads a part of every box for all.
+  int sharers;
+  int element_bytes;
+
+  CK_TILE_HOST_DEVICE constexpr int bytes() const { return rows * kDepthBytes; }
+  /// An MN-major tile is cut across into the widest boxes that divide it.
+  CK_TILE_HOST_DEVICE constexpr int box_row_bytes() const {
+    return mn_major ? min(kDepthBytes, (rows & -rows) * element_bytes) : kDepthBytes;
+  }
+  CK_TILE_HOST_DEVICE constexpr int box_rows() const {
+    return mn_major ? kDepthBytes / element_bytes : rows;
+  }
+  CK_TILE_HOST_DEVICE constexpr int box_bytes() const { return box_rows() * box_row_bytes(); }
+  CK_TILE_HOST_DEVICE constexpr bool is_legal() const {
+    return box_row_bytes() >= 32 && box_rows() % (8 * sharers) == 0 && box_rows() / sharers <= 256 &&
+           (!mn_major || element_bytes == 2);
+  }
+};
+
+struct HopperLayout {
+  static constexpr int kSharedLimit = 227 * 1024;
+  /// A block that takes no more lets the next kernel's block start beside it.
+  static constexpr int kHalfSharedLimit = 113 * 1024;
+  static constexpr int kBarrierBytes = 1024;
+  /// Each warp sends its 16 rows of the output out in pieces this wide.
+  static constexpr int kPieceRows = 16;
+  static constexpr int kPieceRowBytes = 128;
+  static constexpr int kPieceBytes = kPieceRows * kPieceRowBytes;
+
+  TileShape block;
+  HopperOperand a;
+  HopperOperand b;
+  bool ping_pong;
+  /// The warpgroups that multiply, and the bands of 64 rows that each of them holds.
+  int consumers;
+  int bands;
+  /// The sums that a thread keeps in registers. 8-bit floats need one more band: the instruction
+  /// keeps too few bits, so each step's product is added separately.
+  int sum_registers;
+  int piece_cols;
+  int stages = 0;
+  int piece_buffers = 0;
+
+  /// `spec` is `as_computed`.
+  CK_TILE_HOST_DEVICE constexpr explicit HopperLayout(const GemmSpec& spec)
+      : block(block_tile(spec.config)),
+        a{block.m, spec.a == Access::mn_major, spec.config.cluster.n, size_of(spec.types.a)},
+        b{block.n, spec.b == Access::mn_major, spec.config.cluster.m, size_of(spec.types.b)},
+        ping_pong(spec.config.pipeline == Pipeline::hopper_ping_pong),
+        consumers(spec.config.threads / 128),
+        bands(block.m / 64 / (ping_pong ? 1 : consumers)),
+        sum_registers((bands + int{is_float8(spec.types.compute)}) * block.n / 2),
+        piece_cols(kPieceRowBytes / size_of(spec.types.c)) {
+    const int one_piece_each = 4 * consumers * kPieceBytes;
+    const int room = kSharedLimit - kBarrierBytes;
+    stages = spec.config.buffers > 0 ? spec.config.buffers : (room - one_piece_each) / stage_bytes();
+    const int used = stages * stage_bytes();
+    const int half_room = kHalfSharedLimit - kBarrierBytes;
+    const int left = (used + one_piece_each <= half_room ? half_room : room) - used;
+    piece_buffers = min(left / one_piece_each, bands * ceil_div(block.n, piece_cols));
+  }
+
+  CK_TILE_HOST_DEVICE constexpr int stage_bytes() const { return a.bytes() + b.bytes(); }
+  CK_TILE_HOST_DEVICE constexpr int remainder_cols() const { return block.n % piece_cols; }
+};
+
+/// Whether the instructions, the registers and the shared memory of Hopper allow this kernel.
+CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
+  const GemmSpec spec = as_computed(given);
+  const HopperLayout layout(spec);
+  const GemmTypes types = spec.types;
+  const bool has_instruction =
+      types.a == types.b && (types.compute == types.a || types.compute == DataType::tf32) &&
+      types.compute != DataType::f64 && types.compute != DataType::f32 &&
+      types.compute != DataType::f8_fnuz && types.compute != DataType::bf8_fnuz;
+  return has_instruction && layout.block.k * size_of(types.a) == HopperOperand::kDepthBytes &&
+         layout.block.n <= 256 && layout.block.n % (size_of(types.a) == 1 ? 16 : 8) == 0 &&
+         layout.bands * 64 * (layout.ping_pong ? 1 : layout.consumers) == layout.block.m &&
+         (!layout.ping_pong || layout.consumers == 2) && layout.a.is_legal() &&
+         layout.b.is_legal() && layout.sum_registers <= (layout.consumers < 3 ? 208 : 128) &&
+         layout.stages >= 2 && layout.piece_buffers >= 1;
+}
+
+}  // namespace ck_tile

@@ -1,0 +1,239 @@
+// The K loop on Hopper: a ring of stages that one thread fills by TMA and warpgroups multiply.
+#pragma once
+
+#include "ck_tile/arch/nvidia/hopper.hpp"
+#include "ck_tile/arch/nvidia/wgmma.hpp"
+#include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
+
+namespace ck_tile {
+namespace detail {
+
+/// One K tile of an operand in shared memory.
+template <HopperOperand Operand>
+class HopperTile {
+  static constexpr int kRowBytes = Operand.box_row_bytes();
+  static constexpr int kBoxBytes = Operand.box_bytes();
+  static constexpr int kShareRows = Operand.box_rows() / Operand.sharers;
+
+ public:
+  /// Calls `copy(offset, origin)` for this block's share of each box.
+  template <class Copy>
+  CK_TILE_DEVICE static void for_each_box(int share, int batch, int row, int k, Copy copy) {
+    CK_TILE_UNROLL
+    for (int box = 0; box < Operand.rows * HopperOperand::kDepthBytes / kBoxBytes; ++box) {
+      const int across = box * kRowBytes / Operand.element_bytes;
+      const int down = share * kShareRows;
+      copy(box * kBoxBytes + down * kRowBytes, Operand.mn_major
+                                                   ? arch::BoxOrigin{row + across, k + down, batch}
+                                                   : arch::BoxOrigin{k, row + down, batch});
+    }
+  }
+
+  /// `sharers` has a bit for each block of the cluster that needs this tile.
+  CK_TILE_DEVICE void load(int offset, const TensorMap& map, arch::BoxOrigin at,
+                           arch::Mbarrier& full, int sharers) {
+    char* to = reinterpret_cast<char*>(&bytes_) + offset;
+    if constexpr (Operand.sharers == 1) {
+      arch::load_box(to, map, at, full);
+    } else {
+      arch::multicast_box(to, map, at, full, static_cast<uint16_t>(sharers));
+    }
+  }
+
+  /// `row` is a multiple of 64.
+  CK_TILE_DEVICE uint64_t descriptor(int row) const {
+    return arch::tile_descriptor<kRowBytes>(
+        arch::shared_address(&bytes_) + row * HopperOperand::kDepthBytes,
+        Operand.mn_major ? kBoxBytes : kChunkBytes);
+  }
+  /// What moves a descriptor on by one instruction along K.
+  static constexpr int kSliceAdvance =
+      (Operand.mn_major ? 16 * kRowBytes : arch::kWgmmaDepthBytes) / kChunkBytes;
+
+ private:
+  alignas(1024) Bytes<Operand.bytes()> bytes_;
+};
+
+}  // namespace detail
+
+/// Each role keeps an object of its own, and both pass through the same steps in the same order.
+/// `Spec` is `as_computed`.
+template <GemmSpec Spec>
+class HopperPipeline {
+  static constexpr HopperLayout kLayout{Spec};
+  static constexpr Grid kCluster = Spec.config.cluster;
+  static constexpr int kClusterSize = kCluster.size();
+  static constexpr int kStages = kLayout.stages;
+  static constexpr int kStageBytes = kLayout.stage_bytes();
+  static constexpr int kSlices = HopperOperand::kDepthBytes / arch::kWgmmaDepthBytes;
+  using ATile = detail::HopperTile<kLayout.a>;
+  using BTile = detail::HopperTile<kLayout.b>;
+
+ public:
+  using Band = Array<scalar_t<accumulator_of(Spec.types.compute)>, kLayout.block.n / 2>;
+  using Sums = Array<Band, kLayout.bands>;
+
+  struct Stage {
+    ATile a;
+    BTile b;
+  };
+  using Stages = Array<Stage, kStages>;
+
+  struct Barriers {
+    Array<arch::Mbarrier, kStages> full;
+    Array<arch::Mbarrier, kStages> empty;
+
+    /// A stage is empty when each warp that reads it has said so, in every block of the cluster.
+    CK_TILE_DEVICE void init(int thread) {
+      if (thread >= kStages) return;
+      full[thread].init(1);
+      empty[thread].init(4 * (kLayout.ping_pong ? 1 : kLayout.consumers) * kClusterSize);
+    }
+  };
+
+  /// `rank` is this block's place in the cluster.
+  CK_TILE_DEVICE HopperPipeline(Stages& stages, Barriers& barriers, Coord rank)
+      : stages_(stages), barriers_(barriers), rank_(rank) {}
+
+  /// Loads the steps of `work` for the block whose tile starts at `at`.
+  CK_TILE_DEVICE void produce(const HopperProblem& problem, int batch, Coord at, Work work) {
+    constexpr int kOneColumn = (1 << kCluster.m) - 1;
+    constexpr int kOneRow = ((1 << kClusterSize) - 1) / kOneColumn;
+    for (int step = work.first_step; step < work.first_step + work.steps; ++step, advance()) {
+      Stage& stage = stages_[stage_];
+      arch::Mbarrier& full = barriers_.full[stage_];
+      barriers_.empty[stage_].wait(parity_ ^ 1);
+      full.arrive_expecting(kStageBytes);
+      for_each_box(
+          problem, batch, at, step,
+          [&](int offset, arch::BoxOrigin box) {
+            stage.a.load(offset, problem.a, box, full, kOneRow << rank_.row);
+          },
+          [&](int offset, arch::BoxOrigin box) {
+            stage.b.load(offset, problem.b, box, full, kOneColumn << rank_.col * kCluster.m);
+          });
+    }
+  }
+
+  /// Brings the first steps of `work` into L2.
+  CK_TILE_DEVICE void prefetch(const HopperProblem& problem, int batch, Coord at, Work work) const {
+    for (int step = 0; step < min(work.steps, problem.prefetch_steps); ++step) {
+      for_each_box(
+          problem, batch, at, work.first_step + step,
+          [&](int /*offset*/, arch::BoxOrigin box) { arch::prefetch_box(problem.a, box); },
+          [&](int /*offset*/, arch::BoxOrigin box) { arch::prefetch_box(problem.b, box); });
+    }
+  }
+
+  /// Sets `sums` to the product of the next `steps` stages, from `first_row` of A on. Calls
+  /// `issued()` once the last instruction is under way.
+  template <class Issued>
+  CK_TILE_DEVICE void consume(Sums& sums, int first_row, int steps, Issued issued) {
+    if constexpr (is_float8(Spec.types.compute)) {
+      consume_promoting(sums, first_row, steps);
+      issued();
+    } else {
+      int previous = 0;
+      CK_TILE_ROLLED
+      for (int step = 0; step < steps; ++step, previous = stage_, advance()) {
+        barriers_.full[stage_].wait(parity_);
+        arch::wgmma_begin();
+        CK_TILE_UNROLL
+        for (int i = 0; i < kSlices * Sums::kSize; ++i) {
+          const int band = i % Sums::kSize;
+          multiply(sums[band], first_row + band * arch::kWgmmaRows, i / Sums::kSize, step);
+        }
+        arch::wgmma_commit();
+        arch::wgmma_wait<1>();
+        if (step > 0) release(previous);
+      }
+      issued();
+      arch::wgmma_wait<0>();
+      CK_TILE_UNROLL
+      for (int band = 0; band < Sums::kSize; ++band) arch::pin(sums[band]);
+      release(previous);
+    }
+  }
+
+  /// Hands stages back unread.
+  CK_TILE_DEVICE void discard(int steps) {
+    for (int step = 0; step < steps; ++step, advance()) {
+      barriers_.full[stage_].wait(parity_);
+      arch::wave_barrier();
+      release(stage_);
+    }
+  }
+
+  /// Passes over stages that belong to the other warpgroup.
+  CK_TILE_DEVICE void skip(int steps) {
+    parity_ ^= (stage_ + steps) / kStages % 2;
+    stage_ = (stage_ + steps) % kStages;
+  }
+
+ private:
+  /// The instruction keeps only about 14 bits of a sum of 8-bit floats, so each step's product is
+  /// made apart and added in f32. Another warpgroup multiplies meanwhile.
+  CK_TILE_DEVICE void consume_promoting(Sums& sums, int first_row, int steps) {
+    sums = {};
+    Band product;
+    CK_TILE_ROLLED
+    for (int step = 0; step < steps; ++step, advance()) {
+      barriers_.full[stage_].wait(parity_);
+      CK_TILE_UNROLL
+      for (int band = 0; band < Sums::kSize; ++band) {
+        arch::pin(product);
+        arch::wgmma_begin();
+        CK_TILE_UNROLL
+        for (int slice = 0; slice < kSlices; ++slice) {
+          multiply(product, first_row + band * arch::kWgmmaRows, slice, 0);
+        }
+        arch::wgmma_commit();
+        arch::wgmma_wait<0>();
+        arch::pin(product);
+        if (band + 1 == Sums::kSize) release(stage_);
+        CK_TILE_UNROLL
+        for (int i = 0; i < Band::kSize; ++i) sums[band][i] += product[i];
+      }
+    }
+  }
+
+  /// The first slice of step 0 overwrites the sums.
+  CK_TILE_DEVICE void multiply(Band& sums, int row, int slice, int step) const {
+    const Stage& stage = stages_[stage_];
+    arch::wgmma<Spec.types.compute, kLayout.a.mn_major, kLayout.b.mn_major>(
+        sums, stage.a.descriptor(row) + slice * ATile::kSliceAdvance,
+        stage.b.descriptor(0) + slice * BTile::kSliceAdvance, slice > 0 ? 1 : step);
+  }
+
+  template <class CopyA, class CopyB>
+  CK_TILE_DEVICE void for_each_box(const HopperProblem& problem, int batch, Coord at, int step,
+                                   CopyA copy_a, CopyB copy_b) const {
+    const int k = step * Spec.config.tile.k;
+    ATile::for_each_box(rank_.col, batch * problem.a_batched, at.row, k, copy_a);
+    BTile::for_each_box(rank_.row, batch * problem.b_batched, at.col, k, copy_b);
+  }
+
+  CK_TILE_DEVICE void release(int stage) const {
+    if (arch::lane_id() >= kClusterSize) return;
+    if constexpr (kClusterSize == 1) {
+      barriers_.empty[stage].arrive();
+    } else {
+      barriers_.empty[stage].arrive_in(arch::lane_id());
+    }
+  }
+
+  CK_TILE_DEVICE void advance() {
+    if (++stage_ < kStages) return;
+    stage_ = 0;
+    parity_ ^= 1;
+  }
+
+  Stages& stages_;
+  Barriers& barriers_;
+  Coord rank_;
+  int stage_ = 0;
+  int parity_ = 0;
+};
+
+}  // namespace ck_tile

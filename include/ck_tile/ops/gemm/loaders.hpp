@@ -1,0 +1,274 @@
+// The ways in which `Threads` threads bring an operand's K tiles into a `SharedTile`.
+//
+// A loader is made from a view that starts at the block's first row and K, and its thread's number.
+// `fetch()` starts to read the next K tile, and `commit(fetched, tile)` converts and writes it.
+// Whatever lies beyond the view is zero, so a pipeline may read ahead without looking.
+#pragma once
+
+#include "ck_tile/ops/gemm/tiles.hpp"
+
+namespace ck_tile {
+
+/// The elements of one chunk, each read by itself. One beyond the view reads the view's first
+/// instead, so that no load needs a branch, and is zeroed on use.
+template <class Convert>
+class GatheredChunk {
+ public:
+  GatheredChunk() = default;
+
+  /// `k` is a multiple of the chunk's length. The view holds at least one element.
+  CK_TILE_DEVICE GatheredChunk(const OperandView& view, int64_t row, int64_t k)
+      : valid_(row < view.rows
+                   ? static_cast<int>(max<int64_t>(0, min<int64_t>(view.depth - k, kElements)))
+                   : 0) {
+    using Source = typename Convert::Source;
+    const Source* next = static_cast<const Source*>(view.data);
+    if (valid_ > 0) next += view.offset<Source>(row, k);
+    CK_TILE_UNROLL
+    for (int i = 0; i < kElements; ++i) {
+      elements_[i] = *next;
+      if (i + 1 < valid_) next += view.k_stride;
+    }
+  }
+
+  CK_TILE_DEVICE Chunk value() const {
+    typename Convert::Elements elements;
+    CK_TILE_UNROLL
+    for (int i = 0; i < kElements; ++i) {
+      elements[i] = i < valid_ ? elements_[i] : typename Convert::Source{};
+    }
+    return Convert::apply(elements);
+  }
+
+ private:
+  static constexpr int kElements = Convert::kElements;
+  typename Convert::Elements elements_;
+  int valid_;
+};
+
+namespace detail {
+
+/// The chunks of a tile that each thread brings. In a small tile, some threads have none.
+template <class Tile, int Threads>
+inline constexpr int kChunksPerThread = ceil_div(Tile::kRows * Tile::kRowChunks, Threads);
+
+/// Walks along K through an operand that has a vector shape, with 32-bit offsets inside each tile.
+template <class Source, class Tile, Access Major>
+class VectorWalk {
+ public:
+  CK_TILE_DEVICE explicit VectorWalk(const OperandView& view)
+      : tile_(static_cast<const char*>(view.data)),
+        depth_(view.depth),
+        rows_(static_cast<int>(min<int64_t>(view.rows, Tile::kRows))),
+        leading_(static_cast<int>(kKMajor ? view.row_stride : view.k_stride) * kSize) {}
+
+  CK_TILE_DEVICE const char* tile() const { return tile_; }
+  CK_TILE_DEVICE int offset(int row, int k) const {
+    return kKMajor ? row * leading_ + k * kSize : k * leading_ + row * kSize;
+  }
+  CK_TILE_DEVICE bool holds(int row, int k) const {
+    return row < rows_ && k < static_cast<int>(min<int64_t>(depth_, Tile::kDepth));
+  }
+  CK_TILE_DEVICE void advance() {
+    tile_ += offset(0, Tile::kDepth);
+    depth_ -= Tile::kDepth;
+  }
+
+ private:
+  static constexpr bool kKMajor = Major == Access::k_major;
+  static constexpr int kSize = sizeof(Source);
+  const char* tile_;
+  int64_t depth_;
+  int rows_;
+  int leading_;
+};
+
+}  // namespace detail
+
+/// For any strides, alignment and packing.
+template <class Convert, class Tile, int Threads>
+class GatherLoader {
+ public:
+  using Fetched = Array<GatheredChunk<Convert>, detail::kChunksPerThread<Tile, Threads>>;
+  static constexpr int kTransfers = Fetched::kSize;
+  static_assert(Tile::kRows * Tile::kRowChunks % Threads == 0);
+
+  CK_TILE_DEVICE GatherLoader(const OperandView& view, int thread) : view_(view), thread_(thread) {}
+
+  CK_TILE_DEVICE Fetched fetch() {
+    Fetched fetched;
+    CK_TILE_UNROLL
+    for (int i = 0; i < Fetched::kSize; ++i) {
+      fetched[i] = {view_, chunk(i).row, k_ + chunk(i).col * Tile::kChunkElements};
+    }
+    k_ += Tile::kDepth;
+    return fetched;
+  }
+
+  CK_TILE_DEVICE void commit(const Fetched& fetched, Tile& tile) const {
+    CK_TILE_UNROLL
+    for (int i = 0; i < Fetched::kSize; ++i) {
+      tile.write(chunk(i).row, chunk(i).col, fetched[i].value());
+    }
+  }
+
+ private:
+  /// Neighbouring threads take neighbours in memory.
+  CK_TILE_DEVICE Coord chunk(int i) const {
+    const int index = i * Threads + thread_;
+    if (view_.k_stride == 1) return {index / Tile::kRowChunks, index % Tile::kRowChunks};
+    return {index % Tile::kRows, index / Tile::kRows};
+  }
+
+  OperandView view_;
+  int64_t k_ = 0;
+  int thread_;
+};
+
+/// For an operand that is contiguous along K: one load for each chunk.
+template <class Convert, class Tile, int Threads>
+class ChunkLoader {
+ public:
+  static constexpr int kBytes = sizeof(typename Convert::Elements);
+  using Fetched = Array<Bytes<kBytes>, detail::kChunksPerThread<Tile, Threads>>;
+  static constexpr int kTransfers = Fetched::kSize;
+
+  CK_TILE_DEVICE ChunkLoader(const OperandView& view, int thread)
+      : walk_(view), row_(thread / Tile::kRowChunks), chunk_(thread % Tile::kRowChunks) {}
+
+  CK_TILE_DEVICE Fetched fetch() {
+    const arch::GlobalWindow window(walk_.tile());
+    const int k = chunk_ * Tile::kChunkElements;
+    Fetched fetched;
+    CK_TILE_UNROLL
+    for (int i = 0; i < Fetched::kSize; ++i) {
+      fetched[i] = window.load<kBytes>(walk_.offset(row(i), k), walk_.holds(row(i), k));
+    }
+    walk_.advance();
+    return fetched;
+  }
+
+  CK_TILE_DEVICE void commit(const Fetched& fetched, Tile& tile) const {
+    if (kRowsAtOnce > Tile::kRows && row_ >= Tile::kRows) return;
+    CK_TILE_UNROLL
+    for (int i = 0; i < Fetched::kSize; ++i) {
+      tile.write(row(i), chunk_, Convert::apply(fetched[i]));
+    }
+  }
+
+ private:
+  static constexpr int kRowsAtOnce = Threads / Tile::kRowChunks;
+  CK_TILE_DEVICE int row(int i) const { return row_ + i * kRowsAtOnce; }
+
+  detail::VectorWalk<typename Convert::Source, Tile, Access::k_major> walk_;
+  int row_;
+  int chunk_;
+};
+
+/// For an operand that is contiguous across rows. A thread loads a few adjacent rows at each K of
+/// a chunk, and transposes that patch in its registers.
+template <class Convert, class Tile, int Threads>
+class TransposingLoader {
+  using Source = typename Convert::Source;
+  static constexpr int kChunks = detail::kChunksPerThread<Tile, Threads>;
+  static constexpr int kRows = min<int>(kChunks, kChunkBytes / sizeof(Source));
+  static constexpr int kDepth = Tile::kChunkElements;
+  static constexpr int kBytes = kRows * sizeof(Source);
+
+ public:
+  using Fetched = Array<Array<Bytes<kBytes>, kDepth>, kChunks / kRows>;
+  static constexpr int kTransfers = Fetched::kSize * kDepth;
+
+  CK_TILE_DEVICE TransposingLoader(const OperandView& view, int thread)
+      : walk_(view), thread_(thread) {}
+
+  CK_TILE_DEVICE Fetched fetch() {
+    const arch::GlobalWindow window(walk_.tile());
+    Fetched fetched;
+    CK_TILE_UNROLL
+    for (int i = 0; i < Fetched::kSize; ++i) {
+      CK_TILE_UNROLL
+      for (int j = 0; j < kDepth; ++j) {
+        const int row = patch(i).row;
+        const int k = patch(i).col * kDepth + j;
+        fetched[i][j] = window.load<kBytes>(walk_.offset(row, k), walk_.holds(row, k));
+      }
+    }
+    walk_.advance();
+    return fetched;
+  }
+
+  CK_TILE_DEVICE void commit(const Fetched& fetched, Tile& tile) const {
+    if (Tile::kRows * Tile::kRowChunks < Threads && patch(0).col >= Tile::kRowChunks) return;
+    CK_TILE_UNROLL
+    for (int i = 0; i < kChunks; ++i) {
+      typename Convert::Elements elements;
+      CK_TILE_UNROLL
+      for (int j = 0; j < kDepth; ++j) {
+        elements[j] = bit_cast<Array<Source, kRows>>(fetched[i / kRows][j])[i % kRows];
+      }
+      tile.write(patch(i / kRows).row + i % kRows, patch(i / kRows).col, Convert::apply(elements));
+    }
+  }
+
+ private:
+  /// Its first row, and its chunk.
+  CK_TILE_DEVICE Coord patch(int i) const {
+    constexpr int kAcross = Tile::kRows / kRows;
+    const int index = i * Threads + thread_;
+    return {index % kAcross * kRows, index / kAcross};
+  }
+
+  detail::VectorWalk<Source, Tile, Access::mn_major> walk_;
+  int thread_;
+};
+
+/// For an operand that is contiguous along K and needs no conversion. It passes no register:
+/// `commit` starts the copy, and `arch::await_async_copies` ends it.
+template <class Convert, class Tile, int Threads>
+class AsyncLoader {
+  static constexpr int kBytes = max(1, arch::kAsyncCopyBytes);
+
+ public:
+  struct Fetched {};
+  static constexpr int kTransfers = sizeof(Tile) / kBytes / Threads;
+  static constexpr bool kPossible =
+      Convert::kCopies && arch::kAsyncCopyBytes > 0 && sizeof(Tile) % (kBytes * Threads) == 0;
+
+  CK_TILE_DEVICE AsyncLoader(const OperandView& view, int thread)
+      : walk_(view), thread_(thread) {}
+
+  CK_TILE_DEVICE Fetched fetch() const { return {}; }
+
+  // Lanes write consecutive bytes, so the swizzle is applied to what they read.
+  CK_TILE_DEVICE void commit(Fetched /*fetched*/, Tile& tile) {
+    constexpr int kRowBytes = Tile::kRowChunks * kChunkBytes;
+    char* wave_start = reinterpret_cast<char*>(&tile) +
+                       arch::wave_id() % (Threads / arch::kWaveSize) * arch::kWaveSize * kBytes;
+    CK_TILE_UNROLL
+    for (int i = 0; i < kTransfers; ++i) {
+      const int byte = (i * Threads + thread_) * kBytes;
+      const int row = byte / kRowBytes;
+      const int k = Tile::place(row, byte % kRowBytes / kChunkBytes) * Tile::kChunkElements;
+      const bool valid = walk_.holds(row, k);
+      const uint32_t offset = walk_.offset(row, k) + byte % kChunkBytes;
+      arch::copy_async(wave_start + i * Threads * kBytes, walk_.tile() + offset, valid);
+    }
+    walk_.advance();
+  }
+
+ private:
+  detail::VectorWalk<typename Convert::Source, Tile, Access::k_major> walk_;
+  int thread_;
+};
+
+/// The fastest loader that the operand's access allows.
+template <class Convert, class Tile, int Threads, Access How, bool Async = false>
+using TileLoader = conditional_t<
+    How == Access::k_major,
+    conditional_t<Async && AsyncLoader<Convert, Tile, Threads>::kPossible,
+                  AsyncLoader<Convert, Tile, Threads>, ChunkLoader<Convert, Tile, Threads>>,
+    conditional_t<How == Access::mn_major, TransposingLoader<Convert, Tile, Threads>,
+                  GatherLoader<Convert, Tile, Threads>>>;
+
+}  // namespace ck_tile

@@ -1,0 +1,160 @@
+// Adding up the parts of a tile that was cut along K. No block ever waits for another.
+#pragma once
+
+#include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/gemm/store.hpp"
+
+namespace ck_tile {
+
+/// The slots of a partition in global memory, each a row-major tile.
+template <class Sum>
+class PartialSums {
+ public:
+  CK_TILE_DEVICE PartialSums(void* memory, TileShape tile)
+      : sums_(static_cast<Sum*>(memory)), tile_(tile) {}
+
+  template <int N>
+  CK_TILE_DEVICE Array<Sum, N>& run(int slot, Coord at) const {
+    return *reinterpret_cast<Array<Sum, N>*>(sums_ + (slot * tile_.m + at.row) * tile_.n + at.col);
+  }
+
+ private:
+  Sum* sums_;
+  TileShape tile_;
+};
+
+template <class Sum, int N>
+CK_TILE_DEVICE void add_to(Array<Sum, N>& total, const Array<Sum, N>& part) {
+  CK_TILE_UNROLL
+  for (int i = 0; i < N; ++i) total[i] += part[i];
+}
+
+/// The second kernel of `Reduction::linear`.
+template <class Sum, class Output>
+struct SumPartials {
+  using Args = SumPartialsArgs;
+  using Shared = NoSharedMemory;
+  static constexpr int kThreads = Args::kThreads;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
+    constexpr int kRun = Args::kElementsPerThread;
+    const TilePartition& partition = args.partition;
+    const int blocks_per_tile = ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock);
+    const int tile = partition.whole_tiles + arch::block_id() / blocks_per_tile;
+    const int element = (arch::block_id() % blocks_per_tile * kThreads + arch::thread_id()) * kRun;
+    const Coord at{element / args.tile.n, element % args.tile.n};
+    const TilePosition position = partition.position(tile);
+    const OutputView c = args.c.from<Output>(position.batch, int64_t{position.row} * args.tile.m,
+                                             int64_t{position.col} * args.tile.n);
+    const int first = partition.slot(partition.first_run(tile), tile);
+    const int last = partition.slot(partition.last_run(tile), tile);
+    arch::await_earlier_kernels();
+    if (first == last || at.row >= min<int64_t>(args.tile.m, c.rows) || at.col >= c.cols) return;
+
+    // Many loads are in flight at once, since one thread may have a hundred parts to add.
+    constexpr int kInFlight = 64 / sizeof(Sum);
+    const PartialSums<Sum> parts(args.partial_sums, args.tile);
+    Array<Sum, kRun> total{};
+    CK_TILE_ROLLED
+    for (int slot = first; slot <= last; slot += kInFlight) {
+      Array<Array<Sum, kRun>, kInFlight> loaded{};
+      CK_TILE_UNROLL
+      for (int i = 0; i < kInFlight; ++i) {
+        if (slot + i <= last) loaded[i] = parts.template run<kRun>(slot + i, at);
+      }
+      CK_TILE_UNROLL
+      for (int i = 0; i < kInFlight; ++i) add_to(total, loaded[i]);
+    }
+    store_run<Output>(c, at, total);
+  }
+};
+
+/// One block's share in the reduction of a cut tile. `c` starts at the tile.
+template <class Sum, class Output, GemmConfig Config, int RunLength>
+class TileReduction {
+  static_assert(Config.reduction == Reduction::linear ||
+                    (Config.cluster.size() == 1 && Config.loader_threads == 0),
+                "one whole block arrives at a counter");
+  using Run = Array<Sum, RunLength>;
+
+ public:
+  CK_TILE_DEVICE TileReduction(const GemmArgs& args, Work work, const OutputView& c)
+      : args_(args), parts_(args.partial_sums, {kTile.m, kTile.n, kTile.k}), work_(work), c_(c) {}
+
+  CK_TILE_DEVICE void contribute(Coord at, const Run& sums) const {
+    if (!is_inside(at)) return;
+    if constexpr (Config.reduction == Reduction::atomic) {
+      Run& total = run(slot(0), at);
+      CK_TILE_UNROLL
+      for (int i = 0; i < RunLength; ++i) arch::atomic_add(&total[i], sums[i]);
+    } else {
+      run(slot(work_.run), at) = sums;
+    }
+  }
+
+  /// The whole block calls this after contributing. `earlier` is scratch in shared memory.
+  CK_TILE_DEVICE void finish(int& earlier) const {
+    const int first = args_.partition.first_run(work_.tile);
+    const int parts = args_.partition.last_run(work_.tile) - first + 1;
+    if constexpr (Config.reduction == Reduction::atomic) {
+      if (count_arrival(slot(0), earlier) + 1 < parts) return;
+      for_each_run([&](Coord at) { store_run<Output>(c_, at, run(slot(0), at)); });
+    } else if constexpr (Config.reduction == Reduction::tree) {
+      for (int span = 1; span < parts; span *= 2) {
+        const int left = slot(first + (work_.run - first) / (2 * span) * (2 * span));
+        const int right = left + span;
+        if (right >= slot(first + parts)) continue;
+        if (count_arrival(right, earlier) == 0) return;
+        for_each_run([&](Coord at) {
+          Run total = run(left, at);
+          add_to(total, run(right, at));
+          if (2 * span < parts) {
+            run(left, at) = total;
+          } else {
+            store_run<Output>(c_, at, total);
+          }
+        });
+      }
+    }
+  }
+
+ private:
+  static constexpr TileShape kTile = Config.tile;
+
+  CK_TILE_DEVICE int slot(int run) const { return args_.partition.slot(run, work_.tile); }
+  CK_TILE_DEVICE Run& run(int slot, Coord at) const {
+    return parts_.template run<RunLength>(slot, at);
+  }
+  CK_TILE_DEVICE bool is_inside(Coord at) const { return at.row < c_.rows && at.col < c_.cols; }
+
+  template <class Visit>
+  CK_TILE_DEVICE void for_each_run(Visit visit) const {
+    CK_TILE_ROLLED
+    for (int i = arch::thread_id() * RunLength; i < kTile.m * kTile.n;
+         i += Config.threads * RunLength) {
+      const Coord at{i / kTile.n, i % kTile.n};
+      if (is_inside(at)) visit(at);
+    }
+  }
+
+  /// Publishes this block's sums, and returns how many blocks had published theirs before.
+  CK_TILE_DEVICE int count_arrival(int counter, int& earlier) const {
+    arch::release_to_device();
+    arch::block_barrier();
+    if (arch::thread_id() == 0) {
+      arch::release_to_device();
+      earlier = arch::atomic_add(&args_.counters[counter], 1);
+      arch::acquire_from_device();
+    }
+    arch::block_barrier();
+    arch::acquire_from_device();
+    return earlier;
+  }
+
+  const GemmArgs& args_;
+  PartialSums<Sum> parts_;
+  Work work_;
+  OutputView c_;
+};
+
+}  // namespace ck_tile

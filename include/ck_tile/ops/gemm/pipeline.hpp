@@ -1,0 +1,218 @@
+// The K loop of the portable kernels. Every pipeline is a setting of this one loop.
+#pragma once
+
+#include "ck_tile/ops/gemm/block_gemm.hpp"
+#include "ck_tile/ops/gemm/loaders.hpp"
+
+namespace ck_tile {
+namespace detail {
+
+/// Keeps `Slots` K tiles of an operand on their way to shared memory.
+template <class Loader, int Slots>
+class SharedFeed {
+ public:
+  static constexpr int kTransfers = Loader::kTransfers;
+
+  CK_TILE_DEVICE SharedFeed(const OperandView& view, int thread) : loader_(view, thread) {
+    CK_TILE_UNROLL
+    for (int slot = 0; slot < Slots; ++slot) fetched_[slot] = loader_.fetch();
+  }
+
+  template <class Tile>
+  CK_TILE_DEVICE void fill(int slot, Tile& tile) {
+    loader_.commit(fetched_[slot], tile);
+    fetched_[slot] = loader_.fetch();
+  }
+  template <class Tile>
+  CK_TILE_DEVICE const Tile& operand(int /*slot*/, const Tile& tile) const {
+    return tile;
+  }
+  CK_TILE_DEVICE void consumed(int /*slot*/) {}
+
+ private:
+  Loader loader_;
+  Array<typename Loader::Fetched, Slots> fetched_;
+};
+
+/// Keeps `Slots` K tiles of preshuffled weights in the registers from which they are multiplied.
+template <class Convert, class Block, int Depth, int Slots>
+class RegisterFeed {
+ public:
+  static constexpr int kTransfers = 0;
+
+  CK_TILE_DEVICE RegisterFeed(const OperandView& view, int /*thread*/) : rest_(view) {
+    CK_TILE_UNROLL
+    for (int slot = 0; slot < Slots; ++slot) consumed(slot);
+  }
+
+  CK_TILE_DEVICE void fill(int /*slot*/, NoSharedMemory& /*tile*/) {}
+  CK_TILE_DEVICE const auto& operand(int slot, const NoSharedMemory& /*tile*/) const {
+    return registers_[slot];
+  }
+  CK_TILE_DEVICE void consumed(int slot) {
+    registers_[slot] = block_.load_b(PreshuffledTile<Convert>(rest_));
+    rest_.data = static_cast<const typename Convert::Source*>(rest_.data) + Depth * kPreshuffledRows;
+    rest_.depth -= Depth;
+  }
+
+ private:
+  Block block_;
+  OperandView rest_;
+  Array<typename Block::BRegisters, Slots> registers_;
+};
+
+}  // namespace detail
+
+template <GemmSpec Spec>
+class GemmPipeline {
+  static constexpr GemmConfig kConfig = Spec.config;
+  static constexpr TileShape kTile = block_tile(kConfig);
+  static constexpr int kBuffers = kConfig.buffers == 0 ? 2 : kConfig.buffers;
+  /// K tiles that are written before the first is multiplied.
+  static constexpr int kLead = max(1, kBuffers - 1);
+  static constexpr int kSlots = kConfig.prefetch;
+  static constexpr int kLoaders = kConfig.loader_threads > 0 ? kConfig.loader_threads : kConfig.threads;
+  static constexpr bool kPingPong = kConfig.pipeline == Pipeline::ping_pong;
+  static constexpr bool kPreshuffled = Spec.b == Access::preshuffled;
+  static_assert(!kPingPong || (kBuffers > 1 && !kConfig.async && kConfig.loader_threads == 0),
+                "one half of the block reads a buffer while the other half fills the next");
+  static_assert(!kPreshuffled || kConfig.loader_threads == 0, "weights go to those who multiply");
+
+ public:
+  using Block = BlockGemm<WarpGemm<Spec.types, kConfig.instruction>, kTile, kConfig.threads>;
+  using Sums = typename Block::Sums;
+  static constexpr int kThreads = kConfig.threads + kConfig.loader_threads;
+
+ private:
+  using Operand = typename Block::Warp::Operand;
+  using ATile = SharedTile<Operand, kTile.m, kTile.k>;
+  using BTile = SharedTile<Operand, kTile.n, kTile.k>;
+  template <DataType Source>
+  using Convert = Conversion<scalar_t<Source>, scalar_t<Spec.types.compute>, Operand>;
+  template <DataType Source, class Tile, Access How>
+  using Feed =
+      detail::SharedFeed<TileLoader<Convert<Source>, Tile, kLoaders, How, kConfig.async>, kSlots>;
+  using AFeed = Feed<Spec.types.a, ATile, Spec.a>;
+  using BFeed =
+      conditional_t<kPreshuffled, detail::RegisterFeed<Convert<Spec.types.b>, Block, kTile.k, kSlots>,
+                    Feed<Spec.types.b, BTile, Spec.b>>;
+
+ public:
+  struct Shared {
+    Array<ATile, kBuffers> a;
+    Array<conditional_t<kPreshuffled, NoSharedMemory, BTile>, kBuffers> b;
+  };
+
+  /// The whole block calls this, with views that start at its tile and end where its K does. The
+  /// threads that multiply then call `finish(sums)`, which may reuse the shared memory.
+  template <class Finish>
+  CK_TILE_DEVICE static void run(const OperandView& a, const OperandView& b, Shared& shared,
+                                 Finish finish) {
+    constexpr bool kSpecialised = kConfig.loader_threads > 0;
+    Sums sums{};
+    if (kSpecialised && arch::wave_id() >= Block::kWaves) {
+      if constexpr (kSpecialised) loop<true, false>(a, b, shared, sums);
+    } else {
+      loop<!kSpecialised, true>(a, b, shared, sums);
+      finish(sums);
+    }
+  }
+
+ private:
+  // The feeds of a thread that does not load.
+  struct Idle {
+    CK_TILE_DEVICE Idle(const OperandView& /*view*/, int /*thread*/) {}
+    template <class Tile>
+    CK_TILE_DEVICE void fill(int /*slot*/, Tile& /*tile*/) {}
+    template <class Tile>
+    CK_TILE_DEVICE const Tile& operand(int /*slot*/, const Tile& tile) const {
+      return tile;
+    }
+    CK_TILE_DEVICE void consumed(int /*slot*/) {}
+  };
+
+  template <bool Loads, bool Multiplies>
+  CK_TILE_DEVICE static void loop(const OperandView& a_view, const OperandView& b_view,
+                                  Shared& shared, Sums& sums) {
+    // An earlier tile may still be leaving through this memory.
+    arch::block_barrier();
+    if (a_view.depth <= 0) return;
+
+    const Block block;
+    conditional_t<Loads, AFeed, Idle> a(a_view, arch::thread_id() % kLoaders);
+    conditional_t<Loads, BFeed, Idle> b(b_view, arch::thread_id() % kLoaders);
+    int reading = 0;
+    int writing = 0;
+    const auto fill = [&](int slot) {
+      a.fill(slot % kSlots, shared.a[writing]);
+      b.fill(slot % kSlots, shared.b[writing]);
+      if constexpr (kConfig.async) arch::close_async_group();
+      writing = writing + 1 == kBuffers ? 0 : writing + 1;
+    };
+    CK_TILE_UNROLL
+    for (int i = 0; i < kLead; ++i) fill(i);
+
+    // One extra barrier puts half of the waves a phase behind the others.
+    const bool behind = arch::wave_id() >= Block::kWaves / 2;
+    if (kPingPong && behind) arch::block_barrier();
+
+    CK_TILE_ROLLED
+    for (int64_t left = a_view.depth; left > 0; left -= kSlots * kTile.k) {
+      CK_TILE_UNROLL
+      for (int slot = 0; slot < kSlots; ++slot) {
+        if constexpr (kConfig.async) arch::await_async_copies<kLead - 1>();
+        arch::block_barrier();
+        const auto refill = [&] {
+          if constexpr (kBuffers == 1) arch::block_barrier();
+          fill(slot + kLead);
+        };
+        if constexpr (Multiplies) {
+          step(block, sums, a.operand(slot, shared.a[reading]), b.operand(slot, shared.b[reading]),
+               refill);
+        } else {
+          refill();
+        }
+        b.consumed(slot);
+        reading = reading + 1 == kBuffers ? 0 : reading + 1;
+      }
+    }
+
+    if (kPingPong && !behind) arch::block_barrier();
+    if constexpr (kConfig.async) arch::await_async_copies<0>();
+    arch::block_barrier();
+  }
+
+  /// Multiplies one K tile. The refill comes after the last read of shared memory, which it may
+  /// overwrite, and before the last matrix instructions, which hide it.
+  template <class A, class B, class Refill>
+  CK_TILE_DEVICE static void step(const Block& block, Sums& sums, const A& a, const B& b,
+                                  Refill refill) {
+    if constexpr (kPingPong) {
+      const auto a_registers = block.load_a(a);
+      const auto b_registers = block.load_b(b);
+      refill();
+      arch::block_barrier();
+      arch::with_priority([&] { block.multiply(sums, a_registers, b_registers); });
+    } else {
+      CK_TILE_UNROLL
+      for (int slice = 0; slice < Block::kSlices; ++slice) {
+        const auto a_slice = block.a_slice(a, slice);
+        const auto b_slice = block.b_slice(b, slice);
+        if (slice + 1 == Block::kSlices) refill();
+        const auto multiply = [&] { Block::multiply_slice(sums, a_slice, b_slice); };
+        if constexpr (kConfig.pipeline == Pipeline::interwave) {
+          arch::with_priority(multiply);
+        } else {
+          multiply();
+        }
+      }
+      constexpr int kInstructions = Block::kRepeatM * Block::kRepeatN * Block::Warp::kInstructions;
+      if constexpr (kConfig.pipeline == Pipeline::intrawave && kInstructions > 0 &&
+                    kConfig.loader_threads == 0 && !kConfig.async && Spec.a != Access::any) {
+        arch::interleave_transfers<kInstructions, AFeed::kTransfers + BFeed::kTransfers>();
+      }
+    }
+  }
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,37 @@
+// Copies an operand into a form that the fast kernels can read: aligned, converted or preshuffled.
+#pragma once
+
+#include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/gemm/loaders.hpp"
+
+namespace ck_tile {
+
+template <class From, class To>
+struct Repack {
+  using Args = RepackArgs;
+  using Shared = NoSharedMemory;
+  static constexpr int kThreads = Args::kRows * Args::kChunks;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
+    using Convert = Conversion<From, To>;
+    const auto across = static_cast<uint32_t>(ceil_div(args.to.depth, Args::kChunks * Convert::kElements));
+    const auto down = static_cast<uint32_t>(ceil_div(args.to.rows, Args::kRows));
+    const uint32_t block = arch::block_id();
+    const int thread = arch::thread_id();
+    // Neighbouring threads read neighbours in memory.
+    const Coord in_block = args.from.k_stride == 1
+                               ? Coord{thread / Args::kChunks, thread % Args::kChunks}
+                               : Coord{thread % Args::kRows, thread / Args::kRows};
+    const int64_t batch = block / across / down;
+    const int64_t row = int64_t{block / across % down} * Args::kRows + in_block.row;
+    const int64_t k = (int64_t{block % across} * Args::kChunks + in_block.col) * Convert::kElements;
+    arch::await_earlier_kernels();
+    if (row >= args.to.rows || k >= args.to.depth) return;
+
+    const GatheredChunk<Convert> chunk(args.from.from<From>(batch, 0, 0, args.from.depth), row, k);
+    const void* to = args.to.from<To>(batch, row, k, args.to.depth).data;
+    *static_cast<Chunk*>(const_cast<void*>(to)) = chunk.value();
+  }
+};
+
+}  // namespace ck_tile

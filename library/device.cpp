@@ -1,0 +1,90 @@
+#include "device.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
+
+#include "ck/instance.hpp"
+#include "ck_tile/host/hip_check_error.hpp"
+
+namespace ck {
+namespace {
+
+/// Values that are computed once and never move.
+template <class Key, class Value>
+class Memo {
+ public:
+  template <class Compute>
+  const Value& get(const Key& key, Compute compute) {
+    {
+      const std::shared_lock lock(mutex_);
+      if (const auto found = values_.find(key); found != values_.end()) return found->second;
+    }
+    Value value = compute();
+    const std::unique_lock lock(mutex_);
+    return values_.try_emplace(key, std::move(value)).first->second;
+  }
+
+ private:
+  std::shared_mutex mutex_;
+  std::map<Key, Value> values_;
+};
+
+constexpr int kNoDevice = -1;
+
+int current_index() {
+  int index = 0;
+  return hipGetDevice(&index) == hipSuccess ? index : kNoDevice;
+}
+
+Device examine(int index) {
+  hipDeviceProp_t properties{};
+  const hipError_t status =
+      index == kNoDevice ? hipGetDevice(&index) : hipGetDeviceProperties(&properties, index);
+  if (status != hipSuccess) {
+    return {.target = "",
+            .why_unusable = fmt::format("no usable GPU was found ({}); the preset emu needs none",
+                                        hipGetErrorString(status))};
+  }
+  Device device = platform::describe(properties);
+  if (!names_target(CK_TARGETS, device.target)) {
+    device.why_unusable =
+        fmt::format("the library was built for {}, and this device is {}; set GPU_TARGETS",
+                    CK_TARGETS, device.target);
+  }
+  return device;
+}
+
+}  // namespace
+
+const Device& current_device() {
+  static auto& devices = *new Memo<int, Device>;  // Clients' statics may outlive ours.
+  const int index = current_index();
+  return devices.get(index, [&] { return examine(index); });
+}
+
+bool names_target(const std::string& targets, const std::string& target) {
+  return targets == target || ("," + targets + ",").find("," + target + ",") != std::string::npos;
+}
+
+int resident_clusters(const ck_tile::KernelImage& kernel, int cluster) {
+  static auto& prepared = *new Memo<std::pair<int, const void*>, int>;
+  return prepared.get({current_index(), kernel.function},
+                      [&] { return platform::prepare(kernel, cluster); });
+}
+
+void launch_kernel(const ck_tile::KernelImage& kernel, const void* args, hipStream_t stream,
+                   int clusters, int cluster) {
+  if (clusters == 0) return;
+  resident_clusters(kernel, cluster);
+  HIP_CHECK_ERROR(platform::launch(kernel, args, stream, clusters, cluster));
+}
+
+std::string why_device_unusable() { return current_device().why_unusable; }
+
+BuildInfo build_info() { return {CK_VERSION, CK_PLATFORM, CK_TARGETS}; }
+
+}  // namespace ck

@@ -1,0 +1,43 @@
+// The current device, and launches on it.
+#pragma once
+
+#include <string>
+
+#include "ck/ck.hpp"
+#include "ck_tile/core/kernel_image.hpp"
+
+namespace ck {
+
+struct Device {
+  /// As `GPU_TARGETS` spells it.
+  std::string target;
+  int compute_units = 0;
+  int dynamic_shared_limit = 0;
+  /// Empty if there is a device and the library was built for it.
+  std::string why_unusable = {};
+};
+
+const Device& current_device();
+
+/// Whether a list separated by commas names `target`.
+bool names_target(const std::string& targets, const std::string& target);
+
+/// How many clusters of `cluster` blocks the current device holds at once.
+int resident_clusters(const ck_tile::KernelImage& kernel, int cluster);
+
+void launch_kernel(const ck_tile::KernelImage& kernel, const void* args, hipStream_t stream,
+                   int clusters, int cluster = 1);
+
+/// What each platform provides.
+namespace platform {
+
+Device describe(const hipDeviceProp_t& properties);
+
+/// Readies a kernel for the current device, and answers `resident_clusters`.
+int prepare(const ck_tile::KernelImage& kernel, int cluster);
+
+hipError_t launch(const ck_tile::KernelImage& kernel, const void* args, hipStream_t stream,
+                  int clusters, int cluster);
+
+}  // namespace platform
+}  // namespace ck

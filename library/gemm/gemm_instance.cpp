@@ -1,0 +1,147 @@
+#include "gemm/gemm_instance.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "ck_tile/host/hip_check_error.hpp"
+#include "ck_tile/ops/gemm/args.hpp"
+#include "device.hpp"
+#include "gemm/catalogue.hpp"
+#include "gemm/hopper_args.hpp"
+#include "gemm/repack.hpp"
+#include "gemm/schedule.hpp"
+
+namespace ck::gemm {
+namespace {
+
+using ck_tile::Reduction;
+
+constexpr std::size_t kWorkspaceAlignment = 256;
+/// With the partial sums, a workspace's size then fits the `int` in which some clients keep it.
+constexpr std::size_t kLargestCopy = 768 << 20;
+
+std::size_t bytes_of(const std::optional<Repacking>& repacking) {
+  return repacking ? repacking->bytes() : 0;
+}
+
+}  // namespace
+
+/// The workspace holds the copies, then the partial sums, then their counters.
+struct GemmInstance::Plan {
+  Matrices matrices;
+  std::optional<Repacking> copy_a = {};
+  std::optional<Repacking> copy_b = {};
+  ck_tile::TilePartition partition = {};
+};
+
+GemmInstance::Plan GemmInstance::plan(const GemmProblem& problem, bool may_cut) const {
+  Plan plan{Matrices(problem, spec())};
+  const Matrices& matrices = plan.matrices;
+  if (matrices.is_empty()) return plan;
+
+  const auto copy_if_needed = [&](const Operand& operand, Access access) -> std::optional<Repacking> {
+    if (reads_in_place(computed(), operand, access)) return {};
+    return Repacking(operand, matrices.batches, access, is_hopper() ? spec().types.a : operand.type);
+  };
+  plan.copy_a = copy_if_needed(matrices.a, computed().a);
+  plan.copy_b = copy_if_needed(matrices.b, computed().b);
+
+  plan.partition = matrices.whole_tiles(computed().config.tile);
+  static const int band = getenv("X_BAND") ? atoi(getenv("X_BAND")) : 2048;
+  plan.partition.band_rows = std::max(1, band / computed().config.tile.m);
+  if (may_cut) {
+    // A second Hopper block on a unit only overlaps the first's start and end.
+    const int units = std::max(1, current_device().compute_units / spec().config.cluster.size());
+    const int workers = is_hopper() ? std::min(resident(), units) : resident();
+    plan.partition = cut_tiles(plan.partition, computed(), problem.hints, workers);
+  }
+  return plan;
+}
+
+std::string GemmInstance::why_declined(const Problem& problem) const {
+  const auto* gemm = std::get_if<GemmProblem>(&problem);
+  if (gemm == nullptr) return "it computes one GEMM, or a batch, and this problem is not one";
+  std::string why = why_types_declined(types_of(*gemm));
+  if (why.empty()) why = why_matrices_declined(Matrices(*gemm, spec()));
+  if (!why.empty()) return why;
+
+  const Plan planned = plan(*gemm, false);
+  for (const auto& [copy, access] :
+       {std::pair{&planned.copy_a, computed().a}, std::pair{&planned.copy_b, computed().b}}) {
+    if (!*copy) continue;
+    const Operand& operand = (*copy)->copy();
+    if (!reads_in_place(computed(), operand, access)) {
+      return fmt::format("it takes rows and columns of {} up to 8 MiB", operand.name);
+    }
+    if ((*copy)->bytes() > kLargestCopy) {
+      return fmt::format("it would need an aligned copy of {}, of more than 768 MiB", operand.name);
+    }
+  }
+  return {};
+}
+
+std::size_t GemmInstance::scratch_bytes(const Problem& problem) const {
+  const Plan planned = plan(std::get<GemmProblem>(problem), true);
+  const std::size_t bytes = bytes_of(planned.copy_a) + bytes_of(planned.copy_b) +
+                            partial_sum_bytes(planned.partition, spec()) +
+                            planned.partition.slots() * sizeof(int);
+  return bytes == 0 ? 0 : bytes + kWorkspaceAlignment;
+}
+
+bool GemmInstance::needs_general(const Plan& plan, bool has_workspace) const {
+  const Matrices& matrices = plan.matrices;
+  if (matrices.a.is_empty()) return is_hopper();
+  return (plan.copy_a ? !has_workspace : !is_aligned_for(computed().a, matrices.a)) ||
+         (plan.copy_b ? !has_workspace : !is_aligned_for(computed().b, matrices.b));
+}
+
+void GemmInstance::enqueue(const Problem& problem, hipStream_t stream, void* workspace) const {
+  const auto& gemm = std::get<GemmProblem>(problem);
+  Plan planned = plan(gemm, workspace != nullptr);
+  Matrices& matrices = planned.matrices;
+  if (matrices.is_empty()) return;
+  if (needs_general(planned, workspace != nullptr)) {
+    general_instance(types_of(gemm), false)->launch(problem, stream);
+    return;
+  }
+
+  char* next = static_cast<char*>(workspace);
+  next += -reinterpret_cast<std::uintptr_t>(workspace) % kWorkspaceAlignment;
+  if (planned.copy_a) matrices.a = planned.copy_a->launch(next, stream);
+  next += bytes_of(planned.copy_a);
+  if (planned.copy_b) matrices.b = planned.copy_b->launch(next, stream);
+  multiply(planned, next + bytes_of(planned.copy_b), stream);
+}
+
+void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t stream) const {
+  const ck_tile::TilePartition& partition = plan.partition;
+  const Reduction reduction = spec().config.reduction;
+  char* counters = partial_sums + partial_sum_bytes(partition, spec());
+  if (partition.runs > 0 && reduction != Reduction::linear) {
+    char* first = reduction == Reduction::atomic ? partial_sums : counters;
+    HIP_CHECK_ERROR(hipMemsetAsync(first, 0, counters - first + partition.slots() * sizeof(int), stream));
+  }
+
+  if (!is_hopper()) {
+    const ck_tile::GemmArgs args{plan.matrices.views(), partition, partial_sums,
+                                 reinterpret_cast<int*>(counters)};
+    launch_items(&args, partition.items(), stream);
+  } else if constexpr (kMayBeHopper) {
+    const ck_tile::HopperArgs<1> args{
+        {make_hopper_problem(computed(), plan.matrices, partition, partial_sums)}, 1};
+    launch_items(&args, partition.items(), stream);
+  }
+
+  if (partition.runs > 0 && reduction == Reduction::linear) {
+    using Args = ck_tile::SumPartialsArgs;
+    const Args args{plan.matrices.c, partition, computed().config.tile, partial_sums};
+    launch_kernel(
+        sum_partials_kernel(ck_tile::accumulator_of(spec().types.compute), spec().types.c), &args,
+        stream, partition.cut_tiles * ck_tile::ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock));
+  }
+}
+
+}  // namespace ck::gemm

@@ -1,0 +1,122 @@
+#include "gemm/grouped_instance.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+
+#include "ck_tile/ops/gemm/args.hpp"
+#include "gemm/catalogue.hpp"
+#include "gemm/hopper_args.hpp"
+
+namespace ck::gemm {
+namespace {
+
+using ck_tile::GroupRecord;
+using ck_tile::kGroupsPerLaunch;
+
+static_assert(sizeof(GemmGroup) == sizeof(GroupRecord) &&
+              offsetof(GemmGroup, c) == offsetof(GroupRecord, c) &&
+              offsetof(GemmGroup, stride_c) == offsetof(GroupRecord, stride_c));
+
+/// Groups of many rows are bound by arithmetic and those of few by memory. Alternating them keeps
+/// both busy, and leaves a small one for the end.
+std::vector<Matrices> alternate_large_and_small(std::vector<Matrices> groups) {
+  static const int order = getenv("X_ORDER") ? atoi(getenv("X_ORDER")) : 1;
+  if (order == 0) return groups;
+  std::ranges::stable_sort(groups, std::ranges::greater{}, [](const Matrices& group) { return group.c.rows; });
+  if (order == 2) return groups;
+  std::vector<Matrices> mixed;
+  mixed.reserve(groups.size());
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    mixed.push_back(groups[i % 2 == 0 ? i / 2 : groups.size() - 1 - i / 2]);
+  }
+  return mixed;
+}
+
+}  // namespace
+
+std::string GroupedGemmInstance::why_group_declined(const GemmProblem& group) const {
+  const Matrices matrices(group, spec());
+  std::string why = why_types_declined(types_of(group));
+  if (why.empty()) why = why_matrices_declined(matrices);
+  if (why.empty() && is_hopper() && !matrices.is_empty() &&
+      !(reads_in_place(computed(), matrices.a, computed().a) &&
+        reads_in_place(computed(), matrices.b, computed().b))) {
+    why = "it needs the leading dimensions of A and B to be multiples of 16 bytes";
+  }
+  return why;
+}
+
+std::string GroupedGemmInstance::why_declined(const Problem& problem) const {
+  if (const auto* grouped = std::get_if<GroupedGemmProblem>(&problem)) {
+    for (std::size_t i = 0; i < grouped->groups.size(); ++i) {
+      const std::string why = why_group_declined(grouped->groups[i]);
+      if (!why.empty()) return fmt::format("group {}: {}", i, why);
+    }
+    return {};
+  }
+  const auto* indirect = std::get_if<IndirectGemmProblem>(&problem);
+  if (indirect == nullptr) return "it computes groups of GEMMs, and this problem has none";
+  if (is_hopper()) return "it needs the groups described on the host";
+  if (indirect->kind.b_packing != Packing::strided) return "a table of groups cannot describe preshuffled weights";
+  std::string why = why_types_declined(types_of(indirect->kind));
+  if (why.empty() && !is_listed_for(*this, indirect->kind)) why = "it needs other layouts of A and B";
+  return why;
+}
+
+void GroupedGemmInstance::enqueue(const Problem& problem, hipStream_t stream,
+                                  void* /*workspace*/) const {
+  if (const auto* indirect = std::get_if<IndirectGemmProblem>(&problem)) {
+    const ck_tile::GroupedGemmArgs args{
+        .count = static_cast<int>(indirect->group_count),
+        .records = reinterpret_cast<const GroupRecord*>(indirect->groups),
+        .a_k_major = indirect->kind.a_layout == MatrixLayout::row_major,
+        .b_k_major = indirect->kind.b_layout == MatrixLayout::column_major};
+    launch_items(&args, args.count == 0 ? 0 : resident(), stream);
+    return;
+  }
+
+  std::vector<Matrices> groups;
+  GroupedGemmProblem for_general;
+  for (const GemmProblem& group : std::get<GroupedGemmProblem>(problem).groups) {
+    const Matrices matrices(group, spec());
+    if (matrices.is_empty()) continue;
+    if (is_hopper() && (matrices.a.is_empty() || !is_aligned_for(computed().a, matrices.a) ||
+                        !is_aligned_for(computed().b, matrices.b))) {
+      for_general.groups.push_back(group);
+    } else {
+      groups.push_back(matrices);
+    }
+  }
+  if (!for_general.groups.empty()) general_instance(spec().types, true)->launch(for_general, stream);
+
+  groups = alternate_large_and_small(std::move(groups));
+  for (std::span<const Matrices> rest = groups; !rest.empty();) {
+    const std::size_t count = std::min<std::size_t>(rest.size(), kGroupsPerLaunch);
+    launch_groups(rest.first(count), stream);
+    rest = rest.subspan(count);
+  }
+}
+
+void GroupedGemmInstance::launch_groups(std::span<const Matrices> groups, hipStream_t stream) const {
+  const auto count = static_cast<int>(groups.size());
+  const ck_tile::TileShape tile = computed().config.tile;
+  std::int64_t tiles = 0;
+  for (const Matrices& group : groups) tiles += group.whole_tiles(tile).items();
+
+  if (!is_hopper()) {
+    ck_tile::GroupedGemmArgs args{.count = count};
+    for (int i = 0; i < count; ++i) args.groups[i] = groups[i].views();
+    launch_items(&args, tiles, stream);
+  } else if constexpr (kMayBeHopper) {
+    ck_tile::HopperArgs<kGroupsPerLaunch> args{.problems = {}, .count = count};
+    for (int i = 0; i < count; ++i) {
+      args.problems[i] = make_hopper_problem(computed(), groups[i], groups[i].whole_tiles(tile), nullptr);
+    }
+    launch_items(&args, tiles, stream);
+  }
+}
+
+}  // namespace ck::gemm

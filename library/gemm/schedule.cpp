@@ -1,0 +1,94 @@
+#include "gemm/schedule.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace ck::gemm {
+namespace {
+
+using ck_tile::GemmSpec;
+using ck_tile::TilePartition;
+using std::int64_t;
+
+/// The last `tiles` tiles are dealt to `runs` runs.
+struct Cut {
+  int64_t tiles = 0;
+  int64_t runs = 0;
+};
+
+int64_t slot_bytes(const GemmSpec& spec) {
+  return int64_t{spec.config.tile.m} * spec.config.tile.n *
+         size_of(ck_tile::accumulator_of(spec.types.compute));
+}
+
+Cut stream_k(const TilePartition& whole, int64_t blocks, int64_t full_waves) {
+  return {std::min<int64_t>(whole.whole_tiles, whole.whole_tiles % blocks + full_waves * blocks), blocks};
+}
+
+/// Cuts the last, partial, wave of tiles if that saves more than adding the parts up costs. Times
+/// are counted in the bytes that a block could load meanwhile.
+Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int workers,
+                      bool may_straddle_tiles) {
+  constexpr int kShortestRun = 4;
+  constexpr int64_t kSecondKernelCost = 128 << 10;
+  constexpr int64_t kCostOfAPartialByte = 6;
+  constexpr int kLeastGainFraction = 8;
+
+  const int64_t tiles = whole.whole_tiles % workers;
+  if (tiles == 0) return {};
+  int64_t runs = std::min<int64_t>(workers, tiles * whole.steps / kShortestRun);
+  // Runs that keep within one tile leave one partial sum each, not two.
+  if (runs >= 2 * tiles || !may_straddle_tiles) runs -= runs % tiles;
+  if (runs <= tiles) return {};
+
+  const ck_tile::TileShape block = ck_tile::block_tile(spec.config);
+  const int64_t step_cost = int64_t{block.m + block.n} * block.k * size_of(spec.types.a);
+  const int64_t partial_sums = runs % tiles == 0 ? runs : runs + tiles;
+  const int64_t gain = (whole.steps - ck_tile::ceil_div(tiles * whole.steps, runs)) * step_cost -
+                       kSecondKernelCost -
+                       kCostOfAPartialByte * partial_sums * slot_bytes(spec) /
+                           (int64_t{workers} * spec.config.cluster.size());
+  // Idle units lend their power and bandwidth to the busy ones, so a small gain is none.
+  const int64_t uncut = ck_tile::ceil_div<int64_t>(whole.whole_tiles, workers) * whole.steps * step_cost;
+  return gain * kLeastGainFraction > uncut ? Cut{tiles, runs} : Cut{};
+}
+
+Cut wanted_cut(const TilePartition& whole, const GemmSpec& spec, const GemmHints& hints,
+               int workers, int64_t slot_limit) {
+  const int64_t tiles = whole.whole_tiles;
+  const int blocks = hints.stream_k_blocks > 0 ? hints.stream_k_blocks : workers;
+  if (hints.split_k > 1) {
+    return {tiles, tiles * std::min<int64_t>({hints.split_k, whole.steps, slot_limit / tiles - 1})};
+  }
+  if (hints.stream_k > 0) return stream_k(whole, blocks, hints.stream_k - 1);
+  if (hints.split_k == 1) return {};
+  if (hints.stream_k < 0 && spec.config.reduction != ck_tile::Reduction::linear) {
+    return stream_k(whole, blocks, 0);
+  }
+  return cut_if_worthwhile(whole, spec, workers, hints.stream_k < 0);
+}
+
+}  // namespace
+
+TilePartition cut_tiles(TilePartition whole, const GemmSpec& spec, const GemmHints& hints,
+                        int workers) {
+  constexpr int64_t kPartialSumLimit = (256 << 20) - (1 << 20);  // Leaves room for the counters.
+  if (whole.whole_tiles == 0 || whole.steps < 2) return whole;
+  const int64_t slot_limit = kPartialSumLimit / slot_bytes(spec);
+  Cut cut = wanted_cut(whole, spec, hints, workers, slot_limit);
+  cut.runs = std::min({cut.runs, cut.tiles * whole.steps, slot_limit - cut.tiles});
+  if (cut.runs < 2 || cut.tiles % cut.runs == 0 ||
+      cut.tiles * whole.steps > TilePartition::kCountLimit) {
+    return whole;
+  }
+  whole.cut_tiles = static_cast<int>(cut.tiles);
+  whole.whole_tiles -= whole.cut_tiles;
+  whole.runs = static_cast<int>(cut.runs);
+  return whole;
+}
+
+std::size_t partial_sum_bytes(const TilePartition& partition, const GemmSpec& spec) {
+  return partition.slots() * slot_bytes(spec);
+}
+
+}  // namespace ck::gemm

@@ -1,0 +1,135 @@
+// The rows of configs.hpp, times types and layouts, where they fit and the build asks for them.
+#include "instances/gemm/table.hpp"
+
+#include <span>
+
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
+#include "instances/gemm/configs.hpp"
+#include "instances/selection.hpp"
+
+namespace ck::gemm {
+namespace {
+
+using ck_tile::Access;
+using ck_tile::DataType;
+using ck_tile::GemmConfig;
+using ck_tile::GemmSpec;
+using ck_tile::GemmTypes;
+using enum DataType;
+
+constexpr Tier kTier = Tier::CK_INSTANCES;
+
+/// What a family of types has in a core build, beside its general instances.
+enum class Core : std::uint8_t {
+  nothing,
+  each_layout,  ///< One fast instance for each, since it has loaders of its own.
+  each_path,    ///< Every core row.
+};
+
+struct Family {
+  GemmTypes types;
+  Core core = Core::nothing;
+};
+
+std::vector<Family> families() {
+  using enum Core;
+  std::vector<Family> list{{{f16}, each_path},
+                           {{bf16}, each_layout},
+                           {{f32}, each_layout},
+                           {{f32, f32, f32, tf32}, each_layout},
+                           {{f64}, each_layout},
+                           {{i8}, each_layout},
+                           {{i8, i8, i32}},
+                           {{f16, i8}},
+                           {{bf16, i8}}};
+  for (const bool fnuz : {false, true}) {
+    const DataType f8 = fnuz ? f8_fnuz : f8_ocp;
+    const DataType bf8 = fnuz ? bf8_fnuz : bf8_ocp;
+    const Core core = fnuz == (CK_FP8_TYPE_FNUZ == 1) ? each_layout : nothing;
+    list.insert(list.end(), {{{f8}}, {{f8, f8, bf16}, core}, {{bf8}}, {{bf8, bf8, bf16}},
+                             {{f16, f8}, core}, {{f8, f16, f16}}, {{f16, f16, f16, f8}}});
+  }
+  std::erase_if(list, [](const Family& family) {
+    return !is_built(family.types.a) || !is_built(family.types.b) || !is_built(family.types.compute);
+  });
+  return list;
+}
+
+bool fits_portable(const GemmSpec& spec) {
+  const GemmConfig& config = spec.config;
+  const ck_tile::TileShape block = block_tile(config);
+  const DataType compute = spec.types.compute;
+  const int widest_operand = is_float8(compute) ? 2 : size_of(compute);
+  const int rows = block.m + (spec.b == Access::preshuffled ? 0 : block.n);
+  const int shared_bytes = (config.buffers == 0 ? 2 : config.buffers) * rows * block.k * widest_operand;
+  const int sum_bytes = block.m * block.n * size_of(accumulator_of(compute)) / config.threads;
+  // Bytes take more registers on their way: up to one each, when transposed or converted.
+  const bool has_bytes = size_of(spec.types.a) == 1 || size_of(spec.types.b) == 1 || is_float8(compute);
+  return shared_bytes <= kSharedLimit && sum_bytes <= (has_bytes ? 256 : 512) &&
+         (config.instruction == 16 || kHasLargeInstructions);
+}
+
+class FamilyTable {
+ public:
+  FamilyTable(const Family& family, std::vector<GemmSpec>& specs) : family_(family), specs_(specs) {}
+
+  void add_gemms() {
+    add(general(), Access::any, Access::any, false);
+    if (kBuildsHopper) add_rows(kHopper, false);
+    add_rows(is_wide() ? std::span<const Row>(kWide) : kNarrow, false);
+    if (family_.core == Core::each_path) add_rows(kWavelet, false);
+  }
+
+  void add_grouped_gemms() {
+    if (kTier == minimal && family_.core != Core::each_path) return;
+    add(general(), Access::any, Access::any, true);
+    if (kBuildsHopper) add_rows(kHopperGrouped, true);
+    add_rows(is_wide() ? std::span<const Row>(kWideGrouped) : kNarrowGrouped, true);
+  }
+
+ private:
+  bool is_wide() const { return size_of(family_.types.a) > 2; }
+  GemmConfig general() const { return {.tile = is_wide() ? ck_tile::TileShape{64, 64, 64} : ck_tile::TileShape{128, 128, 32}}; }
+
+  bool wants(const Row& row, bool grouped) const {
+    if (row.tier > kTier) return false;
+    if (kTier != core || row.tier == minimal || family_.core == Core::each_path) return true;
+    return family_.core == Core::each_layout && !grouped &&
+           (row.config == general() || row.config == GemmConfig{{128, 128, 64}, hopper});
+  }
+
+  void add_rows(std::span<const Row> rows, bool grouped) {
+    for (const Row& row : rows) {
+      if (!wants(row, grouped)) continue;
+      add(row.config, Access::k_major, row.layouts == preshuffled ? Access::preshuffled : Access::k_major, grouped);
+      // A core build has the other layouts only of the rows that stand for loaders.
+      if (row.layouts != all || (kTier != full && (grouped || row.config.reduction != linear))) continue;
+      add(row.config, Access::k_major, Access::mn_major, grouped);
+      add(row.config, Access::mn_major, Access::k_major, grouped);
+      add(row.config, Access::mn_major, Access::mn_major, grouped);
+    }
+  }
+
+  void add(GemmConfig config, Access a, Access b, bool grouped) {
+    const GemmTypes types = family_.types;
+    config.tile.k = config.tile.k * 2 / std::max(size_of(types.a), size_of(types.b));
+    const GemmSpec spec{types, a, b, config, grouped};
+    if (is_hopper(config) ? fits_hopper(spec) : fits_portable(spec)) specs_.push_back(spec);
+  }
+
+  Family family_;
+  std::vector<GemmSpec>& specs_;
+};
+
+}  // namespace
+
+std::vector<GemmSpec> table() {
+  std::vector<GemmSpec> specs;
+  for (const Family& family : families()) {
+    if (kBuildsGemm) FamilyTable(family, specs).add_gemms();
+    if (kBuildsGroupedGemm) FamilyTable(family, specs).add_grouped_gemms();
+  }
+  return specs;
+}
+
+}  // namespace ck::gemm

@@ -1,0 +1,28 @@
+// Devices and launches through the HIP API alone. The emulator uses this file too.
+#include <algorithm>
+
+#include "ck_tile/host/hip_check_error.hpp"
+#include "device.hpp"
+
+namespace ck::platform {
+
+Device describe(const hipDeviceProp_t& properties) {
+  const std::string name = properties.gcnArchName;  // With features: "gfx942:sramecc+:xnack-".
+  return {name.substr(0, name.find(':')), properties.multiProcessorCount};
+}
+
+int prepare(const ck_tile::KernelImage& kernel, int cluster) {
+  int blocks = 0;
+  HIP_CHECK_ERROR(
+      hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, kernel.threads, 0));
+  return std::max(1, blocks * current_device().compute_units / cluster);
+}
+
+hipError_t launch(const ck_tile::KernelImage& kernel, const void* args, hipStream_t stream,
+                  int clusters, int cluster) {
+  void* argument = const_cast<void*>(args);
+  return hipLaunchKernel(kernel.function, dim3(clusters * cluster), dim3(kernel.threads), &argument,
+                         0, stream);
+}
+
+}  // namespace ck::platform

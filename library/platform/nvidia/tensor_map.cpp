@@ -1,0 +1,65 @@
+#include "tensor_map.hpp"
+
+#include <cuda.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "ck_tile/host/hip_check_error.hpp"
+
+namespace ck {
+namespace {
+
+// Looked up at run time, so that the library loads where there is no driver.
+auto find_encoder() {
+  void* function = nullptr;
+  HIP_CHECK_ERROR(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
+                                                   cudaEnableDefault));
+  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+}
+
+CUtensorMapDataType element_type(DataType type) {
+  if (type == DataType::tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  if (size_of(type) == 4) return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+  return size_of(type) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+}
+
+CUtensorMapSwizzle swizzle(const BoxedTensor& tensor) {
+  if (!tensor.swizzled) return CU_TENSOR_MAP_SWIZZLE_NONE;
+  if (tensor.box_row_bytes == 128) return CU_TENSOR_MAP_SWIZZLE_128B;
+  return tensor.box_row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_32B;
+}
+
+}  // namespace
+
+ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
+  static const auto encode = find_encoder();
+  const int size = size_of(tensor.type);
+  const auto lengths = ck_tile::bit_cast<std::array<cuuint64_t, 3>>(tensor.lengths);
+  const std::array strides{static_cast<cuuint64_t>(tensor.outer_strides[0] * size),
+                           static_cast<cuuint64_t>(tensor.outer_strides[1] * size)};
+  const std::array<cuuint32_t, 3> box{static_cast<cuuint32_t>(tensor.box_row_bytes / size),
+                                      static_cast<cuuint32_t>(tensor.box_rows), 1};
+  const std::array<cuuint32_t, 3> every_element{1, 1, 1};
+  static const int promo = getenv("X_PROMO") ? atoi(getenv("X_PROMO")) : 3;
+  CUtensorMap map;
+  const CUresult status =
+      encode(&map, element_type(tensor.type), lengths.size(), const_cast<void*>(tensor.data),
+             lengths.data(), strides.data(), box.data(), every_element.data(),
+             CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor), CUtensorMapL2promotion(promo),
+             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (status != CUDA_SUCCESS) {
+    throw std::runtime_error(
+        fmt::format("cuTensorMapEncodeTiled failed with error {}", static_cast<int>(status)));
+  }
+
+  // Drivers up to CUDA 13.1 set a bit that NVIDIA's own libraries clear for small tensors.
+  constexpr cuuint64_t kSmallTensorBytes = 128 << 10;
+  const cuuint64_t span =
+      lengths[0] * size + (lengths[1] - 1) * strides[0] + (lengths[2] - 1) * strides[1];
+  if (span < kSmallTensorBytes) map.opaque[1] &= ~(cuuint64_t{1} << 21);
+  return ck_tile::bit_cast<ck_tile::TensorMap>(map);
+}
+
+}  // namespace ck

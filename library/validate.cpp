@@ -1,0 +1,147 @@
+// What makes a problem invalid for every instance.
+#include "validate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+
+#include "ck/instance.hpp"
+#include "ck_tile/ops/gemm/partition.hpp"
+
+namespace ck {
+namespace {
+
+using std::int64_t;
+
+/// Far beyond any memory, and far enough below 2^63 that rounding up to tiles cannot overflow.
+constexpr double kLargestSize = 0x1p56;
+
+template <class Tensor>
+bool is_empty(const Tensor& tensor) {
+  return std::ranges::find(tensor.lengths, 0) != tensor.lengths.end();
+}
+
+template <class Tensor>
+std::string why_tensor_invalid(const Tensor& tensor, const char* name) {
+  const bool strided = tensor.packing == Packing::strided;
+  if (strided && tensor.strides.size() != tensor.lengths.size()) {
+    return fmt::format("{} has {} lengths and {} strides", name, tensor.lengths.size(),
+                       tensor.strides.size());
+  }
+  double elements = 1;
+  double span = 0;
+  for (std::size_t i = 0; i < tensor.lengths.size(); ++i) {
+    const auto length = static_cast<double>(tensor.lengths[i]);
+    if (length < 0) {
+      return fmt::format("{} has a negative size: {}", name, fmt::join(tensor.lengths, " x "));
+    }
+    elements *= std::max(length, 1.0);
+    if (strided && length > 1) span += length * std::abs(static_cast<double>(tensor.strides[i]));
+  }
+  if (span > kLargestSize || (!is_empty(tensor) && elements > kLargestSize) ||
+      std::ranges::any_of(tensor.lengths, [](int64_t n) { return n > int64_t{1} << 56; })) {
+    return fmt::format("the size of {} overflows: it spans more than 2^56 elements", name);
+  }
+  if (reinterpret_cast<std::uintptr_t>(tensor.data) % size_of(tensor.type) != 0) {
+    return fmt::format("the pointer to {} is not aligned for one {}", name, name_of(tensor.type));
+  }
+  return {};
+}
+
+std::string why_shapes_invalid(const GemmProblem& problem) {
+  if (problem.a.size() != 1 || problem.b.size() != 1) return "a GEMM takes one A and one B";
+  for (const std::string& why : {why_tensor_invalid(problem.a[0], "A"),
+                                 why_tensor_invalid(problem.b[0], "B"),
+                                 why_tensor_invalid(problem.c, "C")}) {
+    if (!why.empty()) return why;
+  }
+  const auto& a = problem.a[0].lengths;
+  const auto& b = problem.b[0].lengths;
+  const auto& c = problem.c.lengths;
+  const std::size_t rank = c.size();
+  if ((rank != 2 && rank != 3) || a.size() != rank || b.size() != rank ||
+      a[rank - 2] != c[rank - 2] || b[rank - 1] != c[rank - 1] || a[rank - 1] != b[rank - 2] ||
+      (rank == 3 && (a[0] != c[0] || b[0] != c[0]))) {
+    return fmt::format("A is {}, B is {} and C is {}, which is not M x K, K x N and M x N",
+                       fmt::join(a, " x "), fmt::join(b, " x "), fmt::join(c, " x "));
+  }
+  if (problem.a[0].packing != Packing::strided || problem.c.packing != Packing::strided) {
+    return "only B can be preshuffled";
+  }
+  return {};
+}
+
+std::string why_shapes_invalid(const GroupedGemmProblem& problem) {
+  for (std::size_t i = 0; i < problem.groups.size(); ++i) {
+    const GemmProblem& group = problem.groups[i];
+    const GemmProblem& first = problem.groups[0];
+    std::string why = why_shapes_invalid(group);
+    if (why.empty() && group.c.lengths.size() != 2) why = "a group has no batch dimension";
+    if (why.empty() && (group.a[0].type != first.a[0].type || group.b[0].type != first.b[0].type ||
+                        group.c.type != first.c.type || group.compute_type != first.compute_type)) {
+      why = "its types differ from those of group 0";
+    }
+    if (!why.empty()) return fmt::format("group {}: {}", i, why);
+  }
+  return {};
+}
+
+std::string why_shapes_invalid(const IndirectGemmProblem& problem) {
+  if (problem.group_count < 0 || problem.group_count > ck_tile::TilePartition::kCountLimit) {
+    return fmt::format("the group count {} is negative or overflows 2^30", problem.group_count);
+  }
+  if (reinterpret_cast<std::uintptr_t>(problem.groups) % alignof(GemmGroup) != 0) {
+    return "the table of groups is not aligned to 8 bytes";
+  }
+  return {};
+}
+
+/// Which of a problem's pointers are set.
+struct Pointers {
+  bool any_set = false;
+  /// The first tensor that has elements and no pointer.
+  const char* missing = nullptr;
+
+  void add(const void* pointer, bool needed, const char* name) {
+    any_set = any_set || pointer != nullptr;
+    if (pointer == nullptr && needed && missing == nullptr) missing = name;
+  }
+  void add(const GemmProblem& problem) {
+    add(problem.a[0].data, !is_empty(problem.a[0]), "A");
+    add(problem.b[0].data, !is_empty(problem.b[0]), "B");
+    add(problem.c.data, !is_empty(problem.c), "C");
+  }
+  void add(const GroupedGemmProblem& problem) {
+    for (const GemmProblem& group : problem.groups) add(group);
+  }
+  void add(const IndirectGemmProblem& problem) {
+    add(problem.groups, problem.group_count > 0, "the table of groups");
+  }
+};
+
+Pointers pointers_of(const Problem& problem) {
+  Pointers pointers;
+  std::visit([&](const auto& family) { pointers.add(family); }, problem);
+  return pointers;
+}
+
+}  // namespace
+
+std::string why_invalid(const InputTensor& tensor, const char* name) {
+  return why_tensor_invalid(tensor, name);
+}
+
+std::string why_not_runnable(const Problem& problem) {
+  const char* missing = pointers_of(problem).missing;
+  return missing == nullptr ? "" : fmt::format("the pointer to {} is null", missing);
+}
+
+std::string why_invalid(const Problem& problem) {
+  std::string why = std::visit([](const auto& family) { return why_shapes_invalid(family); }, problem);
+  if (why.empty() && pointers_of(problem).any_set) return why_not_runnable(problem);
+  return why;
+}
+
+}  // namespace ck
