@@ -112,22 +112,26 @@ CK_EMU_BUFFER_LOAD(128)
 #define __hip_atomic_fetch_add ck::emu::fetch_add
 #define __HIP_MEMORY_SCOPE_AGENT 4
 
-#define CK_EMU_MFMA(name, element, size, depth)                                               \
-  template <class A, class B, class C>                                                        \
-  C __builtin_amdgcn_mfma_##name(A a, B b, C c, int cbsz, int abid, int blgp) {               \
-    if ((cbsz | abid | blgp) != 0) ck::emu::fail("MFMA broadcasts are not emulated");         \
-    return ck::emu::multiply<ck::emu::mfma(ck::emu::Element::element, size, depth)>(a, b, c); \
+// g++ does not mangle names that begin with `__builtin_`, so the instantiations of one of these
+// would share a symbol unless they were always inlined.
+#define CK_EMU_MFMA(name, element, size, depth)                                                   \
+  template <class A, class B, class C>                                                            \
+  [[gnu::always_inline]] inline C __builtin_amdgcn_mfma_##name(A a, B b, C c, int cbsz, int abid, \
+                                                               int blgp) {                        \
+    if ((cbsz | abid | blgp) != 0) ck::emu::fail("MFMA broadcasts are not emulated");             \
+    return ck::emu::multiply<ck::emu::mfma(ck::emu::Element::element, size, depth)>(a, b, c);     \
   }
 
 #define CK_EMU_WMMA(name, generation, element)                                         \
   template <class A, class B, class C>                                                 \
-  C __builtin_amdgcn_wmma_##name(A a, B b, C c) {                                      \
+  [[gnu::always_inline]] inline C __builtin_amdgcn_wmma_##name(A a, B b, C c) {        \
     return ck::emu::multiply<ck::emu::generation(ck::emu::Element::element)>(a, b, c); \
   }
 
 #define CK_EMU_WMMA_IU8(name, generation)                                                          \
   template <class A, class B, class C>                                                             \
-  C __builtin_amdgcn_wmma_##name(bool a_signed, A a, bool b_signed, B b, C c, bool clamp) {        \
+  [[gnu::always_inline]] inline C __builtin_amdgcn_wmma_##name(bool a_signed, A a, bool b_signed,  \
+                                                               B b, C c, bool clamp) {             \
     if (!a_signed || !b_signed || clamp) ck::emu::fail("only signed, unclamped WMMA is emulated"); \
     return ck::emu::multiply<ck::emu::generation(ck::emu::Element::i8)>(a, b, c);                  \
   }
