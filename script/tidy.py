@@ -55,17 +55,20 @@ def cuda_flags(nvcc: str, stubs: Path) -> list[str]:
 
 def jobs_of(builds: list[Path], stubs: Path) -> Iterator[Job]:
     seen = set()
-    for build in builds:
-        for entry in json.loads((build / "compile_commands.json").read_text()):
-            source, command = Path(entry["file"]), shlex.split(entry["command"])
+    for build in map(Path.resolve, builds):
+        entries = json.loads((build / "compile_commands.json").read_text())
+        commands = {Path(entry["file"]): shlex.split(entry["command"]) for entry in entries}
+        generated = {s: s.relative_to(build) for s in commands if s.is_relative_to(build)}
+        subprocess.run(["ninja", "-C", build, *generated.values()], check=True)
+        for source, command in commands.items():
             if command[0].endswith("nvcc"):
                 language = cuda_flags(command[0], stubs)
             elif "hip" in command:
                 language = hip_flags("gfx942")
             else:
                 language = ["-xc++"]
-            if (source, language[0]) not in seen:
-                seen.add((source, language[0]))
+            if (key := (generated.get(source, source), language[0])) not in seen:
+                seen.add(key)
                 yield source, [*language, *preprocessor_flags(command)]
     # Only this header's code differs between AMD's targets.
     for target in TARGETS:
