@@ -1,23 +1,29 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# All of the profiler but main(). Tests use profiler/verify/verify.hpp for large problems.
-add_library(ck_profiler STATIC
+set(host_sources
   arguments.cpp command_line.cpp driver.cpp json_report.cpp race.cpp storage.cpp text_report.cpp
   gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp)
+
+# All of the profiler but main(). Tests use profiler/verify/verify.hpp for large problems.
+add_library(ck_profiler STATIC ${host_sources})
 ck_target_kernels(ck_profiler verify/gemm.hip verify/tensors.hip)
 target_include_directories(ck_profiler PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ck_profiler PUBLIC ck_device_ops
   PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-# These run once, and optimising them would double the build.
-set_source_files_properties(command_line.cpp json_report.cpp gemm/operations.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+# The host code only directs the device. Optimising it would double the time to a first result.
+set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(ckProfiler main.cpp)
 target_link_libraries(ckProfiler PRIVATE ck_profiler)
 
 if(CK_PLATFORM STREQUAL nvidia AND TARGET CUDA::cublas)
   set(peer_libraries CUDA::cublas CUDA::cublasLt)
+elseif(CK_PLATFORM STREQUAL amd)
+  find_package(hipblas QUIET)
+  if(hipblas_FOUND)
+    set(peer_libraries roc::hipblas)
+  endif()
 endif()
 
 set(peers_module "")

@@ -5,7 +5,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "profiler/reports.hpp"
 
@@ -71,7 +73,6 @@ Arguments collect_arguments(const Operation& operation, const CLI::App& app) {
   if (!words.empty()) assign_positions(operation, words, arguments);
   for (const Parameter* parameter : flags_of(operation)) {
     const std::vector<std::string>& values = app.get_option(parameter->flag)->results();
-    if (values.size() > 1) arguments.reject(*parameter, "given more than once");
     if (!values.empty()) arguments.set(*parameter, values[0], false);
   }
   return arguments;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
+#include <cstdint>
 #include <stdexcept>
 #include <utility>
 
@@ -15,10 +15,6 @@
 
 namespace ck::profiler {
 namespace {
-
-constexpr double kMiB = 1 << 20;
-constexpr std::size_t kPeerWorkspaceBytes = std::size_t{256} << 20;
-constexpr double kMaxCopies = 512;
 
 // Against a peer, whatever is not hopeless runs a short heat, and the best of each side a final.
 constexpr RaceLength kHeat{
@@ -53,59 +49,6 @@ hipDeviceProp_t usable_device() {
   HIP_CHECK_ERROR(hipGetDevice(&device));
   HIP_CHECK_ERROR(hipGetDeviceProperties(&properties, device));
   return properties;
-}
-
-void require_memory(double bytes, const std::string& culprit) {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  HIP_CHECK_ERROR(hipMemGetInfo(&free, &total));
-  if (bytes <= static_cast<double>(free)) return;
-  throw std::invalid_argument(fmt::format("{}: needs {:.4g} GiB of memory, and {:.4g} GiB is free",
-                                          culprit, bytes / kMiB / 1024,
-                                          static_cast<double>(free) / kMiB / 1024));
-}
-
-/// How many copies of `bytes` it takes to fill `total_bytes`.
-std::size_t copies_to_fill(double total_bytes, double bytes) {
-  return static_cast<std::size_t>(
-      std::clamp(std::ceil(total_bytes / std::max(bytes, 1.0)), 1.0, kMaxCopies));
-}
-
-struct MemoryPlan {
-  /// Of all the operands. Against a peer, they must not stay in the cache.
-  std::size_t copies = 1;
-  /// The copies that `launch_and_time` makes for itself, the original included.
-  std::size_t rotating_inputs = 1;
-  std::size_t workspace_bytes = 0;
-};
-
-MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes) {
-  const double input_bytes = element_bytes(workload, Role::input);
-  MemoryPlan plan;
-  if (options.find_peers) {
-    plan.copies =
-        copies_to_fill(4 * cache_bytes, input_bytes + element_bytes(workload, Role::output));
-    plan.workspace_bytes = kPeerWorkspaceBytes;
-  } else if (options.time) {
-    plan.rotating_inputs = copies_to_fill(options.rotating_bytes, input_bytes);
-  }
-  double bytes = static_cast<double>(plan.copies) * copy_bytes(workload);
-  if (options.verify) bytes += verification_bytes(workload);
-  require_memory(bytes, workload.size_arguments);
-
-  Tensors shapes;
-  for (const Operand& operand : workload.operands) shapes.push_back(operand.shape);
-  for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
-    const Problem problem = workload.problem(shapes, variant);
-    for (const Instance* instance : workload.instances) {
-      plan.workspace_bytes = std::max(plan.workspace_bytes, instance->workspace_bytes(problem));
-    }
-  }
-  bytes += static_cast<double>(plan.workspace_bytes);
-  require_memory(bytes, workload.size_arguments);
-  require_memory(bytes + static_cast<double>(plan.rotating_inputs - 1) * copy_bytes(workload),
-                 fmt::format("{} ({})", kRotate.position, kRotate.flag));
-  return plan;
 }
 
 /// The indices of the trials that can still win, fastest first.
@@ -182,7 +125,7 @@ class Session {
       peer_problems.push_back(workload_.problem_for_peer(copy));
     Side theirs{outcome_.peers, /*failures_may_win=*/true};
     theirs.contenders = options_.find_peers(
-        {peer_problems, stream_.get(), workspace_.GetDeviceBuffer(), kPeerWorkspaceBytes});
+        {peer_problems, stream_.get(), workspace_.GetDeviceBuffer(), plan_.workspace_bytes});
     for (const Contender& contender : theirs.contenders) {
       Trial& trial = theirs.trials.emplace_back(Trial{contender.name});
       try {

@@ -2,34 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "profiler/operation.hpp"
-#include "profiler/peers/peer.hpp"
+#include "profiler/options.hpp"
 
 namespace ck::profiler {
-
-#ifdef CK_PLATFORM_EMU
-inline constexpr bool kEmulated = true;
-#else
-inline constexpr bool kEmulated = false;
-#endif
-
-struct Options {
-  bool verify = true;
-  Distribution distribution = Distribution::normal;
-  bool log = false;
-  bool time = true;
-  int warm_ups = 1;
-  int repeats = 10;
-  double rotating_bytes = 0;
-  bool retime_winner = false;
-  /// Set to compare with a peer.
-  FindPeers find_peers = {};
-};
 
 /// What became of one variant of an instance, or of one of the peer's candidates.
 struct Trial {

@@ -1,12 +1,20 @@
 #include "profiler/storage.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace ck::profiler {
 namespace {
 
 /// As `hipMalloc` aligns.
 constexpr double kAlignment = 512;
+constexpr double kGiB = 1 << 30;
+constexpr double kMaxCopies = 512;
+/// As much as our partial sums may take.
+constexpr std::size_t kPeerWorkspaceBytes = std::size_t{256} << 20;
 
 double allocated_bytes(const OutputTensor& tensor) {
   double span = 1;
@@ -18,6 +26,35 @@ double allocated_bytes(const OutputTensor& tensor) {
 
 double expected_bytes(const OutputTensor& output) {
   return element_count(output) * sizeof(Expected);
+}
+
+double copy_bytes(const Workload& workload) {
+  double bytes = 0;
+  for (const Operand& operand : workload.operands) bytes += allocated_bytes(operand.shape);
+  return bytes;
+}
+
+double verification_bytes(const Workload& workload) {
+  double bytes = workload.reference_bytes;
+  for (const Operand& operand : workload.operands) {
+    if (operand.role == Role::output) bytes += expected_bytes(operand.shape);
+  }
+  return bytes;
+}
+
+void require_memory(double bytes, const std::string& culprit) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  HIP_CHECK_ERROR(hipMemGetInfo(&free, &total));
+  if (bytes <= static_cast<double>(free)) return;
+  throw std::invalid_argument(fmt::format("{}: needs {:.1f} GiB of memory, and {:.1f} GiB is free",
+                                          culprit, bytes / kGiB, static_cast<double>(free) / kGiB));
+}
+
+/// How many copies of `bytes` it takes to fill `total_bytes`.
+std::size_t copies_to_fill(double total_bytes, double bytes) {
+  return static_cast<std::size_t>(
+      std::clamp(std::ceil(total_bytes / std::max(bytes, 1.0)), 1.0, kMaxCopies));
 }
 
 }  // namespace
@@ -36,18 +73,33 @@ double element_bytes(const Workload& workload, Role role) {
   return bytes;
 }
 
-double copy_bytes(const Workload& workload) {
-  double bytes = 0;
-  for (const Operand& operand : workload.operands) bytes += allocated_bytes(operand.shape);
-  return bytes;
-}
-
-double verification_bytes(const Workload& workload) {
-  double bytes = workload.reference_bytes;
-  for (const Operand& operand : workload.operands) {
-    if (operand.role == Role::output) bytes += expected_bytes(operand.shape);
+MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes) {
+  const double input_bytes = element_bytes(workload, Role::input);
+  MemoryPlan plan;
+  if (options.find_peers) {
+    plan.copies =
+        copies_to_fill(4 * cache_bytes, input_bytes + element_bytes(workload, Role::output));
+    plan.workspace_bytes = kPeerWorkspaceBytes;
+  } else if (options.time) {
+    plan.rotating_inputs = copies_to_fill(options.rotating_bytes, input_bytes);
   }
-  return bytes;
+  double bytes = static_cast<double>(plan.copies) * copy_bytes(workload);
+  if (options.verify) bytes += verification_bytes(workload);
+  require_memory(bytes, workload.size_arguments);
+
+  Tensors shapes;
+  for (const Operand& operand : workload.operands) shapes.push_back(operand.shape);
+  for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
+    const Problem problem = workload.problem(shapes, variant);
+    for (const Instance* instance : workload.instances) {
+      plan.workspace_bytes = std::max(plan.workspace_bytes, instance->workspace_bytes(problem));
+    }
+  }
+  bytes += static_cast<double>(plan.workspace_bytes);
+  require_memory(bytes, workload.size_arguments);
+  require_memory(bytes + static_cast<double>(plan.rotating_inputs - 1) * copy_bytes(workload),
+                 fmt::format("{} ({})", kRotate.position, kRotate.flag));
+  return plan;
 }
 
 Storage::Storage(const Workload& workload, std::size_t copy_count, Distribution distribution)

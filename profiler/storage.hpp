@@ -7,6 +7,7 @@
 
 #include "ck_tile/host/device_memory.hpp"
 #include "profiler/operation.hpp"
+#include "profiler/options.hpp"
 
 namespace ck::profiler {
 
@@ -15,10 +16,17 @@ namespace ck::profiler {
 double element_count(const OutputTensor& tensor);
 /// The bytes of the elements of the operands that have this role, without gaps.
 double element_bytes(const Workload& workload, Role role);
-/// The memory that holds one copy of the operands.
-double copy_bytes(const Workload& workload);
-/// The memory that `Storage::compute_reference` needs.
-double verification_bytes(const Workload& workload);
+
+struct MemoryPlan {
+  /// Of all the operands. Against a peer, they must not stay in the cache.
+  std::size_t copies = 1;
+  /// The copies that `launch_and_time` makes for itself, the original included.
+  std::size_t rotating_inputs = 1;
+  std::size_t workspace_bytes = 0;
+};
+
+/// Throws, naming the arguments to blame, if the run would not fit in the free memory.
+MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes);
 
 /// Equal copies of a workload's operands, and what its outputs should hold.
 class Storage {

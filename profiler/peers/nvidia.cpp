@@ -25,7 +25,7 @@ constexpr int kSuggestions = 8;
 
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw PeerRefusal(fmt::format("cuBLAS lacks these types in this layout and alignment ({})",
+  throw PeerRefusal(fmt::format("cuBLAS cannot run these types in this layout and alignment ({})",
                                 cublasGetStatusName(status)));
 }
 

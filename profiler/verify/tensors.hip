@@ -1,6 +1,5 @@
 #include <cmath>
 #include <sstream>
-#include <utility>
 
 #include "ck_tile/host/device_memory.hpp"
 #include "profiler/verify/elements.hpp"
@@ -127,7 +126,8 @@ std::string describe(const Mismatches& mismatches, const Elements& output) {
 }  // namespace
 
 void fill(const OutputTensor& tensor, Distribution distribution, uint64_t seed) {
-  for_each_index(Elements(tensor).count, Fill{Elements(tensor), distribution, scramble(seed)});
+  const Elements elements(tensor);
+  for_each_index(elements.count, Fill{elements, distribution, scramble(seed)});
 }
 
 void widen(const Elements& elements, DataType precision, double* wide) {
