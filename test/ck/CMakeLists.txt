@@ -1,0 +1,29 @@
+# Each public header is compiled alone, as C++17. client_names.cpp covers the forwarding ones.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/include/ck/*.hpp ${PROJECT_SOURCE_DIR}/include/ck_tile/host/*.hpp)
+list(REMOVE_ITEM headers ck_tile/host/kernel_launch.hpp)
+add_library(test_ck_headers OBJECT client_names.cpp)
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT headers/${header}.cpp CONTENT "#include \"${header}\"\n")
+  target_sources(test_ck_headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.cpp)
+endforeach()
+set_target_properties(test_ck_headers PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(test_ck_headers PRIVATE -O0 -Wpedantic)
+target_link_libraries(test_ck_headers PRIVATE ck_headers)
+
+if(NOT (DTYPES STREQUAL CK_ALL_DTYPES AND CK_OPS STREQUAL CK_ALL_OPS))
+  message(STATUS "The tests of CK's interface are left out: they need all DTYPES and CK_OPS.")
+  return()
+endif()
+
+ck_add_test(test_ck_interface gemm_test.cpp grouped_gemm_test.cpp named_gemm_test.cpp
+  operator_test.cpp timing_test.cpp vocabulary_test.cpp)
+# Compiling it takes far longer than running it.
+set_target_properties(test_ck_interface PROPERTIES UNITY_BUILD ON
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+target_compile_options(test_ck_interface PRIVATE -O0)
+
+add_test(NAME test_ck_package COMMAND ${CMAKE_COMMAND}
+  -DLIBRARY_BUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
+  "-DGENERATOR=${CMAKE_GENERATOR}" -DCXX=${CMAKE_CXX_COMPILER} "-DCXX_FLAGS=${CMAKE_CXX_FLAGS}"
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake)

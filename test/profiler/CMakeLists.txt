@@ -1,0 +1,16 @@
+if(NOT (DTYPES STREQUAL CK_ALL_DTYPES AND CK_OPS STREQUAL CK_ALL_OPS))
+  message(STATUS "The tests of ckProfiler are left out: they need all DTYPES and CK_OPS.")
+  return()
+endif()
+
+ck_add_test(test_profiler driver_test.cpp verify_test.cpp)
+target_link_libraries(test_profiler PRIVATE ck_profiler)
+target_compile_options(test_profiler PRIVATE -O0)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+foreach(name command_line benchmark)
+  add_test(NAME test_profiler_${name}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set_tests_properties(test_profiler_${name} PROPERTIES
+    ENVIRONMENT CK_PROFILER=$<TARGET_FILE:ckProfiler>)
+endforeach()

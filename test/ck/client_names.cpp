@@ -1,0 +1,56 @@
+// Compiles only if every path that CK's GEMM clients include exists, and leaves them their names.
+#define CK_ENABLE_FP16 1
+#define CK_USE_XDL
+
+#include "ck/library/tensor_operation_instance/gpu/batched_gemm.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_splitk.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_streamk.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_universal.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_universal_reduce.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_universal_streamk.hpp"
+#include "ck/library/tensor_operation_instance/gpu/grouped_gemm_fixed_nk.hpp"
+#include "ck/library/tensor_operation_instance/gpu/grouped_gemm_tile_loop.hpp"
+#include "ck/tensor_operation/gpu/device/device_batched_gemm.hpp"
+#include "ck/tensor_operation/gpu/device/device_gemm_splitk.hpp"
+#include "ck/tensor_operation/gpu/device/device_gemm_streamk.hpp"
+#include "ck/tensor_operation/gpu/device/device_gemm_streamk_v2.hpp"
+#include "ck/tensor_operation/gpu/device/device_gemm_v2.hpp"
+#include "ck/tensor_operation/gpu/device/device_grouped_gemm_fixed_nk.hpp"
+#include "ck/tensor_operation/gpu/device/device_grouped_gemm_splitk.hpp"
+#include "ck/tensor_operation/gpu/device/device_grouped_gemm_tile_loop.hpp"
+#include "ck/tensor_operation/gpu/device/impl/device_gemm_xdl.hpp"
+#include "ck/tensor_operation/gpu/device/impl/device_gemm_xdl_cshuffle.hpp"
+#include "ck/tensor_operation/gpu/element/unary_element_wise_operation.hpp"
+#include "ck/utility/number.hpp"
+#include "ck/utility/sequence.hpp"
+#include "ck/utility/type_convert.hpp"
+#include "include/ck/tensor_operation/gpu/device/device_base.hpp"
+
+namespace ck::tensor_operation::device::instance {
+using F16 = ck::half_t;
+using F32 = float;
+using Row = ck::tensor_layout::gemm::RowMajor;
+using Col = ck::tensor_layout::gemm::ColumnMajor;
+using PassThrough = ck::tensor_operation::element_wise::PassThrough;
+template <ck::index_t... Is>
+using S = ck::Sequence<Is...>;
+}  // namespace ck::tensor_operation::device::instance
+
+using F16 = ck::half_t;
+using Row = ck::tensor_layout::gemm::RowMajor;
+using PassThrough = ck::tensor_operation::element_wise::PassThrough;
+using ALayout = Row;
+using ADataType = F16;
+using AccDataType = float;
+extern int Add, Scale, SimpleDeviceMem, DeviceMem, Tensor, ProblemSize, ExecutionConfig, G, N, K;
+
+using namespace ck::tensor_operation::device;
+using namespace ck::tensor_operation::device::instance;
+
+using SplitK = DeviceGemmSplitKPtr<ALayout, Row, Row, ADataType, F16, AccDataType, PassThrough,
+                                   PassThrough, PassThrough>;
+
+std::size_t count_split_k_instances() {
+  hip_check_error(hipFree(nullptr));
+  return DeviceOperationInstanceFactory<SplitK::element_type>::GetInstances().size();
+}

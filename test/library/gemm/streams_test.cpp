@@ -1,0 +1,140 @@
+// The same bits run after run, on any stream, from any thread, timed or captured.
+#include <deque>
+#include <thread>
+
+#include "ck/timing.hpp"
+#include "library/gemm/gemm_case.hpp"
+
+namespace ck::test {
+namespace {
+
+/// Sums of these depend on their order.
+double inexact_value(DataType /*type*/, std::mt19937& random) { return std::normal_distribution<>()(random); }
+
+class Stream {
+ public:
+  Stream() { HIP_CHECK_ERROR(hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking)); }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { EXPECT_EQ(hipStreamDestroy(stream_), hipSuccess); }
+  hipStream_t get() const { return stream_; }
+
+ private:
+  hipStream_t stream_{};
+};
+
+class GemmRuns : public OnDevice {
+ protected:
+  /// The first types of the build, in layout tn.
+  const GemmKind& kind() const { return all_kinds().at(3); }
+
+  /// Captures a launch, then changes A before each of two replays.
+  static void expect_replays(const Instance& instance, const Problem& problem, const GemmCase& gemm) {
+    const Stream stream;
+    const Workspace workspace(instance, problem);
+    hipGraph_t graph{};
+    hipGraphExec_t replay{};
+    HIP_CHECK_ERROR(hipStreamBeginCapture(stream.get(), hipStreamCaptureModeGlobal));
+    instance.launch(problem, stream.get(), workspace.get());
+    HIP_CHECK_ERROR(hipStreamEndCapture(stream.get(), &graph));
+    HIP_CHECK_ERROR(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
+    for (const bool intact : {false, true}) {
+      intact ? gemm.a.upload() : gemm.a.poison_device();
+      gemm.c.poison_device();
+      HIP_CHECK_ERROR(hipGraphLaunch(replay, stream.get()));
+      EXPECT_EQ(gemm.c.first_difference().empty(), intact) << instance.name();
+    }
+    HIP_CHECK_ERROR(hipGraphExecDestroy(replay));
+    HIP_CHECK_ERROR(hipGraphDestroy(graph));
+  }
+};
+
+TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
+  GemmCase gemm(kind(), kEmulated ? Shape{4, 48, 512} : Shape{4, 7168, 4096}, inexact_value, inexact_value);
+  gemm.problem.hints.split_k = 8;
+  for (const Instance* instance : usable(gemm_instances(kind()))) {
+    if (!instance->traits().deterministic) continue;
+    const Workspace workspace(*instance, gemm.problem);
+    gemm.c.poison_device();
+    instance->launch(gemm.problem, nullptr, workspace.get());
+    const auto first = gemm.c.device_bytes();
+    for (int run = 0; run < (kEmulated ? 2 : 20); ++run) {
+      gemm.c.poison_device();
+      ck::launch(*instance, gemm.problem, workspace.get(), StreamConfig{nullptr, run == 0, 0, 1, 3});
+      ASSERT_EQ(gemm.c.device_bytes(), first) << instance->name();
+    }
+  }
+}
+
+TEST_F(GemmRuns, AreCapturedOnTheirOwnStream) {
+  GemmCase gemm(kind(), {.m = 48, .n = 80, .k = 261});
+  gemm.problem.hints.split_k = 2;
+  for (const Instance* instance : usable(gemm_instances(kind()))) expect_replays(*instance, gemm.problem, gemm);
+  for (const Instance* instance : usable(grouped_gemm_instances(kind()))) {
+    expect_replays(*instance, GroupedGemmProblem{{gemm.problem}}, gemm);
+  }
+}
+
+// Launches overlap on Hopper, so each must wait for the one before to write what it reads, and to
+// read what it writes.
+TEST_F(GemmRuns, WaitForTheKernelBefore) {
+  constexpr int kSize = kEmulated ? 48 : 768;
+  GemmCase gemm(kind(), {kSize, kSize, kSize});
+  for (int row = 0; row < kSize; ++row) {
+    for (int col = 0; col < kSize; ++col) gemm.b.set(0, row, col, (row + 1) % kSize == col ? 1 : 0);
+  }
+  gemm.b.upload();
+  GemmProblem back = gemm.problem;
+  back.a[0].data = gemm.c.output().data;
+  back.c.data = gemm.a.output().data;
+  // B turns the columns by one, and its transpose turns them back.
+  const GemmCase transposed = [&] {
+    GemmCase made(kind(), {1, kSize, kSize});
+    for (int i = 0; i < kSize * kSize; ++i) made.b.set(0, i / kSize, i % kSize, gemm.b.get(0, i % kSize, i / kSize));
+    made.b.upload();
+    return made;
+  }();
+  back.b = transposed.problem.b;
+
+  for (const Instance* instance : usable(gemm_instances(kind()))) {
+    for (const int split_k : {1, 2}) {
+      gemm.problem.hints.split_k = back.hints.split_k = split_k;
+      const Workspace workspace(*instance, back);
+      gemm.c.poison_device();
+      for (int lap = 0; lap < (kEmulated ? 1 : 20); ++lap) {
+        instance->launch(gemm.problem, nullptr, workspace.get());
+        instance->launch(back, nullptr, workspace.get());
+      }
+      ASSERT_EQ(gemm.a.first_difference(), "") << instance->name();
+    }
+  }
+}
+
+TEST_F(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
+  constexpr int kThreads = 8;
+  const auto instances = usable(gemm_instances(kind()));
+  const int runs = kEmulated ? static_cast<int>(instances.size()) : 1250;
+  std::deque<GemmCase> gemms;
+  for (int i = 0; i < kThreads; ++i) {
+    gemms.emplace_back(kind(), kEmulated ? Shape{24, 40, 256} : Shape{200, 136, 8192}).problem.hints = {.stream_k = 1, .stream_k_blocks = kEmulated ? 3 : 0};
+    gemms.back().c.poison_device();
+  }
+  {
+    std::vector<std::jthread> threads;
+    for (const GemmCase& gemm : gemms) {
+      threads.emplace_back([&] {
+        const Stream stream;
+        const Instance* hungriest = *std::ranges::max_element(instances, {}, [&](const Instance* instance) { return instance->workspace_bytes(gemm.problem); });
+        const Workspace workspace(*hungriest, gemm.problem);
+        for (int run = 0; run < runs; ++run) {
+          find_instance(instances[run % instances.size()]->name())->launch(gemm.problem, stream.get(), workspace.get());
+        }
+        HIP_CHECK_ERROR(hipStreamSynchronize(stream.get()));
+      });
+    }
+  }
+  for (const GemmCase& gemm : gemms) EXPECT_EQ(gemm.c.first_difference(), "");
+}
+
+}  // namespace
+}  // namespace ck::test

@@ -1,0 +1,261 @@
+"""Runs the ckProfiler that CK_PROFILER names, as its users and CK's scripts do."""
+
+import json
+import os
+import subprocess
+import unittest
+
+SIZES = "-m 19 -n 23 -k 37"
+GROUPS = "19,0,5,7 23,8,9,16 37,8,0,64 -1,-1,-1,-1 -1,-1,-1,-1 -1,-1,-1,-1"
+
+
+def run(command):
+    words = [os.environ["CK_PROFILER"], *command.split()]
+    return subprocess.run(words, capture_output=True, text=True, check=False)
+
+
+NO_GPU = "no usable GPU" in run("gemm -m 1 -n 1 -k 1").stderr
+needs_device = unittest.skipIf(NO_GPU, "there is no usable GPU")
+
+
+class Case(unittest.TestCase):
+    def output(self, command):
+        result = run(command)
+        self.assertEqual(result.returncode, 0, f"{command}\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def report(self, command):
+        return json.loads(self.output(f"{command} --json"))
+
+    def summary(self, command):
+        """The one line that CK's result parser reads, in tokens."""
+        output = self.output(command)
+        self.assertRegex(output, r"\nverified: (\d+) of \1 ")
+        (line,) = (line for line in output.splitlines() if "Best Perf" in line)
+        return line.split()
+
+    def assert_rejected(self, command, message):
+        with self.subTest(command):
+            result = run(command)
+            self.assertEqual((result.returncode, result.stdout), (1, ""))
+            self.assertEqual(result.stderr.count("\n"), 1, result.stderr)
+            self.assertIn(message, result.stderr)
+
+
+class WithoutDevice(Case):
+    def test_lists_operations_in_order_and_each_has_help(self):
+        names = [line.split(":")[0].removeprefix("\t") for line in self.output("").splitlines()]
+        self.assertEqual(names, sorted(names))
+        self.assertIn("gemm", names)
+        for name in names:
+            self.assertIn("type layout verify init log time M N K", self.output(f"{name} --help"))
+
+    def test_lists_instances(self):
+        instances = self.report("list")
+        self.assertEqual({entry["operation"] for entry in instances}, {"gemm", "grouped_gemm"})
+        self.assertEqual(
+            self.output("list").splitlines(),
+            ["{operation}\t{target}\t{name}".format(**entry) for entry in instances],
+        )
+
+    def test_version(self):
+        self.assertRegex(self.output("--version"), r"^ckProfiler [\d.]+ \((amd|nvidia|emu): \w+")
+
+    def test_bad_input_is_named(self):
+        for command, message in {
+            "gem": "cannot find operation: gem",
+            "gemm -m 4 -n 4": "-k: this argument is required",
+            "gemm -m -4 -n 4 -k 4": "-m -4",
+            "gemm -m 4 -n four -k 4": "-n four",
+            "gemm -m 4 -n 4 -k 4.5": "-k 4.5",
+            "gemm -m 4,5 -n 4 -k 4": "-m 4,5",
+            "gemm -m 99999999999999999999 -n 4 -k 4": "-m 9999",
+            f"gemm {SIZES} --stride-c 22": "--stride-c 22",
+            f"gemm {SIZES} --dtype f17": "--dtype f17",
+            f"gemm {SIZES} --dtype f64 --dtype-b i8": "no instance for f64 x i8",
+            f"gemm {SIZES} --layout tx": "--layout tx",
+            f"gemm {SIZES} --repeat 0": "--repeat 0",
+            f"gemm {SIZES} --instance nonesuch": "--instance nonesuch",
+            f"gemm {SIZES} --colour": "--colour",
+            f"gemm {SIZES} --batch-stride-a 0": "needs --batch",
+            f"gemm {SIZES} --batch 2 --preshuffle": "--preshuffle",
+            f"batched_gemm {SIZES}": "--batch",
+            "gemm 1 1 1 1 0 1 4 4 4": "usage: ckProfiler gemm type layout",
+            "gemm 1 1 1 1 0 1 4 4 4 -1 -1 -1 5": "[warm iters]",
+            "gemm 9 1 1 1 0 1 4 4 4 -1 -1 -1": "type 9",
+            "gemm 1 4 1 1 0 1 4 4 4 -1 -1 -1": "layout 4",
+            "gemm 1 1 2 1 0 1 4 4 4 -1 -1 -1": "verify 2",
+            "gemm 1 1 1 1 0 1 4 -4 4 -1 -1 -1": "N -4",
+            "gemm 1 1 1 1 0 1 4 4 4 x -1 -1": "StrideA x",
+            "gemm 1 1 1 1 0 1 4 4 4 -1 -1 0": "StrideC 0",
+            "gemm 1 1 1 1 0 1 4 4 4 -1 -1 -1 -m 5": "-m repeats",
+            "batched_gemm 1 1 1 1 0 1 4 4 4 -1 -1 -1 -1 -1 15 2": "BatchStrideC 15",
+            "grouped_gemm -m 1,2,3 -n 4,5 -k 4": "-n 4,5",
+            "grouped_gemm -m 1,,3 -n 4 -k 4": "-m 1,,3",
+        }.items():
+            self.assert_rejected(command, message)
+
+    @unittest.skipUnless(NO_GPU, "there is a device")
+    def test_points_to_the_emulator(self):
+        self.assert_rejected(f"gemm {SIZES}", "emu preset")
+
+
+@needs_device
+class Positional(Case):
+    def test_long_summary_has_the_tokens_that_ck_parses(self):
+        tokens = self.summary("gemm 1 2 1 1 0 1 19 23 37 20 -1 25")
+        self.assertEqual(
+            [tokens[i] for i in (5, 8, 11, 14, 17, 20, 23, 26, 29, 34)],
+            ["f16", "ColumnMajor", "RowMajor", "19", "23", "37", "20", "23", "25", "TFlops,"],
+        )
+        self.assertAlmostEqual(float(tokens[33]) * float(tokens[31]) * 1e9, 2 * 19 * 23 * 37, 0)
+        self.assertIn(" ".join(tokens[37:]), [entry["name"] for entry in self.report("list")])
+
+    def test_split_k_summaries(self):
+        for command in (
+            "gemm_splitk 6 0 1 2 0 1 19 23 300 -1 -1 -1 3 1 2",
+            "gemm_universal 7 1 1 2 0 1 16 23 300 -1 -1 -1 3 1 2 1",
+            "gemm_universal_reduce 5 3 1 2 0 1 19 23 300 -1 -1 -1 3",
+        ):
+            tokens = self.summary(command)
+            self.assertEqual(tokens[14], command.split()[7])
+            self.assertEqual(tokens[30:34] + tokens[37:38], ["KBatch", "=", "3", ":", "TFlops,"])
+
+    def test_stream_k_summaries(self):
+        tokens = self.summary("gemm_streamk 0 0 1 1 0 1 19 23 300 0 0 0 4294967295 extra")
+        self.assertEqual([tokens[i] for i in (23, 26, 29, 34)], ["300", "23", "23", "TFlops,"])
+        tokens = self.summary("gemm_universal_streamk 1 1 1 1 0 1 19 23 300 -1 -1 -1 2 3")
+        self.assertEqual(" ".join(tokens[30:38]), "Grid_size = 3 Stream-K selection strategy = 2")
+
+    def test_short_summaries(self):
+        for command, ending in {
+            "batched_gemm 3 0 1 1 0 1 19 23 37 -1 -1 -1 -1 0 -1 3": "",
+            f"grouped_gemm 1 2 1 1 0 1 {GROUPS}": ", KBatch = 1",
+            f"grouped_gemm 5 0 1 1 0 1 {GROUPS} 2 1 2": ", KBatch = 2",
+            f"grouped_gemm_two_stage 1 1 1 1 0 1 {GROUPS} 2 1 2": ", KBatch = 2",
+            f"grouped_gemm_fixed_nk 3 1 1 1 0 1 {GROUPS} 2 1 2": ", KBatch = 2",
+            f"grouped_gemm_tile_loop 0 3 1 1 0 1 {GROUPS} 1 2": "",
+        }.items():
+            tokens = self.summary(command)
+            self.assertEqual(tokens[5], "TFlops,")
+            self.assertTrue(" ".join(tokens).endswith(ending), tokens)
+
+    def test_type_codes(self):
+        for operation, codes, rest in (
+            ("gemm", "f32 f16 bf16 int8 fp8", ""),
+            ("gemm_splitk", "f32 f16 - - f16 f16 f16", "1"),
+            ("gemm_universal", "- f16 bf16 - f16 f16 - bf16", "1"),
+        ):
+            for code, output_type in enumerate(codes.split()):
+                command = f"{operation} {code} 1 1 1 0 0 3 4 5 -1 -1 -1 {rest}"
+                if output_type == "-":
+                    self.assert_rejected(command, f"type {code}")
+                else:
+                    self.assertEqual(self.summary(command)[5], output_type)
+
+    def test_sweeps(self):
+        def swept(command, setting):
+            return sorted(
+                {trial["settings"][setting] for trial in self.report(command)["instances"]}
+            )
+
+        head = "1 1 1 1 0 0 3 4 70 -1 -1 -1"
+        self.assertEqual(swept(f"gemm_universal {head} 0", "split_k"), [1, 2, 4, 8, 16, 19, 32, 38])
+        self.assertEqual(swept(f"gemm_universal_streamk {head} -1 -1", "stream_k"), [0, 1, 2, 3, 4])
+        self.assertEqual(swept(f"gemm_streamk {head} 7", "stream_k_blocks"), [7])
+        self.assertEqual(swept(f"gemm {head}", "split_k"), [0])
+
+    def test_log_prints_tensors(self):
+        output = self.output("gemm 0 0 0 0 1 0 1 2 3 -1 -1 -1")
+        self.assertIn("A: 1,1,1\n", output)
+        self.assertIn("C: 3,3\n", output)
+        self.assertNotIn("verified", output)
+
+
+@needs_device
+class Named(Case):
+    def test_every_type_combination(self):
+        encodings = [f"{name}_{kind}" for name in ("f8", "bf8") for kind in ("ocp", "fnuz")]
+        combinations = [
+            *((f"--dtype {t}", f"{t} {t} {t}") for t in ["f64", "f32", "bf16", "i8", *encodings]),
+            *((f"--dtype {t} --dtype-c bf16", f"{t} {t} bf16") for t in encodings),
+            *((f"--dtype-b {t}", f"f16 {t} f16") for t in ("f8_ocp", "f8_fnuz", "i8")),
+            *((f"--dtype {t} --dtype-b f16", f"{t} f16 f16") for t in ("f8_ocp", "f8_fnuz")),
+            ("--dtype tf32", "f32 f32 f32"),
+            ("--dtype i8 --dtype-c i32", "i8 i8 i32"),
+            ("--dtype bf16 --dtype-b i8", "bf16 i8 bf16"),
+            ("--compute f8", "f16 f16 f16"),
+        ]
+        for index, (flags, types) in enumerate(combinations):
+            with self.subTest(flags):
+                report = self.report(f"gemm {SIZES} {flags} --layout {index % 4}")
+                self.assertTrue(report["verified"] and report["passed"])
+                self.assertEqual([t["type"] for t in report["tensors"].values()], types.split())
+
+    def test_layouts_in_any_letter_case(self):
+        for layout, strides in {
+            "TT": [[37, 1], [23, 1]],
+            "Tn": [[37, 1], [1, 37]],
+            "nt": [[1, 19], [23, 1]],
+            "nn": [[1, 19], [1, 37]],
+        }.items():
+            tensors = self.report(f"GEMM -M 19 -N 23 -K 37 --DTYPE BF16 --layout {layout}")[
+                "tensors"
+            ]
+            self.assertEqual([tensors["A"]["strides"], tensors["B"]["strides"]], strides)
+
+    def test_other_flags(self):
+        for flags in (
+            f"{SIZES} --preshuffle",
+            f"{SIZES} --stride-a 0 --stride-b 41 --stride-c 24 --init uniform",
+            f"{SIZES} --batch 2 --stride-c 46 --batch-stride-c 23",
+            "-m 19 -n 23 -k 300 --split-k 3 --rotate 1 --warmup 0 --repeat 2",
+            "-m 19 -n 23 -k 300 --stream-k 1 --stream-k-blocks 3",
+            "-m 0 -n 23 -k 37",
+            "-m 19 -n 23 -k 0",
+        ):
+            self.assertEqual(self.summary(f"gemm {flags}")[34], "TFlops,")
+
+    def test_one_entry_serves_every_group(self):
+        tensors = self.report("grouped_gemm -m 3,5 -n 8 -k 16")["tensors"]
+        self.assertEqual([tensors["C0"]["lengths"], tensors["C1"]["lengths"]], [[3, 8], [5, 8]])
+
+    def test_best_is_the_fastest(self):
+        report = self.report(f"gemm {SIZES}")
+        fastest = min(trial["ms"] for trial in report["instances"] if "refusal" not in trial)
+        self.assertEqual(report["best"]["ms"], fastest)
+        self.assertEqual("times are emulated" in self.output(f"gemm {SIZES}"), report["emulated"])
+
+    def test_instance_patterns(self):
+        names = [trial["name"] for trial in self.report(f"gemm {SIZES}")["instances"]]
+        for pattern, expected in {
+            names[0][1:].upper(): [name for name in names if names[0][1:] in name],
+            f"*{names[0][1:]}": [name for name in names if name.endswith(names[0][1:])],
+        }.items():
+            trials = self.report(f"gemm {SIZES} --instance {pattern}")["instances"]
+            self.assertEqual([trial["name"] for trial in trials], expected)
+
+    def test_too_large_for_memory(self):
+        self.assert_rejected("gemm -m 2000000000 -n 2000000000 -k 2000000000", "-m 2000000000")
+        self.assert_rejected("gemm 1 1 0 1 0 1 9999 4 4 2000000000 -1 -1", "StrideA 2000000000")
+
+    def test_peer(self):
+        plain = "gemm -m 256 -n 384 -k 512 --peer"
+        if "has no peer" in run(plain).stderr:
+            self.assert_rejected(plain, "--peer")
+            return
+        for command in (
+            plain,
+            "gemm 0 2 1 1 0 1 67 45 131 -1 -1 -1 --peer",
+            "batched_gemm -m 64 -n 32 -k 128 --batch 3 --peer",
+            "grouped_gemm_tile_loop -m 8,0,72 -n 32 -k 128 --peer",
+        ):
+            report = self.report(command)
+            self.assertAlmostEqual(
+                report["ratio"], report["best_peer"]["ms"] / report["best"]["ms"]
+            )
+        self.assert_rejected(f"gemm {SIZES} --dtype-b i8 --peer --json", "--peer")
+
+
+if __name__ == "__main__":
+    unittest.main()
