@@ -5,33 +5,40 @@
 #include <array>
 #include <cstdint>
 
+#include "ck/config.h"
 #include "ck_tile/ops/gemm/config.hpp"
 
 namespace ck::gemm {
 
-/// The smallest build that has a row. In `core` and `minimal`, table.hpp picks the types.
+/// The smallest build that has a row. In `core` and `minimal`, table.cpp picks the types.
 enum class Tier : std::uint8_t { minimal, core, full };
 
 enum class Layouts : std::uint8_t { all, tn, preshuffled };
+
+/// The least used types that have a row in a full build.
+enum class Usage : std::uint8_t { rare, common, main };
 
 struct Row {
   ck_tile::GemmConfig config;
   Layouts layouts = Layouts::all;
   Tier tier = Tier::full;
+  Usage usage = Usage::main;
 };
 
 using enum ck_tile::Pipeline;
 using enum ck_tile::Reduction;
 using enum Layouts;
 using enum Tier;
+using Usage::common;
+using Usage::rare;
 
 // clang-format off
 
 inline constexpr std::array kHopper{
     Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 1}}, all, core},
-    Row{{.tile = {256, 128, 64}, .pipeline = hopper}, all, core},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper}, all, core},
-    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, all, core},
+    Row{{.tile = {256, 128, 64}, .pipeline = hopper}, all, core, common},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper}, all, core, rare},
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, all, core, common},
     Row{{.tile = {128, 256, 64}, .pipeline = hopper}},
     Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
     Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 1}, .buffers = 3}, tn},
@@ -39,7 +46,8 @@ inline constexpr std::array kHopper{
     Row{{.tile = {256, 320, 64}, .pipeline = hopper, .cluster = {1, 2}}, all, core},
     Row{{.tile = {256, 320, 64}, .pipeline = hopper, .cluster = {1, 2}, .buffers = 3}, tn},
     Row{{.tile = {256, 384, 64}, .pipeline = hopper, .cluster = {1, 2}}},
-    Row{{.tile = {256, 416, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
+    Row{{.tile = {384, 128, 64}, .pipeline = hopper, .threads = 384, .cluster = {2, 1}}, tn},
+    Row{{.tile = {512, 128, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
     Row{{.tile = {256, 208, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 416, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
     Row{{.tile = {256, 224, 64}, .pipeline = hopper, .cluster = {2, 1}}},
@@ -70,7 +78,7 @@ inline constexpr std::array kHopper{
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128}},
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}, tn},
     Row{{.tile = {8, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 11, .swap = true}, tn},
-    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core},
+    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core, common},
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}, tn},
     Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}, tn},
     Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .swap = true}, tn},
@@ -85,44 +93,43 @@ inline constexpr std::array kHopperGrouped{
     Row{{.tile = {128, 256, 64}, .pipeline = hopper_ping_pong, .cluster = {1, 2}}, tn},
 };
 
+/// NVIDIA's units have half the registers of AMD's, and compute a large tile in parts.
+constexpr ck_tile::GemmConfig large(ck_tile::GemmConfig config) {
 #if defined(CK_PLATFORM_NVIDIA)
-// A 256 x 256 tile of sums would take a unit's whole register file.
-inline constexpr ck_tile::Grid kLargestTileBlocks{2, 1};
-inline constexpr int kLargestTileThreads = 256;
-#else
-inline constexpr ck_tile::Grid kLargestTileBlocks{1, 1};
-inline constexpr int kLargestTileThreads = 512;
+  config.cluster = {config.tile.m / 128, config.tile.n / 128};
+  config.threads = 256;
 #endif
+  return config;
+}
 
 /// For operands of one and two bytes.
 inline constexpr std::array kNarrow{
-    Row{{.tile = {256, 256, 32}, .threads = kLargestTileThreads, .cluster = kLargestTileBlocks}, all, core},
-    Row{{.tile = {256, 128, 32}}, all, core},
-    Row{{.tile = {128, 128, 32}}, all, core},
-    Row{{.tile = {128, 64, 32}}, all, core},
-    Row{{.tile = {128, 256, 32}}},
+    Row{large({.tile = {256, 256, 32}, .threads = 512}), all, core},
+    Row{large({.tile = {256, 128, 32}}), all, core},
+    Row{{.tile = {128, 128, 32}}, all, core, rare},
+    Row{{.tile = {128, 64, 32}}, all, core, common},
     Row{{.tile = {64, 64, 64}}},
     // One buffer, for a deeper tile.
     Row{{.tile = {128, 128, 64}, .buffers = 1}, tn, core},
     Row{{.tile = {128, 128, 64}, .buffers = 1, .instruction = 32}, tn, minimal},
-    Row{{.tile = {256, 128, 64}, .threads = 512, .buffers = 1}},
     Row{{.tile = {128, 128, 64}, .pipeline = interwave, .buffers = 1}, tn, core},
-    Row{{.tile = {256, 128, 32}, .pipeline = ping_pong, .threads = 512}, tn, core},
+    Row{large({.tile = {256, 128, 32}, .pipeline = ping_pong, .threads = 512}), tn, core},
     Row{{.tile = {128, 128, 32}, .async = true}, tn, core},
-    Row{{.tile = {128, 128, 64}, .buffers = 3, .async = true}, tn},
+    Row{{.tile = {256, 128, 32}, .buffers = 3, .async = true}, tn},
     // Bound by memory: few rows, and many loads in flight.
-    Row{{.tile = {16, 64, 128}, .buffers = 1, .prefetch = 3}, tn, core},
-    Row{{.tile = {32, 64, 64}, .pipeline = interwave, .buffers = 1, .prefetch = 4}},
+    Row{{.tile = {16, 128, 64}, .buffers = 1, .prefetch = 3}, tn, core, common},
+    Row{{.tile = {32, 64, 64}, .pipeline = interwave, .buffers = 1, .prefetch = 4}, tn},
+    Row{{.tile = {32, 64, 64}, .buffers = 1, .prefetch = 2}},
     Row{{.tile = {128, 128, 32}, .reduction = tree}, all, core},
     Row{{.tile = {128, 128, 32}, .reduction = atomic}, all, core},
-    Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled, core},
+    Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled, core, common},
     Row{{.tile = {32, 128, 64}, .prefetch = 2}, preshuffled},
 };
 
 /// f16 only, for the `add_gemm_wavelet_*` factories.
 inline constexpr std::array kWavelet{
-    Row{{.tile = {256, 256, 32}, .threads = 512, .cluster = {2, 1}, .loader_threads = 256}, tn, core},
-    Row{{.tile = {256, 128, 32}, .threads = 512, .loader_threads = 256}, tn, core},
+    Row{large({.tile = {256, 256, 32}, .threads = 512, .cluster = {2, 1}, .loader_threads = 256}), tn, core},
+    Row{large({.tile = {256, 128, 32}, .threads = 512, .loader_threads = 256}), tn, core},
     Row{{.tile = {128, 128, 32}, .loader_threads = 256}, tn, core},
     Row{{.tile = {128, 64, 32}, .loader_threads = 256}, tn, core},
 };
@@ -136,7 +143,10 @@ inline constexpr std::array kWide{
     Row{{.tile = {64, 64, 64}, .reduction = atomic}, tn, core},
     Row{{.tile = {64, 64, 64}, .prefetch = 2}, preshuffled},
 #if defined(CK_PLATFORM_NVIDIA)
-    Row{{.tile = {128, 128, 64}, .buffers = 3, .async = true}},
+    Row{{.tile = {128, 128, 64}, .buffers = 3, .async = true}, tn},
+    Row{{.tile = {128, 128, 64}, .threads = 512, .buffers = 3, .async = true}, tn},
+    Row{{.tile = {128, 128, 128}, .threads = 512, .buffers = 2, .async = true}, tn},
+    Row{{.tile = {128, 64, 64}, .buffers = 3, .async = true}, tn},
     Row{{.tile = {128, 128, 128}, .buffers = 2, .async = true}, tn},
     Row{{.tile = {128, 128, 32}, .buffers = 4, .async = true}, tn},
     Row{{.tile = {128, 64, 64}, .threads = 128, .buffers = 3, .async = true}, tn},
@@ -148,7 +158,7 @@ inline constexpr std::array kWide{
 };
 
 inline constexpr std::array kNarrowGrouped{
-    Row{{.tile = {128, 64, 32}}, all, core},
+    Row{{.tile = {128, 64, 32}}, all, core, common},
     Row{{.tile = {32, 64, 64}}},
 };
 

@@ -28,26 +28,35 @@ enum class Core : std::uint8_t {
 
 struct Family {
   GemmTypes types;
+  Usage usage;
   Core core = Core::nothing;
 };
 
 std::vector<Family> families() {
   using enum Core;
-  std::vector<Family> list{{{f16}, each_path},
-                           {{bf16}, each_layout},
-                           {{f32}, each_layout},
-                           {{f32, f32, f32, tf32}, each_layout},
-                           {{f64}, each_layout},
-                           {{i8}, each_layout},
-                           {{i8, i8, i32}},
-                           {{f16, i8}},
-                           {{bf16, i8}}};
+  std::vector<Family> list{{{f16}, Usage::main, each_path},
+                           {{bf16}, Usage::main, each_layout},
+                           {{f32}, Usage::main, each_layout},
+                           {{f32, f32, f32, tf32}, Usage::main, each_layout},
+                           {{f64}, Usage::main, each_layout},
+                           {{i8}, common, each_layout},
+                           {{i8, i8, i32}, Usage::main},
+                           {{f16, i8}, common},
+                           {{bf16, i8}, common}};
   for (const bool fnuz : {false, true}) {
     const DataType f8 = fnuz ? f8_fnuz : f8_ocp;
     const DataType bf8 = fnuz ? bf8_fnuz : bf8_ocp;
-    const Core core = fnuz == (CK_FP8_TYPE_FNUZ == 1) ? each_layout : nothing;
-    list.insert(list.end(), {{{f8}}, {{f8, f8, bf16}, core}, {{bf8}}, {{bf8, bf8, bf16}},
-                             {{f16, f8}, core}, {{f8, f16, f16}}, {{f16, f16, f16, f8}}});
+    // The encoding that `f8_t` does not name is converted on the way, and so is never fast.
+    const bool native = fnuz == (CK_FP8_TYPE_FNUZ == 1);
+    const Usage usage = native ? common : rare;
+    const Core core = native ? each_layout : nothing;
+    list.insert(list.end(), {{{f8}, usage},
+                             {{f8, f8, bf16}, native ? Usage::main : rare, core},
+                             {{bf8}, rare},
+                             {{bf8, bf8, bf16}, usage},
+                             {{f16, f8}, usage, core},
+                             {{f8, f16, f16}, usage},
+                             {{f16, f16, f16, f8}, rare}});
   }
   std::erase_if(list, [](const Family& family) {
     return !is_built(family.types.a) || !is_built(family.types.b) || !is_built(family.types.compute);
@@ -92,7 +101,7 @@ class FamilyTable {
   GemmConfig general() const { return {.tile = is_wide() ? ck_tile::TileShape{64, 64, 64} : ck_tile::TileShape{128, 128, 32}}; }
 
   bool wants(const Row& row, bool grouped) const {
-    if (row.tier > kTier) return false;
+    if (row.tier > kTier || row.usage > family_.usage) return false;
     if (kTier != core || row.tier == minimal || family_.core == Core::each_path) return true;
     return family_.core == Core::each_layout && !grouped &&
            (row.config == general() || row.config == GemmConfig{{128, 128, 64}, hopper});

@@ -25,9 +25,8 @@ TEST(TilePartition, DealsEveryStepOnceAndGivesEveryPartItsOwnSlot) {
     std::vector<int> visits(std::size_t{1} * tiles * partition.steps);
     std::map<int, std::set<int>> slots_of_tile;
     std::set<int> slots;
-    const int blocks = up_to(20);
-    for (int block = 0; block < blocks; ++block) {
-      partition.for_each_work(block, blocks, [&](Work work) {
+    for (int item = 0; item < partition.items(); ++item) {
+      partition.for_each_work(item, [&](Work work) {
         for (int i = 0; i < work.steps; ++i) ++visits.at(work.tile * partition.steps + work.first_step + i);
         if (work.run == Work::kWhole) return;
         const int slot = partition.slot(work.run, work.tile);

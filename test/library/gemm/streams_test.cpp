@@ -60,7 +60,7 @@ TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
     const auto first = gemm.c.device_bytes();
     for (int run = 0; run < (kEmulated ? 2 : 20); ++run) {
       gemm.c.poison_device();
-      ck::launch(*instance, gemm.problem, workspace.get(), StreamConfig{nullptr, run == 0, 0, 1, 3});
+      launch_and_time(*instance, gemm.problem, StreamConfig{nullptr, run == 0, 0, 1, 3}, workspace.get());
       ASSERT_EQ(gemm.c.device_bytes(), first) << instance->name();
     }
   }

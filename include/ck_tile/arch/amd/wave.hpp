@@ -19,6 +19,26 @@ CK_TILE_DEVICE int block_count() {
   return static_cast<int>(__builtin_amdgcn_grid_size_x() / __builtin_amdgcn_workgroup_size_x());
 }
 
+/// `value`, of which the compiler knows nothing. What follows from it is then computed here, and
+/// not earlier and kept in registers through a loop that needs them all.
+template <class T>
+CK_TILE_DEVICE T opaque(T value) {
+#if !defined(CK_TILE_EMULATED)
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
+/// The same for a kernel's arguments, which are then read again.
+template <class Args>
+CK_TILE_DEVICE const Args& reread(const Args& args) {
+  uint32_t zero = 0;
+#if !defined(CK_TILE_EMULATED)
+  asm volatile("" : "+s"(zero));
+#endif
+  return (&args)[zero];
+}
+
 /// Renumbers the blocks so that neighbours share an L2 cache: the hardware deals them round-robin
 /// to dies (XCDs), each with a cache of its own.
 CK_TILE_DEVICE int cache_local_block_id() {
@@ -57,6 +77,12 @@ CK_TILE_DEVICE void with_priority(Body body) {
   __builtin_amdgcn_sched_barrier(0);
 }
 
+/// Keeps the next slice's operands from being read early where they would not fit: RDNA has half
+/// the registers of CDNA, and hides latency with more waves.
+CK_TILE_DEVICE void end_slice() {
+  if constexpr (kWaveSize == 32) __builtin_amdgcn_sched_barrier(0);
+}
+
 /// Asks the compiler to spread the stores and loads that precede this call among its matrix
 /// instructions, one of each at a time.
 template <int MatrixInstructions, int Transfers>
@@ -65,7 +91,7 @@ CK_TILE_DEVICE void interleave_transfers() {
   constexpr int kGlobalRead = 0x20;
   constexpr int kSharedWrite = 0x200;
   CK_TILE_UNROLL
-  for (int i = 0; i < Transfers; ++i) {
+  for (int i = 0; i < (kWaveSize == 64 ? Transfers : 0); ++i) {
     __builtin_amdgcn_sched_group_barrier(kSharedWrite, 1, 0);
     __builtin_amdgcn_sched_group_barrier(kGlobalRead, 1, 0);
     __builtin_amdgcn_sched_group_barrier(kMatrix, max(1, MatrixInstructions / Transfers), 0);

@@ -15,6 +15,16 @@ CK_TILE_DEVICE int block_id() { return static_cast<int>(blockIdx.x); }
 CK_TILE_DEVICE int block_count() { return static_cast<int>(gridDim.x); }
 CK_TILE_DEVICE int cache_local_block_id() { return block_id(); }
 
+CK_TILE_DEVICE int opaque(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+// Instructions read the arguments where they lie.
+template <class Args>
+CK_TILE_DEVICE const Args& reread(const Args& args) {
+  return args;
+}
+
 /// Unlike `__syncthreads`, lets waves arrive from different places in the code.
 CK_TILE_DEVICE void block_barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
 CK_TILE_DEVICE void wave_barrier() { __syncwarp(); }
@@ -32,6 +42,7 @@ template <class Body>
 CK_TILE_DEVICE void with_priority(Body body) {
   body();
 }
+CK_TILE_DEVICE void end_slice() {}
 template <int MatrixInstructions, int Transfers>
 CK_TILE_DEVICE void interleave_transfers() {}
 

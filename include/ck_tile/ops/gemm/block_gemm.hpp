@@ -76,12 +76,19 @@ class BlockGemm {
     }
   }
 
-  /// sums += A B.
+  /// sums += A B, with one fragment of A in registers at a time.
   template <class A, class B>
   CK_TILE_DEVICE void multiply(Sums& sums, const A& a, const B& b) const {
     CK_TILE_UNROLL
     for (int slice = 0; slice < kSlices; ++slice) {
-      multiply_slice(sums, a_slice(a, slice), b_slice(b, slice));
+      const BSlice columns = b_slice(b, slice);
+      CK_TILE_UNROLL
+      for (int i = 0; i < kRepeatM; ++i) {
+        const auto rows = fragment<ASlice, Warp::a_chunk>(a, origin().row, slice, i);
+        CK_TILE_UNROLL
+        for (int j = 0; j < kRepeatN; ++j) Warp::multiply(sums[i][j], rows, columns[j]);
+      }
+      arch::end_slice();
     }
   }
 
@@ -94,7 +101,7 @@ class BlockGemm {
       const int j = square % kRepeatN;
       CK_TILE_UNROLL
       for (int e = 0; e < Warp::kSums; ++e) {
-        const Coord at = Warp::sum_at(arch::lane_id(), e);
+        const Coord at = Warp::sum_at(lane_, e);
         visit(Coord{origin().row + i * Warp::kSize + at.row, origin().col + j * Warp::kSize + at.col},
               sums[i][j][e]);
       }
@@ -103,25 +110,33 @@ class BlockGemm {
 
  private:
   template <class Slice, Coord (*ChunkOfLane)(int, int), class Source>
-  CK_TILE_DEVICE static Slice read(const Source& source, int first_row, int slice) {
+  CK_TILE_DEVICE auto fragment(const Source& source, int first_row, int slice, int i) const {
     if constexpr (is_same_v<Source, Array<Slice, kSlices>>) {
-      return source[slice];
+      return source[slice][i];
     } else {
-      Slice fragments;
+      Array<Chunk, sizeof(Slice) / Slice::kSize / kChunkBytes> chunks;
       CK_TILE_UNROLL
-      for (int i = 0; i < Slice::kSize; ++i) {
-        CK_TILE_UNROLL
-        for (int j = 0; j < fragments[i].kSize; ++j) {
-          const Coord at = ChunkOfLane(arch::lane_id(), j);
-          fragments[i][j] = source.read(first_row + i * Warp::kSize, at.row,
-                                        slice * Warp::kDepthChunks + at.col);
-        }
+      for (int j = 0; j < chunks.kSize; ++j) {
+        const Coord at = ChunkOfLane(lane_, j);
+        chunks[j] =
+            source.read(first_row + i * Warp::kSize, at.row, slice * Warp::kDepthChunks + at.col);
       }
-      return fragments;
+      return chunks;
     }
   }
 
+  template <class Slice, Coord (*ChunkOfLane)(int, int), class Source>
+  CK_TILE_DEVICE Slice read(const Source& source, int first_row, int slice) const {
+    Slice fragments;
+    CK_TILE_UNROLL
+    for (int i = 0; i < Slice::kSize; ++i) {
+      fragments[i] = fragment<Slice, ChunkOfLane>(source, first_row, slice, i);
+    }
+    return fragments;
+  }
+
   int wave_ = arch::wave_id();
+  int lane_ = arch::opaque(arch::thread_id()) & (arch::kWaveSize - 1);
 };
 
 }  // namespace ck_tile

@@ -31,12 +31,19 @@ class Gemm {
     const int rank = block % kBlocksPerTile;
     const Coord corner{rank % Spec.config.cluster.m * kBlock.m, rank / Spec.config.cluster.m * kBlock.n};
     arch::await_earlier_kernels();
-    args.partition.for_each_work(block / kBlocksPerTile, arch::block_count() / kBlocksPerTile,
-                                 [&](Work work) { compute(args, work, corner, shared); });
+    for (int item = block / kBlocksPerTile; item < args.partition.items();
+         item += arch::block_count() / kBlocksPerTile) {
+      arch::reread(args).partition.for_each_work(item, [&](Work work) {
+        compute([&]() -> const Args& { return arch::reread(args); }, work, corner, shared);
+      });
+    }
   }
 
-  /// Does `work` on the part of its tile that starts at `corner`.
-  CK_TILE_DEVICE static void compute(const Args& args, Work work, Coord corner, Shared& shared) {
+  /// Does `work` on the part of its tile that starts at `corner`. It calls `get_args()` before and
+  /// after the K loop, so that the arguments take no registers during it.
+  template <class GetArgs>
+  CK_TILE_DEVICE static void compute(GetArgs get_args, Work work, Coord corner, Shared& shared) {
+    const Args& args = get_args();
     const TilePosition position = args.partition.position(work.tile);
     const int64_t row = int64_t{position.row} * kTile.m;
     const int64_t col = int64_t{position.col} * kTile.n;
@@ -49,8 +56,9 @@ class Gemm {
     if (kBlocksPerTile > 1 && (a.rows <= 0 || b.rows <= 0)) return;
 
     Loop::run(a, b, shared.loop, [&](const typename Loop::Sums& sums) {
-      const OutputView c = args.views.c.from<Output>(position.batch, row, col);
-      const TileReduction<Sum, Output, Spec.config, kRunLength> reduction(args, work, c);
+      const Args& again = get_args();
+      const OutputView c = again.views.c.template from<Output>(position.batch, row, col);
+      const TileReduction<Sum, Output, Spec.config, kRunLength> reduction(again, work, c);
       const bool whole = Spec.grouped || work.run == Work::kWhole;
       Staging::drain(sums, shared.staging, [&](Coord in_block, const typename Staging::Run& run) {
         const Coord at{corner.row + in_block.row, corner.col + in_block.col};

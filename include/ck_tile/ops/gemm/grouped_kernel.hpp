@@ -24,21 +24,34 @@ class GroupedGemm {
     arch::await_earlier_kernels();
     int item = arch::cache_local_block_id();
     for (int i = 0; i < args.count; ++i) {
-      const GemmViews views = args.records != nullptr ? views_of(args, args.records[i]) : args.groups[i];
-      const GemmArgs group{views, TilePartition::whole({kTile.m, kTile.n, kTile.k}, 1, views.c.rows,
-                                                       views.c.cols, views.a.depth)};
-      item = group.partition.for_each_work(item, arch::block_count(), [&](Work work) {
-        if constexpr (Spec.a != Access::any) {
-          if (is_vector(views.a, Spec.a, Spec.types.a) && is_vector(views.b, Spec.b, Spec.types.b)) {
-            return Fast::compute(group, work, {}, shared.fast);
-          }
-        }
-        General::compute(group, work, {}, shared.general);
-      });
+      const auto group = [&] { return describe(arch::reread(args), i); };
+      const int tiles = group().partition.items();
+      for (; item < tiles; item += arch::block_count()) compute(group, item, shared);
+      item -= tiles;
     }
   }
 
  private:
+  template <class Group>
+  CK_TILE_DEVICE static void compute(Group group, int tile, Shared& shared) {
+    const GemmArgs args = group();
+    const Work work{tile, 0, args.partition.steps, Work::kWhole};
+    if constexpr (Spec.a != Access::any) {
+      if (is_vector(args.views.a, Spec.a, Spec.types.a) &&
+          is_vector(args.views.b, Spec.b, Spec.types.b)) {
+        return Fast::compute(group, work, {}, shared.fast);
+      }
+    }
+    General::compute(group, work, {}, shared.general);
+  }
+
+  CK_TILE_DEVICE static GemmArgs describe(const Args& args, int group) {
+    const GemmViews views =
+        args.records != nullptr ? views_of(args, args.records[group]) : args.groups[group];
+    return {views, TilePartition::whole({kTile.m, kTile.n, kTile.k}, 1, views.c.rows, views.c.cols,
+                                        views.a.depth)};
+  }
+
   CK_TILE_DEVICE static bool is_vector(const OperandView& view, Access access, DataType type) {
     return is_aligned(view.data, kChunkBytes) && has_vector_shape(view, access, size_of(type));
   }

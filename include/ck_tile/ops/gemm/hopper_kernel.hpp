@@ -85,11 +85,14 @@ class HopperGemm {
     int item = arch::block_id() / kClusterSize;
     for (int i = 0; i < (Given.grouped ? args.count : 1); ++i) {
       const HopperProblem& problem = args.problems[i];
-      item = problem.partition.for_each_work(item, arch::block_count() / kClusterSize, [&](Work work) {
-        const TilePosition tile = problem.partition.position(work.tile);
-        body(problem, tile.batch,
-             Coord{tile.row * kTile.m + corner().row, tile.col * kTile.n + corner().col}, work);
-      });
+      for (; item < problem.partition.items(); item += arch::block_count() / kClusterSize) {
+        problem.partition.for_each_work(item, [&](Work work) {
+          const TilePosition tile = problem.partition.position(work.tile);
+          body(problem, tile.batch,
+               Coord{tile.row * kTile.m + corner().row, tile.col * kTile.n + corner().col}, work);
+        });
+      }
+      item -= problem.partition.items();
     }
   }
 
@@ -121,7 +124,7 @@ class HopperGemm {
       } else if (at.row + first_row >= problem.output.rows) {
         return loop.discard(work.steps);
       }
-      typename Loop::Sums sums;
+      typename Loop::Sums sums{};
       loop.consume(sums, first_row, work.steps, [&] {
         if (kLayout.ping_pong && arch::lane_id() == 0) shared.turns[1 - consumer].arrive();
       });

@@ -32,10 +32,11 @@ class GatheredChunk {
   }
 
   CK_TILE_DEVICE Chunk value() const {
+    const int valid = arch::opaque(valid_);
     typename Convert::Elements elements;
     CK_TILE_UNROLL
     for (int i = 0; i < kElements; ++i) {
-      elements[i] = i < valid_ ? elements_[i] : typename Convert::Source{};
+      elements[i] = i < valid ? elements_[i] : typename Convert::Source{};
     }
     return Convert::apply(elements);
   }

@@ -75,30 +75,27 @@ struct TilePartition {
   }
   CK_TILE_HOST_DEVICE constexpr int slots() const { return runs == 0 ? 0 : runs + cut_tiles - 1; }
 
-  /// Calls `body(work)` for items `item`, `item + stride` and so on. Returns by how much the
-  /// next one overshoots, which is where to start in a following partition.
+  /// Calls `body(work)` for each tile that `item` has steps of.
   template <class Body>
-  CK_TILE_HOST_DEVICE int for_each_work(int item, int stride, Body body) const {
-    for (; item < items(); item += stride) {
-      const int run = item - whole_tiles;
-      Work work{item, 0, steps, Work::kWhole};
-      int left = steps;
-      if (run >= 0) {
-        const int begin = run_begin(run);
-        left = run_begin(run + 1) - begin;
-        work.tile = whole_tiles + begin / steps;
-        work.first_step = begin % steps;
-      }
-      do {
-        work.steps = min(left, steps - work.first_step);
-        work.run = work.steps == steps ? Work::kWhole : run;
-        body(work);
-        left -= work.steps;
-        ++work.tile;
-        work.first_step = 0;
-      } while (left > 0);
+  CK_TILE_HOST_DEVICE void for_each_work(int item, Body body) const {
+    const int run = item - whole_tiles;
+    const int tile_steps = steps;
+    Work work{item, 0, steps, Work::kWhole};
+    int left = steps;
+    if (run >= 0) {
+      const int begin = run_begin(run);
+      left = run_begin(run + 1) - begin;
+      work.tile = whole_tiles + begin / steps;
+      work.first_step = begin % steps;
     }
-    return item - items();
+    do {
+      work.steps = min(left, tile_steps - work.first_step);
+      work.run = work.steps == tile_steps ? Work::kWhole : run;
+      body(work);
+      left -= work.steps;
+      ++work.tile;
+      work.first_step = 0;
+    } while (left > 0);
   }
 
  private:

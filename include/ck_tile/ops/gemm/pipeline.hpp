@@ -84,6 +84,9 @@ class GemmPipeline {
   static constexpr int kThreads = kConfig.threads + kConfig.loader_threads;
 
  private:
+  /// The sums take half of all registers, and a whole slice would not fit beside the next K tile.
+  static constexpr bool kShortOfRegisters = arch::kWaveSize == 32 && kBuffers > 1 &&
+ sizeof(Sums) * max(kThreads, 256) >= 128 * 1024;
   using Operand = typename Block::Warp::Operand;
   using ATile = SharedTile<Operand, kTile.m, kTile.k>;
   using BTile = SharedTile<Operand, kTile.n, kTile.k>;
@@ -139,8 +142,9 @@ class GemmPipeline {
     if (a_view.depth <= 0) return;
 
     const Block block;
-    conditional_t<Loads, AFeed, Idle> a(a_view, arch::thread_id() % kLoaders);
-    conditional_t<Loads, BFeed, Idle> b(b_view, arch::thread_id() % kLoaders);
+    const int thread = arch::opaque(arch::thread_id()) & (kLoaders - 1);
+    conditional_t<Loads, AFeed, Idle> a(a_view, thread);
+    conditional_t<Loads, BFeed, Idle> b(b_view, thread);
     int reading = 0;
     int writing = 0;
     const auto fill = [&](int slot) {
@@ -193,6 +197,10 @@ class GemmPipeline {
       refill();
       arch::block_barrier();
       arch::with_priority([&] { block.multiply(sums, a_registers, b_registers); });
+    } else if constexpr (kShortOfRegisters) {
+      if constexpr (kConfig.async) refill();
+      block.multiply(sums, a, b);
+      if constexpr (!kConfig.async) refill();
     } else {
       CK_TILE_UNROLL
       for (int slice = 0; slice < Block::kSlices; ++slice) {
@@ -205,6 +213,7 @@ class GemmPipeline {
         } else {
           multiply();
         }
+        arch::end_slice();
       }
       constexpr int kInstructions = Block::kRepeatM * Block::kRepeatN * Block::Warp::kInstructions;
       if constexpr (kConfig.pipeline == Pipeline::intrawave && kInstructions > 0 &&

@@ -47,16 +47,17 @@ class StagedSums {
   CK_TILE_DEVICE static void drain(const typename Block::Sums& sums, Shared& shared, Sink sink) {
     Piece& staged = shared[arch::wave_id()];
     const Coord origin = Block{}.origin();
+    const int lane = arch::opaque(arch::thread_id()) & (arch::kWaveSize - 1);
     CK_TILE_ROLLED
     for (int piece = 0; piece < kPieces; ++piece) {
       // Registers can be indexed only by constants.
       CK_TILE_UNROLL
       for (int i = 0; i < kPieces; ++i) {
-        if (i == piece) stage(&sums[i / kPiecesAcross][i % kPiecesAcross * kSquares], staged);
+        if (i == piece) stage(&sums[i / kPiecesAcross][i % kPiecesAcross * kSquares], lane, staged);
       }
       arch::wave_barrier();
       CK_TILE_ROLLED
-      for (int i = arch::lane_id() * RunLength; i < Warp::kSize * kCols;
+      for (int i = lane * RunLength; i < Warp::kSize * kCols;
            i += arch::kWaveSize * RunLength) {
         sink(Coord{origin.row + piece / kPiecesAcross * Warp::kSize + i / kCols,
                    origin.col + piece % kPiecesAcross * kCols + i % kCols},
@@ -67,10 +68,10 @@ class StagedSums {
   }
 
  private:
-  CK_TILE_DEVICE static void stage(const typename Warp::Sums* squares, Piece& staged) {
+  CK_TILE_DEVICE static void stage(const typename Warp::Sums* squares, int lane, Piece& staged) {
     CK_TILE_UNROLL
     for (int i = 0; i < kSquares * Warp::kSums; ++i) {
-      const Coord at = Warp::sum_at(arch::lane_id(), i % Warp::kSums);
+      const Coord at = Warp::sum_at(lane, i % Warp::kSums);
       staged[at.row][i / Warp::kSums * Warp::kSize + at.col] =
           squares[i / Warp::kSums][i % Warp::kSums];
     }
