@@ -21,11 +21,12 @@ struct NoSharedMemory {};
 
 namespace detail {
 
-/// Blocks that must fit one compute unit together, which caps each thread's registers.
+/// Blocks that must fit one compute unit together, which caps each thread's registers. At 0 the
+/// compiler chooses; at 1 it would take all that there are, and often a few more.
 template <class Kernel>
-constexpr int kMinBlocks = 1;
+constexpr int kMinBlocks = 0;
 template <class Kernel>
-  requires(Kernel::kMinBlocks > 1)
+  requires(Kernel::kMinBlocks > 0)
 constexpr int kMinBlocks<Kernel> = Kernel::kMinBlocks;
 
 }  // namespace detail

@@ -145,7 +145,9 @@ inline constexpr std::array kWide{
 #if defined(CK_PLATFORM_NVIDIA)
     Row{{.tile = {128, 128, 64}, .buffers = 3, .async = true}, tn},
     Row{{.tile = {128, 128, 64}, .threads = 512, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 128, 128}, .threads = 512, .buffers = 2, .async = true}, tn},
+    Row{{.tile = {128, 256, 64}, .buffers = 3, .async = true}, tn},
+    Row{{.tile = {128, 128, 64}, .threads = 128, .buffers = 3, .async = true}, tn},
+    Row{{.tile = {128, 128, 64}, .buffers = 4, .async = true}, tn},
     Row{{.tile = {128, 64, 64}, .buffers = 3, .async = true}, tn},
     Row{{.tile = {128, 128, 128}, .buffers = 2, .async = true}, tn},
     Row{{.tile = {128, 128, 32}, .buffers = 4, .async = true}, tn},

@@ -18,6 +18,11 @@ using ck_tile::GemmTypes;
 using enum DataType;
 
 constexpr Tier kTier = Tier::CK_INSTANCES;
+#if defined(CK_PLATFORM_NVIDIA)
+constexpr bool kWidensAllFloat8 = true;
+#else
+constexpr bool kWidensAllFloat8 = false;
+#endif
 
 /// What a family of types has in a core build, beside its general instances.
 enum class Core : std::uint8_t {
@@ -121,7 +126,8 @@ class FamilyTable {
 
   void add(GemmConfig config, Access a, Access b, bool grouped) {
     const GemmTypes types = family_.types;
-    config.tile.k = config.tile.k * 2 / std::max(size_of(types.a), size_of(types.b));
+    const bool widened = kWidensAllFloat8 && is_float8(types.compute) && !is_hopper(config);
+    if (!widened) config.tile.k = config.tile.k * 2 / std::max(size_of(types.a), size_of(types.b));
     const GemmSpec spec{types, a, b, config, grouped};
     if (is_hopper(config) ? fits_hopper(spec) : fits_portable(spec)) specs_.push_back(spec);
   }

@@ -21,8 +21,7 @@ CK_TILE_DEVICE int block_count() {
 
 /// `value`, of which the compiler knows nothing. What follows from it is then computed here, and
 /// not earlier and kept in registers through a loop that needs them all.
-template <class T>
-CK_TILE_DEVICE T opaque(T value) {
+CK_TILE_DEVICE int opaque(int value) {
 #if !defined(CK_TILE_EMULATED)
   asm volatile("" : "+v"(value));
 #endif

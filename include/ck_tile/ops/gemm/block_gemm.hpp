@@ -79,8 +79,7 @@ class BlockGemm {
   /// sums += A B, with one fragment of A in registers at a time.
   template <class A, class B>
   CK_TILE_DEVICE void multiply(Sums& sums, const A& a, const B& b) const {
-    CK_TILE_UNROLL
-    for (int slice = 0; slice < kSlices; ++slice) {
+    const auto multiply_one = [&](int slice) {
       const BSlice columns = b_slice(b, slice);
       CK_TILE_UNROLL
       for (int i = 0; i < kRepeatM; ++i) {
@@ -89,6 +88,15 @@ class BlockGemm {
         for (int j = 0; j < kRepeatN; ++j) Warp::multiply(sums[i][j], rows, columns[j]);
       }
       arch::end_slice();
+    };
+    // A slice of FMAs is long enough alone, and unrolled, each would keep its own addresses.
+    if constexpr (Warp::kInstructions == 0 && !is_same_v<A, ARegisters> &&
+                  !is_same_v<B, BRegisters>) {
+      CK_TILE_ROLLED
+      for (int slice = 0; slice < kSlices; ++slice) multiply_one(slice);
+    } else {
+      CK_TILE_UNROLL
+      for (int slice = 0; slice < kSlices; ++slice) multiply_one(slice);
     }
   }
 

@@ -84,9 +84,10 @@ class GemmPipeline {
   static constexpr int kThreads = kConfig.threads + kConfig.loader_threads;
 
  private:
-  /// The sums take half of all registers, and a whole slice would not fit beside the next K tile.
-  static constexpr bool kShortOfRegisters = arch::kWaveSize == 32 && kBuffers > 1 &&
- sizeof(Sums) * max(kThreads, 256) >= 128 * 1024;
+  /// A whole slice of operands would not fit beside the sums and the next K tile.
+  static constexpr bool kShortOfRegisters =
+      arch::kWaveSize == 32 &&
+      (Block::Warp::kInstructions == 0 || sizeof(Sums) * max(kThreads, 256) >= 128 * 1024);
   using Operand = typename Block::Warp::Operand;
   using ATile = SharedTile<Operand, kTile.m, kTile.k>;
   using BTile = SharedTile<Operand, kTile.n, kTile.k>;
@@ -198,9 +199,10 @@ class GemmPipeline {
       arch::block_barrier();
       arch::with_priority([&] { block.multiply(sums, a_registers, b_registers); });
     } else if constexpr (kShortOfRegisters) {
-      if constexpr (kConfig.async) refill();
+      constexpr bool kRefillsFirst = kConfig.async && kBuffers > 1;
+      if constexpr (kRefillsFirst) refill();
       block.multiply(sums, a, b);
-      if constexpr (!kConfig.async) refill();
+      if constexpr (!kRefillsFirst) refill();
     } else {
       CK_TILE_UNROLL
       for (int slice = 0; slice < Block::kSlices; ++slice) {

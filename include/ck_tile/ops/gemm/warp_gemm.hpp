@@ -35,11 +35,6 @@ struct FmaTile {
       CK_TILE_UNROLL
       for (int i = 0; i < kSums; ++i) sums[i] += x[i / kBChunks][k] * y[i % kBChunks][k];
     }
-    // Otherwise the compiler reads a whole tile of f64 before it multiplies, and spills.
-    CK_TILE_UNROLL
-    for (int i = 0; i < kSums; ++i) {
-      if constexpr (sizeof(T) == 8) sums[i] = arch::opaque(sums[i]);
-    }
   }
 };
 
