@@ -12,7 +12,8 @@
 
 namespace ck {
 
-Instance::Instance(std::string name, std::string operation, std::string target, InstanceTraits traits)
+Instance::Instance(std::string name, std::string operation, std::string target,
+                   InstanceTraits traits)
     : name_(std::move(name)),
       operation_(std::move(operation)),
       target_(std::move(target)),

@@ -52,9 +52,9 @@ std::string why_tensor_invalid(const Tensor& tensor, const char* name) {
 
 std::string why_shapes_invalid(const GemmProblem& problem) {
   if (problem.a.size() != 1 || problem.b.size() != 1) return "a GEMM takes one A and one B";
-  for (const std::string& why : {why_tensor_invalid(problem.a[0], "A"),
-                                 why_tensor_invalid(problem.b[0], "B"),
-                                 why_tensor_invalid(problem.c, "C")}) {
+  for (const std::string& why :
+       {why_tensor_invalid(problem.a[0], "A"), why_tensor_invalid(problem.b[0], "B"),
+        why_tensor_invalid(problem.c, "C")}) {
     if (!why.empty()) return why;
   }
   const auto& a = problem.a[0].lengths;
@@ -139,7 +139,8 @@ std::string why_not_runnable(const Problem& problem) {
 }
 
 std::string why_invalid(const Problem& problem) {
-  std::string why = std::visit([](const auto& family) { return why_shapes_invalid(family); }, problem);
+  std::string why =
+      std::visit([](const auto& family) { return why_shapes_invalid(family); }, problem);
   if (why.empty() && pointers_of(problem).any_set) return why_not_runnable(problem);
   return why;
 }

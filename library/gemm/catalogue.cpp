@@ -26,7 +26,8 @@ std::vector<const Instance*> list_for(const GemmKind& kind, bool grouped) {
   if (general == nullptr) return {};
   std::vector<const Instance*> list{general};
   for (const KernelInstance* instance : catalogue()) {
-    if (instance != general && instance->spec().grouped == grouped && is_listed_for(*instance, kind)) {
+    if (instance != general && instance->spec().grouped == grouped &&
+        is_listed_for(*instance, kind)) {
       list.push_back(instance);
     }
   }
@@ -35,7 +36,9 @@ std::vector<const Instance*> list_for(const GemmKind& kind, bool grouped) {
 
 }  // namespace
 
-bool register_kernel(const char* name, ck_tile::KernelImage image) { return registered().emplace(name, image).second; }
+bool register_kernel(const char* name, ck_tile::KernelImage image) {
+  return registered().emplace(name, image).second;
+}
 
 const std::vector<const KernelInstance*>& catalogue() {
   static const auto& instances = *[] {

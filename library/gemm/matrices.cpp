@@ -80,7 +80,8 @@ Matrices::Matrices(const GemmProblem& problem, const GemmSpec& spec) {
         batch_stride(in)},
        in.type};
   b = {"B", weights_view(problem.b[0]), problem.b[0].type};
-  c = {out.data, a.view.rows, b.view.rows, rows_of(out.strides), cols_of(out.strides), batch_stride(out)};
+  c = {out.data,         a.view.rows, b.view.rows, rows_of(out.strides), cols_of(out.strides),
+       batch_stride(out)};
   if (c.rows <= 1) c.row_stride = c.cols;
   if (c.cols <= 1) c.col_stride = 1;
   batches = out.lengths.size() == 3 ? out.lengths[0] : 1;
@@ -99,7 +100,8 @@ std::string why_too_large(const Matrices& matrices, const GemmSpec& computed) {
   const ck_tile::TileShape tile = computed.config.tile;
   const OutputView& c = matrices.c;
   const int64_t k = matrices.a.view.depth;
-  if (matrices.batches * ck_tile::ceil_div(c.rows, tile.m) * ck_tile::ceil_div(c.cols, tile.n) > kLimit ||
+  if (matrices.batches * ck_tile::ceil_div(c.rows, tile.m) * ck_tile::ceil_div(c.cols, tile.n) >
+          kLimit ||
       ck_tile::ceil_div(k, tile.k) > kLimit) {
     return "the size overflows: it makes more than 2^30 tiles, or steps along K";
   }

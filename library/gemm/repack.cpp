@@ -29,8 +29,9 @@ OperandView transposed(OperandView view) {
 void launch_repack(const ck_tile::RepackArgs& args, int64_t batches, DataType from, DataType to,
                    hipStream_t stream) {
   using Args = ck_tile::RepackArgs;
-  const int64_t blocks = batches * ceil_div(args.to.rows, Args::kRows) *
-                         ceil_div(args.to.depth * size_of(to), Args::kChunks * ck_tile::kChunkBytes);
+  const int64_t blocks =
+      batches * ceil_div(args.to.rows, Args::kRows) *
+      ceil_div(args.to.depth * size_of(to), Args::kChunks * ck_tile::kChunkBytes);
   launch_kernel(repack_kernel(from, to), &args, stream, static_cast<int>(blocks));
 }
 
@@ -60,8 +61,9 @@ std::size_t Repacking::bytes() const {
 Operand Repacking::launch(void* destination, hipStream_t stream) const {
   Operand copy = copy_;
   copy.view.data = destination;
-  launch_repack(across_rows_ ? ck_tile::RepackArgs{transposed(original_.view), transposed(copy.view)}
-                             : ck_tile::RepackArgs{original_.view, copy.view},
+  launch_repack(across_rows_
+                    ? ck_tile::RepackArgs{transposed(original_.view), transposed(copy.view)}
+                    : ck_tile::RepackArgs{original_.view, copy.view},
                 batches_, original_.type, copy.type, stream);
   // The kernels take K from A, and it must not grow.
   copy.view.depth = original_.view.depth;
@@ -78,7 +80,8 @@ OperandView preshuffled_view(const InputTensor& weights, void* destination) {
     why = "the weights must be one strided matrix";
   }
   if (!why.empty()) throw std::runtime_error("cannot preshuffle: " + why);
-  OperandView view = weights_view({destination, weights.type, weights.lengths, {}, Packing::preshuffled});
+  OperandView view =
+      weights_view({destination, weights.type, weights.lengths, {}, Packing::preshuffled});
   view.rows = round_up(view.rows, ck_tile::kPreshuffledRows);
   view.depth = view.row_stride;
   if (view.depth > 0 && view.rows > kLargestBytes / size_of(weights.type) / view.depth) {

@@ -22,7 +22,8 @@ int64_t slot_bytes(const GemmSpec& spec) {
 }
 
 Cut stream_k(const TilePartition& whole, int64_t blocks, int64_t full_waves) {
-  return {std::min<int64_t>(whole.whole_tiles, whole.whole_tiles % blocks + full_waves * blocks), blocks};
+  return {std::min<int64_t>(whole.whole_tiles, whole.whole_tiles % blocks + full_waves * blocks),
+          blocks};
 }
 
 /// Cuts the last, partial, wave of tiles if that saves more than adding the parts up costs. Times
@@ -49,7 +50,8 @@ Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int work
                        kCostOfAPartialByte * partial_sums * slot_bytes(spec) /
                            (int64_t{workers} * spec.config.cluster.size());
   // Idle units lend their power and bandwidth to the busy ones, so a small gain is none.
-  const int64_t uncut = ck_tile::ceil_div<int64_t>(whole.whole_tiles, workers) * whole.steps * step_cost;
+  const int64_t uncut =
+      ck_tile::ceil_div<int64_t>(whole.whole_tiles, workers) * whole.steps * step_cost;
   return gain * kLeastGainFraction > uncut ? Cut{tiles, runs} : Cut{};
 }
 

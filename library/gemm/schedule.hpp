@@ -14,6 +14,7 @@ ck_tile::TilePartition cut_tiles(ck_tile::TilePartition whole, const ck_tile::Ge
                                  const GemmHints& hints, int workers);
 
 /// Never more than 256 MiB for a result of `cut_tiles`.
-std::size_t partial_sum_bytes(const ck_tile::TilePartition& partition, const ck_tile::GemmSpec& spec);
+std::size_t partial_sum_bytes(const ck_tile::TilePartition& partition,
+                              const ck_tile::GemmSpec& spec);
 
 }  // namespace ck::gemm

@@ -10,7 +10,8 @@ using testing::HasSubstr;
 
 GemmProblem without_pointers(const GemmKind& kind, int64_t m, int64_t n, int64_t k) {
   const auto packed = [](DataType type, int64_t rows, int64_t cols, MatrixLayout layout) {
-    return make_matrix<const void>(nullptr, type, rows, cols, layout, layout == MatrixLayout::row_major ? cols : rows);
+    return make_matrix<const void>(nullptr, type, rows, cols, layout,
+                                   layout == MatrixLayout::row_major ? cols : rows);
   };
   return {.a = {packed(kind.a, m, k, kind.a_layout)},
           .b = {packed(kind.b, k, n, kind.b_layout)},
@@ -52,11 +53,13 @@ TEST(Registry, EveryInstanceRefusesAnInvalidProblemWithItsCause) {
         ASSERT_THAT(instance->why_unsupported(form), HasSubstr(cause));
         ASSERT_EQ(instance->workspace_bytes(form), 0);
       }
-      EXPECT_THAT([&] { all_instances()[0]->launch(form); }, testing::ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
+      EXPECT_THAT([&] { all_instances()[0]->launch(form); },
+                  testing::ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
     }
   };
   expect_refused("negative size", [](auto& p) { p.a[0].lengths[0] = p.c.lengths[0] = -8; });
-  expect_refused("overflows", [](auto& p) { p = without_pointers(all_kinds()[0], 1L << 40, 1L << 40, 1); });
+  expect_refused("overflows",
+                 [](auto& p) { p = without_pointers(all_kinds()[0], 1L << 40, 1L << 40, 1); });
   expect_refused("overflows", [](auto& p) { p.b[0].strides[0] = INT64_MIN; });
   expect_refused("not M x K", [](auto& p) { p.b[0].lengths[0] = 25; });
   expect_refused("2 lengths and 1 strides", [](auto& p) { p.c.strides.pop_back(); });
@@ -77,7 +80,8 @@ TEST_F(Support, IsAnsweredWithoutPointersButNothingRuns) {
   const GemmProblem problem = without_pointers(kind, 100, 200, 301);
   for (const Instance* instance : usable(gemm_instances(kind))) {
     EXPECT_EQ(instance->why_unsupported(problem), "");
-    EXPECT_THAT([&] { instance->launch(problem); }, testing::ThrowsMessage<std::runtime_error>(HasSubstr("is null")));
+    EXPECT_THAT([&] { instance->launch(problem); },
+                testing::ThrowsMessage<std::runtime_error>(HasSubstr("is null")));
   }
 }
 
@@ -87,9 +91,11 @@ TEST_F(Support, NamesTheOperationTypeOrLayoutThatIsWrong) {
   constexpr auto kF16 = DataType::f16;
   EXPECT_THAT(instance->why_unsupported(GroupedGemmProblem{}), HasSubstr("one GEMM"));
   EXPECT_EQ(instance->why_unsupported(without_pointers({}, 8, 8, 8)), "it computes f16, not f32");
-  EXPECT_EQ(instance->why_unsupported(without_pointers({kF16, kF16, kF16}, 8, 8, 8)), "it needs B column-major");
+  EXPECT_EQ(instance->why_unsupported(without_pointers({kF16, kF16, kF16}, 8, 8, 8)),
+            "it needs B column-major");
   const GemmKind tn{kF16, kF16, kF16, MatrixLayout::row_major, MatrixLayout::column_major};
-  EXPECT_THAT(instance->why_unsupported(without_pointers(tn, 65537, 64, 65537)), HasSubstr("768 MiB"));
+  EXPECT_THAT(instance->why_unsupported(without_pointers(tn, 65537, 64, 65537)),
+              HasSubstr("768 MiB"));
   EXPECT_THAT(instance->why_unsupported(without_pointers(tn, 2, 2, 1 << 23)), HasSubstr("8 MiB"));
 }
 
@@ -97,7 +103,8 @@ TEST_F(Support, KeepsPartialSumsWithin256MiB) {
   const GemmKind& kind = all_kinds().at(3);
   for (const int64_t side : {256, 4096, 65536}) {
     GemmProblem problem = without_pointers(kind, side, side, 1 << 18);
-    for (const GemmHints hints : {GemmHints{.split_k = INT32_MAX}, GemmHints{.stream_k = INT32_MAX, .stream_k_blocks = INT32_MAX}}) {
+    for (const GemmHints hints : {GemmHints{.split_k = INT32_MAX},
+                                  GemmHints{.stream_k = INT32_MAX, .stream_k_blocks = INT32_MAX}}) {
       problem.hints = hints;
       for (const Instance* instance : usable(gemm_instances(kind))) {
         EXPECT_EQ(instance->why_unsupported(problem), "");
@@ -108,12 +115,15 @@ TEST_F(Support, KeepsPartialSumsWithin256MiB) {
 }
 
 TEST(Preshuffle, RefusesWhatItCannotWrite) {
-  const auto throws = [](const char* cause) { return testing::ThrowsMessage<std::runtime_error>(HasSubstr(cause)); };
+  const auto throws = [](const char* cause) {
+    return testing::ThrowsMessage<std::runtime_error>(HasSubstr(cause));
+  };
   const InputTensor weights{nullptr, DataType::f16, {9, 17}, {17, 1}};
   EXPECT_EQ(preshuffled_bytes(weights), 16 * 32 * 2);
   EXPECT_THAT([&] { preshuffle_weights(weights, nullptr); }, throws("null"));
   EXPECT_THAT([&] { preshuffled_bytes(make_batch(weights, 2, 0)); }, throws("one strided matrix"));
-  EXPECT_THAT([] { preshuffled_bytes({nullptr, DataType::f16, {-1, 1}, {1, 1}}); }, throws("negative"));
+  EXPECT_THAT([] { preshuffled_bytes({nullptr, DataType::f16, {-1, 1}, {1, 1}}); },
+              throws("negative"));
 }
 
 }  // namespace

@@ -18,7 +18,9 @@ template <template <class, class> class Kernel, DataType... From, DataType... To
 KernelImage find(DataType from, DataType to, Pair<From, To>... /*pairs*/) {
   using ck_tile::scalar_t;
   KernelImage image{};
-  ((image = from == From && to == To ? ck_tile::kernel_image<Kernel<scalar_t<From>, scalar_t<To>>>() : image), ...);
+  ((image = from == From && to == To ? ck_tile::kernel_image<Kernel<scalar_t<From>, scalar_t<To>>>()
+                                     : image),
+   ...);
   if (image.function == nullptr) throw std::logic_error("a GEMM's helper kernel is missing");
   return image;
 }
@@ -27,10 +29,10 @@ KernelImage find(DataType from, DataType to, Pair<From, To>... /*pairs*/) {
 
 KernelImage sum_partials_kernel(DataType sum, DataType output) {
   using enum DataType;
-  return find<ck_tile::SumPartials>(
-      sum, output, Pair<f64, f64>{}, Pair<f32, f32>{}, Pair<f32, f16>{}, Pair<f32, bf16>{},
-      Pair<f32, f8_ocp>{}, Pair<f32, bf8_ocp>{}, Pair<f32, f8_fnuz>{}, Pair<f32, bf8_fnuz>{},
-      Pair<i32, i8>{}, Pair<i32, i32>{});
+  return find<ck_tile::SumPartials>(sum, output, Pair<f64, f64>{}, Pair<f32, f32>{},
+                                    Pair<f32, f16>{}, Pair<f32, bf16>{}, Pair<f32, f8_ocp>{},
+                                    Pair<f32, bf8_ocp>{}, Pair<f32, f8_fnuz>{},
+                                    Pair<f32, bf8_fnuz>{}, Pair<i32, i8>{}, Pair<i32, i32>{});
 }
 
 KernelImage repack_kernel(DataType from, DataType to) {
@@ -39,11 +41,11 @@ KernelImage repack_kernel(DataType from, DataType to) {
   for (const DataType same_size : {i8, bf16, f32, f64}) {
     if (from == to && size_of(from) == size_of(same_size)) from = to = same_size;
   }
-  return find<ck_tile::Repack>(from, to, Pair<i8, i8>{}, Pair<bf16, bf16>{}, Pair<f32, f32>{},
-                               Pair<f64, f64>{}
+  return find<ck_tile::Repack>(
+      from, to, Pair<i8, i8>{}, Pair<bf16, bf16>{}, Pair<f32, f32>{}, Pair<f64, f64>{}
 #if defined(__CUDACC__)
-                               , Pair<i8, f16>{}, Pair<i8, bf16>{}, Pair<f8_ocp, f16>{},
-                               Pair<f8_fnuz, f16>{}
+      ,
+      Pair<i8, f16>{}, Pair<i8, bf16>{}, Pair<f8_ocp, f16>{}, Pair<f8_fnuz, f16>{}
 #endif
   );
 }

@@ -25,12 +25,14 @@ std::string kernel_type(const GemmSpec& spec) {
                instruction, reduction, swap] = config;
   const char* portable = grouped ? "GroupedGemm" : "Gemm";
   return fmt::format(
-      "{}<GemmSpec{{{{DataType::{}, DataType::{}, DataType::{}, DataType::{}}}, Access({}), Access({}), "
-      "{{{{{}, {}, {}}}, Pipeline({}), {}, {{{}, {}}}, {}, {}, {}, {}, {}, Reduction({}), {}}}, {}}}>",
+      "{}<GemmSpec{{{{DataType::{}, DataType::{}, DataType::{}, DataType::{}}}, Access({}), "
+      "Access({}), "
+      "{{{{{}, {}, {}}}, Pipeline({}), {}, {{{}, {}}}, {}, {}, {}, {}, {}, Reduction({}), {}}}, "
+      "{}}}>",
       is_hopper(config) ? "HopperGemm" : portable, name_of(types.a), name_of(types.b),
-      name_of(types.c), name_of(types.compute), fmt::underlying(a), fmt::underlying(b), tile.m, tile.n, tile.k,
-      fmt::underlying(pipeline), threads, cluster.m, cluster.n, buffers, prefetch, async, loader_threads,
-      instruction, fmt::underlying(reduction), swap, grouped);
+      name_of(types.c), name_of(types.compute), fmt::underlying(a), fmt::underlying(b), tile.m,
+      tile.n, tile.k, fmt::underlying(pipeline), threads, cluster.m, cluster.n, buffers, prefetch,
+      async, loader_threads, instruction, fmt::underlying(reduction), swap, grouped);
 }
 
 /// A kernel's name picks its file, so that a change to the table recompiles few others.
@@ -39,12 +41,14 @@ void write_kernels(std::span<char*> paths) {
   for (const GemmSpec& spec : table()) {
     const std::string name = instance_name(spec);
     files[std::hash<std::string>{}(name) % files.size()] += fmt::format(
-        "[[maybe_unused]] static const bool {0} =\n    ck::gemm::register_kernel(\"{0}\", kernel_image<{1}>());\n",
+        "[[maybe_unused]] static const bool {0} =\n    ck::gemm::register_kernel(\"{0}\", "
+        "kernel_image<{1}>());\n",
         name, kernel_type(spec));
   }
   for (std::size_t i = 0; i < paths.size(); ++i) {
     fmt::output_file(paths[i]).print(
-        "#include \"ck_tile/ops/gemm.hpp\"\n#include \"gemm/compiled.hpp\"\n\nusing namespace ck_tile;\n\n{}",
+        "#include \"ck_tile/ops/gemm.hpp\"\n#include \"gemm/compiled.hpp\"\n\nusing namespace "
+        "ck_tile;\n\n{}",
         files[i]);
   }
 }
@@ -60,29 +64,32 @@ void add_factories(const GemmSpec& spec, Access a, Access b, Factories& factorie
   const auto add = [&](const std::string& prefix, bool wavelet) {
     factories[fmt::format("add_gemm_{}_{}{}_{}x{}", prefix, a_rows ? 't' : 'n', b_rows ? 't' : 'n',
                           tile.m, tile.n)] =
-        fmt::format("append<{}, {}, DataType::{}, DataType::{}, DataType::{}>(list, DataType::{}, {}, {}, {})",
-                    a_rows, b_rows, name_of(types.a), name_of(types.b), name_of(types.c),
-                    name_of(types.compute), tile.m, tile.n, wavelet);
+        fmt::format(
+            "append<{}, {}, DataType::{}, DataType::{}, DataType::{}>(list, DataType::{}, {}, {}, "
+            "{})",
+            a_rows, b_rows, name_of(types.a), name_of(types.b), name_of(types.c),
+            name_of(types.compute), tile.m, tile.n, wavelet);
   };
   std::string name = types_name(types);
   add(name, false);
   if (spec.config.loader_threads > 0) add("wavelet_" + name, true);
   // As with `ck::f8_t`, the name without an encoding means this build's.
   const std::string encoding = CK_FP8_TYPE_FNUZ ? "_fnuz" : "_ocp";
-  if (const auto at = name.find(encoding); at != std::string::npos) add(name.erase(at, encoding.size()), false);
+  if (const auto at = name.find(encoding); at != std::string::npos)
+    add(name.erase(at, encoding.size()), false);
 }
 
 Factories all_factories() {
   Factories factories;
   for (const GemmSpec& spec : table()) {
-      for (const Access a : {Access::k_major, Access::mn_major}) {
-        for (const Access b : {Access::k_major, Access::mn_major}) {
-          if (!spec.grouped && (spec.a == Access::any || (spec.a == a && spec.b == b))) {
-            add_factories(spec, a, b, factories);
-          }
+    for (const Access a : {Access::k_major, Access::mn_major}) {
+      for (const Access b : {Access::k_major, Access::mn_major}) {
+        if (!spec.grouped && (spec.a == Access::any || (spec.a == a && spec.b == b))) {
+          add_factories(spec, a, b, factories);
         }
       }
     }
+  }
   return factories;
 }
 
@@ -92,7 +99,8 @@ void write_factories(const char* header_path, const char* source_path) {
   auto header = fmt::output_file(header_path);
   auto source = fmt::output_file(source_path);
   header.print(
-      "// Generated from the instance table. Each function appends one DeviceGemm.\n#pragma once\n\n"
+      "// Generated from the instance table. Each function appends one DeviceGemm.\n#pragma "
+      "once\n\n"
       "#include \"ck/library/tensor_operation_instance/gpu/gemm.hpp\"\n\n{} {{\n\n",
       kNamespace);
   source.print("#include \"instances/gemm/factories.hpp\"\n\n{} {{\n\n", kNamespace);

@@ -27,7 +27,8 @@ TEST(TilePartition, DealsEveryStepOnceAndGivesEveryPartItsOwnSlot) {
     std::set<int> slots;
     for (int item = 0; item < partition.items(); ++item) {
       partition.for_each_work(item, [&](Work work) {
-        for (int i = 0; i < work.steps; ++i) ++visits.at(work.tile * partition.steps + work.first_step + i);
+        for (int i = 0; i < work.steps; ++i)
+          ++visits.at(work.tile * partition.steps + work.first_step + i);
         if (work.run == Work::kWhole) return;
         const int slot = partition.slot(work.run, work.tile);
         EXPECT_TRUE(slots.insert(slot).second && slot >= 0 && slot < partition.slots());
@@ -44,7 +45,8 @@ TEST(TilePartition, DealsEveryStepOnceAndGivesEveryPartItsOwnSlot) {
                   batch < tiles / partition.tile_rows / partition.tile_cols);
       if (tile < partition.whole_tiles) continue;
       std::set<int> summed;
-      for (int run = partition.first_run(tile); run <= partition.last_run(tile); ++run) summed.insert(partition.slot(run, tile));
+      for (int run = partition.first_run(tile); run <= partition.last_run(tile); ++run)
+        summed.insert(partition.slot(run, tile));
       if (summed.size() == 1) summed.clear();
       ASSERT_EQ(summed, slots_of_tile[tile]) << "trial " << trial;
     }

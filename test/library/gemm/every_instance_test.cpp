@@ -40,7 +40,8 @@ TEST_F(EveryGemm, CutsKAsHinted) {
 }
 
 TEST_F(EveryGemm, RunsABatch) {
-  expect_right({.m = 32, .n = 48, .k = 160, .batch = 3}, {{}, {.stream_k = 1, .stream_k_blocks = 2}});
+  expect_right({.m = 32, .n = 48, .k = 160, .batch = 3},
+               {{}, {.stream_k = 1, .stream_k_blocks = 2}});
 }
 
 TEST_F(EveryGemm, BroadcastsAnOperandOverTheBatch) {
@@ -58,7 +59,8 @@ TEST_F(EveryGemm, TakesPointersOneElementIntoTheirAllocation) {
 }
 
 TEST_F(EveryGemm, TakesSizesOfZeroAndOne) {
-  for (const Shape& shape : std::vector<Shape>{{0, 5, 7}, {5, 0, 7}, {5, 7, 0}, {5, 7, 3, 0}, {1, 1, 1}, {1, 16, 32}}) {
+  for (const Shape& shape :
+       std::vector<Shape>{{0, 5, 7}, {5, 0, 7}, {5, 7, 0}, {5, 7, 3, 0}, {1, 1, 1}, {1, 16, 32}}) {
     expect_right(shape, {{.split_k = 4}});
   }
 }
@@ -72,7 +74,9 @@ TEST_F(EveryGemm, RoundsToNearestEven) {
     const int mantissa = std::uniform_int_distribution(-(1 << bits), 1 << bits)(random);
     return std::ldexp(mantissa, std::uniform_int_distribution(-9, 6)(random) - bits);
   };
-  const auto power_of_two = [](DataType /*type*/, std::mt19937& random) { return std::ldexp(1, static_cast<int>(random() % 4)); };
+  const auto power_of_two = [](DataType /*type*/, std::mt19937& random) {
+    return std::ldexp(1, static_cast<int>(random() % 4));
+  };
   for (const GemmKind& kind : all_kinds()) {
     const GemmCase from_a(kind, {96, 16, 1}, any_value, power_of_two);
     const GemmCase from_b(kind, {16, 96, 1}, power_of_two, any_value);
@@ -91,12 +95,20 @@ TEST_F(EveryGemm, IsRightOnRandomProblemsOrSaysWhyNot) {
     const GemmKind& kind = all_kinds()[below(all_kinds().size())];
     const int odd_tensor = below(6);
     const int oddity = below(4);
-    const Shape shape{size(), size(), size(), 1 + below(2), below(2) == 0 ? 16 : 1 + below(8),
-                      below(8) / 7, below(8) / 7, below(8) / 7, [=](int which, auto& strides) {
+    const Shape shape{size(),
+                      size(),
+                      size(),
+                      1 + below(2),
+                      below(2) == 0 ? 16 : 1 + below(8),
+                      below(8) / 7,
+                      below(8) / 7,
+                      below(8) / 7,
+                      [=](int which, auto& strides) {
                         if (which != odd_tensor) return;
                         if (oddity == 0) strides[1] = -strides[1];
                         if (oddity == 1 && which != 2) strides[strides[1] == 1 ? 2 : 1] = 0;
-                        if (oddity == 2) for (auto& stride : strides) stride *= 3;
+                        if (oddity == 2)
+                          for (auto& stride : strides) stride *= 3;
                         if (oddity == 3) strides = {256 * 256, 1, 256};
                       }};
     const GemmCase gemm(kind, shape);

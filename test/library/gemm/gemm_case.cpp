@@ -45,7 +45,10 @@ std::vector<GemmKind> find_kinds() {
   std::vector<GemmKind> kinds;
   for (int code = 0; code < kTypes * kTypes * kTypes * kTypes; ++code) {
     const auto type = [&](int place) { return static_cast<DataType>(code / place % kTypes); };
-    GemmKind kind{.a = type(1), .b = type(kTypes), .c = type(kTypes * kTypes), .compute_type = type(kTypes * kTypes * kTypes)};
+    GemmKind kind{.a = type(1),
+                  .b = type(kTypes),
+                  .c = type(kTypes * kTypes),
+                  .compute_type = type(kTypes * kTypes * kTypes)};
     if (gemm_instances(kind).empty()) continue;
     for (const MatrixLayout a : {kColumn, kRow}) {
       for (const MatrixLayout b : {kRow, kColumn}) {
@@ -68,7 +71,9 @@ const std::vector<GemmKind>& all_kinds() {
 }
 
 std::string describe(const GemmKind& kind) {
-  const auto letter = [](MatrixLayout layout) { return layout == MatrixLayout::row_major ? 't' : 'n'; };
+  const auto letter = [](MatrixLayout layout) {
+    return layout == MatrixLayout::row_major ? 't' : 'n';
+  };
   return fmt::format("{} x {} to {}, {}{}{}", name_of(kind.a), name_of(kind.b), name_of(kind.c),
                      letter(kind.a_layout), letter(kind.b_layout),
                      kind.b_packing == Packing::preshuffled ? ", preshuffled" : "");
@@ -96,25 +101,31 @@ void* Workspace::get() const {
 bool Workspace::guards_are_intact() const {
   if (bytes_ == 0) return true;
   const char* start = static_cast<char*>(get());
-  return std::ranges::all_of(std::vector{start - kWorkspaceGuard, start + bytes_}, [](const char* at) {
-    std::vector<std::uint8_t> guard(kWorkspaceGuard);
-    HIP_CHECK_ERROR(hipMemcpy(guard.data(), at, guard.size(), hipMemcpyDeviceToHost));
-    return guard == std::vector<std::uint8_t>(kWorkspaceGuard, 0xff);
-  });
+  return std::ranges::all_of(
+      std::vector{start - kWorkspaceGuard, start + bytes_}, [](const char* at) {
+        std::vector<std::uint8_t> guard(kWorkspaceGuard);
+        HIP_CHECK_ERROR(hipMemcpy(guard.data(), at, guard.size(), hipMemcpyDeviceToHost));
+        return guard == std::vector<std::uint8_t>(kWorkspaceGuard, 0xff);
+      });
 }
 
 double GemmCase::exact_value(DataType type, std::mt19937& random) {
-  const auto between = [&](int bound) { return std::uniform_int_distribution(-bound, bound)(random); };
+  const auto between = [&](int bound) {
+    return std::uniform_int_distribution(-bound, bound)(random);
+  };
   if (type == DataType::i8) return between(127);
   // Hopper sums 8-bit floats in 14 bits.
   return size_of(type) == 1 ? between(4) : between(16) / 8.0;
 }
 
-GemmCase::GemmCase(const GemmKind& kind, const Shape& shape, const Values& a_values, const Values& b_values)
+GemmCase::GemmCase(const GemmKind& kind, const Shape& shape, const Values& a_values,
+                   const Values& b_values)
     : a(make_tensor(kind.a, 0, shape, shape.m, shape.k, kind.a_layout, shape.misaligned_a)),
       b(make_tensor(kind.b, 1, shape, shape.k, shape.n, kind.b_layout, shape.misaligned_b)),
-      c(make_tensor(kind.c, 2, shape, shape.m, shape.n, MatrixLayout::row_major, shape.misaligned_c)),
-      problem{.a = {a.input()}, .b = {b.input()}, .c = c.output(), .compute_type = kind.compute_type} {
+      c(make_tensor(kind.c, 2, shape, shape.m, shape.n, MatrixLayout::row_major,
+                    shape.misaligned_c)),
+      problem{
+          .a = {a.input()}, .b = {b.input()}, .c = c.output(), .compute_type = kind.compute_type} {
   std::mt19937 random(shape.m + 31 * shape.n + 961 * shape.k);
   const bool preshuffled = kind.b_packing == Packing::preshuffled;
   for_each_element(a, [&](auto... at) { a.set(at..., a_values(kind.a, random)); });
@@ -123,16 +134,20 @@ GemmCase::GemmCase(const GemmKind& kind, const Shape& shape, const Values& a_val
   b.upload();
 
   // Read back rather than remembered, because broadcast elements overwrite each other.
-  const DataType compute = kind.compute_type.value_or(size_of(kind.a) < size_of(kind.b) ? kind.b : kind.a);
+  const DataType compute =
+      kind.compute_type.value_or(size_of(kind.a) < size_of(kind.b) ? kind.b : kind.a);
   std::vector<double> a_rows;
   std::vector<double> b_columns(shape.batch * shape.n * shape.k);
   for_each_element(a, [&](auto... at) { a_rows.push_back(rounded_to(compute, a.get(at...))); });
   for_each_element(b, [&](int64_t batch, int64_t k, int64_t n) {
-    b_columns[(batch * shape.n + n) * shape.k + k] = rounded_to(compute, b.get(preshuffled ? 0 : batch, k, n));
+    b_columns[(batch * shape.n + n) * shape.k + k] =
+        rounded_to(compute, b.get(preshuffled ? 0 : batch, k, n));
   });
   for_each_element(c, [&](int64_t batch, int64_t m, int64_t n) {
     const double* row = a_rows.data() + (batch * shape.m + m) * shape.k;
-    c.set(batch, m, n, std::transform_reduce(row, row + shape.k, b_columns.data() + (batch * shape.n + n) * shape.k, 0.0));
+    c.set(batch, m, n,
+          std::transform_reduce(row, row + shape.k,
+                                b_columns.data() + (batch * shape.n + n) * shape.k, 0.0));
   });
 
   if (shape.batch == 1) {

@@ -70,7 +70,8 @@ class GemmCase {
            const Values& b_values = exact_value);
 
   /// Runs into a poisoned output, and says what is wrong with the result, or nothing.
-  std::string fault(const Instance& instance, GemmHints hints = {}, bool with_workspace = true) const;
+  std::string fault(const Instance& instance, GemmHints hints = {},
+                    bool with_workspace = true) const;
 
   GuardedTensor a;
   GuardedTensor b;

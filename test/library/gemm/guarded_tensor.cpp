@@ -15,17 +15,28 @@ using ck_tile::type_convert;
 template <class Visit>
 auto with_scalar(DataType type, Visit visit) {
   switch (type) {
-    case DataType::f64: return visit(double{});
-    case DataType::f32: return visit(float{});
-    case DataType::tf32: return visit(ck_tile::tf32_t{});
-    case DataType::f16: return visit(ck_tile::half_t{});
-    case DataType::bf16: return visit(ck_tile::bf16_t{});
-    case DataType::i32: return visit(int{});
-    case DataType::i8: return visit(std::int8_t{});
-    case DataType::f8_ocp: return visit(ck_tile::f8_ocp_t{});
-    case DataType::bf8_ocp: return visit(ck_tile::bf8_ocp_t{});
-    case DataType::f8_fnuz: return visit(ck_tile::f8_fnuz_t{});
-    default: return visit(ck_tile::bf8_fnuz_t{});
+    case DataType::f64:
+      return visit(double{});
+    case DataType::f32:
+      return visit(float{});
+    case DataType::tf32:
+      return visit(ck_tile::tf32_t{});
+    case DataType::f16:
+      return visit(ck_tile::half_t{});
+    case DataType::bf16:
+      return visit(ck_tile::bf16_t{});
+    case DataType::i32:
+      return visit(int{});
+    case DataType::i8:
+      return visit(std::int8_t{});
+    case DataType::f8_ocp:
+      return visit(ck_tile::f8_ocp_t{});
+    case DataType::bf8_ocp:
+      return visit(ck_tile::bf8_ocp_t{});
+    case DataType::f8_fnuz:
+      return visit(ck_tile::f8_fnuz_t{});
+    default:
+      return visit(ck_tile::bf8_fnuz_t{});
   }
 }
 
@@ -38,14 +49,17 @@ double decode(DataType type, const std::uint8_t* bytes) {
 
 void encode(DataType type, double value, std::uint8_t* bytes) {
   with_scalar(type, [&]<class T>(T element) {
-    element = ck_tile::accumulator_of(type) == DataType::i32 ? type_convert<T>(static_cast<int>(value)) : type_convert<T>(value);
+    element = ck_tile::accumulator_of(type) == DataType::i32
+                  ? type_convert<T>(static_cast<int>(value))
+                  : type_convert<T>(value);
     std::memcpy(bytes, &element, sizeof(element));
   });
 }
 
 /// NaN in every float type.
 std::uint8_t poison_of(DataType type) {
-  return type == DataType::f8_fnuz || type == DataType::bf8_fnuz || type == DataType::i8 ? 0x80 : 0xff;
+  return type == DataType::f8_fnuz || type == DataType::bf8_fnuz || type == DataType::i8 ? 0x80
+                                                                                         : 0xff;
 }
 
 }  // namespace
@@ -74,7 +88,8 @@ GuardedTensor::GuardedTensor(DataType type, std::vector<int64_t> lengths,
 
 int64_t GuardedTensor::byte_of(int64_t batch, int64_t row, int64_t col) const {
   const auto& strides = tensor_.strides;
-  return (first_element_ + batch * strides[0] + row * strides[1] + col * strides[2]) * size_of(tensor_.type);
+  return (first_element_ + batch * strides[0] + row * strides[1] + col * strides[2]) *
+         size_of(tensor_.type);
 }
 
 double GuardedTensor::get(int64_t batch, int64_t row, int64_t col) const {
@@ -106,7 +121,8 @@ std::string GuardedTensor::first_difference() const {
     const double want = decode(tensor_.type, &host_[byte]);
     // The sign of a zero and the payload of a NaN are free.
     if (got != want && !(std::isnan(got) && std::isnan(want))) {
-      return fmt::format("offset {} holds {}, not {}", static_cast<int64_t>(byte / size) - first_element_, got, want);
+      return fmt::format("offset {} holds {}, not {}",
+                         static_cast<int64_t>(byte / size) - first_element_, got, want);
     }
   }
   return {};

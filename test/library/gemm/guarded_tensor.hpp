@@ -32,7 +32,9 @@ class GuardedTensor {
   std::vector<std::uint8_t> device_bytes() const;
 
   const OutputTensor& output() const { return tensor_; }
-  InputTensor input() const { return {tensor_.data, tensor_.type, tensor_.lengths, tensor_.strides}; }
+  InputTensor input() const {
+    return {tensor_.data, tensor_.type, tensor_.lengths, tensor_.strides};
+  }
 
  private:
   int64_t byte_of(int64_t batch, int64_t row, int64_t col) const;

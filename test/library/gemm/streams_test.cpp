@@ -9,7 +9,9 @@ namespace ck::test {
 namespace {
 
 /// Sums of these depend on their order.
-double inexact_value(DataType /*type*/, std::mt19937& random) { return std::normal_distribution<>()(random); }
+double inexact_value(DataType /*type*/, std::mt19937& random) {
+  return std::normal_distribution<>()(random);
+}
 
 class Stream {
  public:
@@ -29,7 +31,8 @@ class GemmRuns : public OnDevice {
   const GemmKind& kind() const { return all_kinds().at(3); }
 
   /// Captures a launch, then changes A before each of two replays.
-  static void expect_replays(const Instance& instance, const Problem& problem, const GemmCase& gemm) {
+  static void expect_replays(const Instance& instance, const Problem& problem,
+                             const GemmCase& gemm) {
     const Stream stream;
     const Workspace workspace(instance, problem);
     hipGraph_t graph{};
@@ -50,7 +53,8 @@ class GemmRuns : public OnDevice {
 };
 
 TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
-  GemmCase gemm(kind(), kEmulated ? Shape{4, 48, 512} : Shape{4, 7168, 4096}, inexact_value, inexact_value);
+  GemmCase gemm(kind(), kEmulated ? Shape{4, 48, 512} : Shape{4, 7168, 4096}, inexact_value,
+                inexact_value);
   gemm.problem.hints.split_k = 8;
   for (const Instance* instance : usable(gemm_instances(kind()))) {
     if (!instance->traits().deterministic) continue;
@@ -60,7 +64,8 @@ TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
     const auto first = gemm.c.device_bytes();
     for (int run = 0; run < (kEmulated ? 2 : 20); ++run) {
       gemm.c.poison_device();
-      launch_and_time(*instance, gemm.problem, StreamConfig{nullptr, run == 0, 0, 1, 3}, workspace.get());
+      launch_and_time(*instance, gemm.problem, StreamConfig{nullptr, run == 0, 0, 1, 3},
+                      workspace.get());
       ASSERT_EQ(gemm.c.device_bytes(), first) << instance->name();
     }
   }
@@ -69,7 +74,8 @@ TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
 TEST_F(GemmRuns, AreCapturedOnTheirOwnStream) {
   GemmCase gemm(kind(), {.m = 48, .n = 80, .k = 261});
   gemm.problem.hints.split_k = 2;
-  for (const Instance* instance : usable(gemm_instances(kind()))) expect_replays(*instance, gemm.problem, gemm);
+  for (const Instance* instance : usable(gemm_instances(kind())))
+    expect_replays(*instance, gemm.problem, gemm);
   for (const Instance* instance : usable(grouped_gemm_instances(kind()))) {
     expect_replays(*instance, GroupedGemmProblem{{gemm.problem}}, gemm);
   }
@@ -90,7 +96,8 @@ TEST_F(GemmRuns, WaitForTheKernelBefore) {
   // B turns the columns by one, and its transpose turns them back.
   const GemmCase transposed = [&] {
     GemmCase made(kind(), {1, kSize, kSize});
-    for (int i = 0; i < kSize * kSize; ++i) made.b.set(0, i / kSize, i % kSize, gemm.b.get(0, i % kSize, i / kSize));
+    for (int i = 0; i < kSize * kSize; ++i)
+      made.b.set(0, i / kSize, i % kSize, gemm.b.get(0, i % kSize, i / kSize));
     made.b.upload();
     return made;
   }();
@@ -116,7 +123,8 @@ TEST_F(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
   const int runs = kEmulated ? static_cast<int>(instances.size()) : 1250;
   std::deque<GemmCase> gemms;
   for (int i = 0; i < kThreads; ++i) {
-    gemms.emplace_back(kind(), kEmulated ? Shape{24, 40, 256} : Shape{200, 136, 8192}).problem.hints = {.stream_k = 1, .stream_k_blocks = kEmulated ? 3 : 0};
+    gemms.emplace_back(kind(), kEmulated ? Shape{24, 40, 256} : Shape{200, 136, 8192})
+        .problem.hints = {.stream_k = 1, .stream_k_blocks = kEmulated ? 3 : 0};
     gemms.back().c.poison_device();
   }
   {
@@ -124,10 +132,13 @@ TEST_F(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
     for (const GemmCase& gemm : gemms) {
       threads.emplace_back([&] {
         const Stream stream;
-        const Instance* hungriest = *std::ranges::max_element(instances, {}, [&](const Instance* instance) { return instance->workspace_bytes(gemm.problem); });
+        const Instance* hungriest = *std::ranges::max_element(
+            instances, {},
+            [&](const Instance* instance) { return instance->workspace_bytes(gemm.problem); });
         const Workspace workspace(*hungriest, gemm.problem);
         for (int run = 0; run < runs; ++run) {
-          find_instance(instances[run % instances.size()]->name())->launch(gemm.problem, stream.get(), workspace.get());
+          find_instance(instances[run % instances.size()]->name())
+              ->launch(gemm.problem, stream.get(), workspace.get());
         }
         HIP_CHECK_ERROR(hipStreamSynchronize(stream.get()));
       });

@@ -20,7 +20,9 @@ CK_TILE_DEVICE uint64_t tile_descriptor(uint32_t address, uint32_t box_bytes) {
 }
 
 CK_TILE_DEVICE void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-CK_TILE_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+CK_TILE_DEVICE void wgmma_commit() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
 
 /// Waits until at most `Groups` committed groups are still running.
 template <int Groups>
@@ -98,17 +100,19 @@ CK_TILE_DEVICE Coord wgmma_sum_at(int lane, int i) {
 // clang-format on
 
 #define CK_TILE_NAME(i, j, k, l) ", %" #i ", %" #j ", %" #k ", %" #l
-#define CK_TILE_FLOATS(i, j, k, l) , "+f"(d[(i) - 3]), "+f"(d[(j) - 3]), "+f"(d[(k) - 3]), "+f"(d[(l) - 3])
-#define CK_TILE_INTS(i, j, k, l) , "+r"(d[(i) - 3]), "+r"(d[(j) - 3]), "+r"(d[(k) - 3]), "+r"(d[(l) - 3])
+#define CK_TILE_FLOATS(i, j, k, l) \
+  , "+f"(d[(i) - 3]), "+f"(d[(j) - 3]), "+f"(d[(k) - 3]), "+f"(d[(l) - 3])
+#define CK_TILE_INTS(i, j, k, l) \
+  , "+r"(d[(i) - 3]), "+r"(d[(j) - 3]), "+r"(d[(k) - 3]), "+r"(d[(l) - 3])
 #define CK_TILE_PLAIN(majors) ""
 #define CK_TILE_SCALED(majors) ", 1, 1"
 #define CK_TILE_TRANSPOSED(majors) ", 1, 1, %" #majors " & 1, %" #majors " >> 1"
-#define CK_TILE_WGMMA(n, majors, types, SUMS, TAIL) \
-  if constexpr (2 * Count == (n)) { \
+#define CK_TILE_WGMMA(n, majors, types, SUMS, TAIL)                                                \
+  if constexpr (2 * Count == (n)) {                                                                \
     asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n types \
-                 " {%3, %4, %5, %6" CK_TILE_N##n(CK_TILE_NAME) "}, %0, %1, p" TAIL(majors) ";}" \
-                 : "+l"(a), "+l"(b), "+r"(keep) SUMS(3, 4, 5, 6) CK_TILE_N##n(SUMS) \
-                 : "n"(int{AMnMajor} + 2 * int{BMnMajor})); \
+                 " {%3, %4, %5, %6" CK_TILE_N##n(CK_TILE_NAME) "}, %0, %1, p" TAIL(majors) ";}"    \
+                 : "+l"(a), "+l"(b), "+r"(keep)SUMS(3, 4, 5, 6) CK_TILE_N##n(SUMS)                 \
+                 : "n"(int{AMnMajor} + 2 * int{BMnMajor}));                                        \
   }
 
 /// Starts d = A B, plus d unless `keep` is 0, for 64 rows, 2 `Count` columns and 32 bytes of K.

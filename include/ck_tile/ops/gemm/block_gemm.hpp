@@ -110,8 +110,9 @@ class BlockGemm {
       CK_TILE_UNROLL
       for (int e = 0; e < Warp::kSums; ++e) {
         const Coord at = Warp::sum_at(lane_, e);
-        visit(Coord{origin().row + i * Warp::kSize + at.row, origin().col + j * Warp::kSize + at.col},
-              sums[i][j][e]);
+        visit(
+            Coord{origin().row + i * Warp::kSize + at.row, origin().col + j * Warp::kSize + at.col},
+            sums[i][j][e]);
       }
     }
   }

@@ -29,7 +29,8 @@ class Gemm {
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     const int block = arch::cache_local_block_id();
     const int rank = block % kBlocksPerTile;
-    const Coord corner{rank % Spec.config.cluster.m * kBlock.m, rank / Spec.config.cluster.m * kBlock.n};
+    const Coord corner{rank % Spec.config.cluster.m * kBlock.m,
+                       rank / Spec.config.cluster.m * kBlock.n};
     arch::await_earlier_kernels();
     for (int item = block / kBlocksPerTile; item < args.partition.items();
          item += arch::block_count() / kBlocksPerTile) {

@@ -233,11 +233,10 @@ class AsyncLoader {
  public:
   struct Fetched {};
   static constexpr int kTransfers = sizeof(Tile) / kBytes / Threads;
-  static constexpr bool kPossible =
-      Convert::kCopies && arch::kAsyncCopyBytes > 0 && sizeof(Tile) % (kBytes * Threads) == 0;
+  static constexpr bool kPossible = Convert::kCopies && arch::kAsyncCopyBytes > 0 &&
+                                    sizeof(Tile) % (kBytes * Threads) == 0;
 
-  CK_TILE_DEVICE AsyncLoader(const OperandView& view, int thread)
-      : walk_(view), thread_(thread) {}
+  CK_TILE_DEVICE AsyncLoader(const OperandView& view, int thread) : walk_(view), thread_(thread) {}
 
   CK_TILE_DEVICE Fetched fetch() const { return {}; }
 

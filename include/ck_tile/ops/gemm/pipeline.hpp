@@ -51,7 +51,8 @@ class RegisterFeed {
   }
   CK_TILE_DEVICE void consumed(int slot) {
     registers_[slot] = block_.load_b(PreshuffledTile<Convert>(rest_));
-    rest_.data = static_cast<const typename Convert::Source*>(rest_.data) + Depth * kPreshuffledRows;
+    rest_.data =
+        static_cast<const typename Convert::Source*>(rest_.data) + Depth * kPreshuffledRows;
     rest_.depth -= Depth;
   }
 
@@ -71,7 +72,8 @@ class GemmPipeline {
   /// K tiles that are written before the first is multiplied.
   static constexpr int kLead = max(1, kBuffers - 1);
   static constexpr int kSlots = kConfig.prefetch;
-  static constexpr int kLoaders = kConfig.loader_threads > 0 ? kConfig.loader_threads : kConfig.threads;
+  static constexpr int kLoaders =
+      kConfig.loader_threads > 0 ? kConfig.loader_threads : kConfig.threads;
   static constexpr bool kPingPong = kConfig.pipeline == Pipeline::ping_pong;
   static constexpr bool kPreshuffled = Spec.b == Access::preshuffled;
   static_assert(!kPingPong || (kBuffers > 1 && !kConfig.async && kConfig.loader_threads == 0),
@@ -97,9 +99,9 @@ class GemmPipeline {
   using Feed =
       detail::SharedFeed<TileLoader<Convert<Source>, Tile, kLoaders, How, kConfig.async>, kSlots>;
   using AFeed = Feed<Spec.types.a, ATile, Spec.a>;
-  using BFeed =
-      conditional_t<kPreshuffled, detail::RegisterFeed<Convert<Spec.types.b>, Block, kTile.k, kSlots>,
-                    Feed<Spec.types.b, BTile, Spec.b>>;
+  using BFeed = conditional_t<kPreshuffled,
+                              detail::RegisterFeed<Convert<Spec.types.b>, Block, kTile.k, kSlots>,
+                              Feed<Spec.types.b, BTile, Spec.b>>;
 
  public:
   struct Shared {

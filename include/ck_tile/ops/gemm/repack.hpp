@@ -14,7 +14,8 @@ struct Repack {
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
     using Convert = Conversion<From, To>;
-    const auto across = static_cast<uint32_t>(ceil_div(args.to.depth, Args::kChunks * Convert::kElements));
+    const auto across =
+        static_cast<uint32_t>(ceil_div(args.to.depth, Args::kChunks * Convert::kElements));
     const auto down = static_cast<uint32_t>(ceil_div(args.to.rows, Args::kRows));
     const uint32_t block = arch::block_id();
     const int thread = arch::thread_id();

@@ -23,15 +23,15 @@ CK_TILE_DEVICE void store_run(const OutputView& view, Coord at, const Array<Sum,
   }
 }
 
-/// Passes a wave's sums through shared memory, a piece at a time, so that whatever the instruction's
-/// layout they come out as runs of `RunLength` along a row. The loop is rolled: what `sink` does
-/// is compiled once.
+/// Passes a wave's sums through shared memory, a piece at a time, so that whatever the
+/// instruction's layout they come out as runs of `RunLength` along a row. The loop is rolled: what
+/// `sink` does is compiled once.
 template <class Block, int RunLength>
 class StagedSums {
   using Warp = typename Block::Warp;
   using Sum = typename Warp::Sum;
-  static constexpr int kSquares = Warp::kSize == 16 && Block::kRepeatN % 2 == 0 &&
-                                          sizeof(Sum) * Block::kWaves <= 64 ? 2 : 1;
+  static constexpr int kSquares =
+      Warp::kSize == 16 && Block::kRepeatN % 2 == 0 && sizeof(Sum) * Block::kWaves <= 64 ? 2 : 1;
   static constexpr int kCols = kSquares * Warp::kSize;
   static constexpr int kPiecesAcross = Block::kRepeatN / kSquares;
   static constexpr int kPieces = Block::kRepeatM * kPiecesAcross;
@@ -57,8 +57,7 @@ class StagedSums {
       }
       arch::wave_barrier();
       CK_TILE_ROLLED
-      for (int i = lane * RunLength; i < Warp::kSize * kCols;
-           i += arch::kWaveSize * RunLength) {
+      for (int i = lane * RunLength; i < Warp::kSize * kCols; i += arch::kWaveSize * RunLength) {
         sink(Coord{origin.row + piece / kPiecesAcross * Warp::kSize + i / kCols,
                    origin.col + piece % kPiecesAcross * kCols + i % kCols},
              *reinterpret_cast<const Run*>(&staged[i / kCols][i % kCols]));

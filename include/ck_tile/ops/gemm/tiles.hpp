@@ -68,8 +68,9 @@ class PreshuffledTile {
     const int block = first_row + row - row_in_block;
     const int byte = chunk * kBytes;
     const int in_block = (byte / kChunkBytes * kPreshuffledRows + row_in_block) * kChunkBytes;
-    return Convert::apply(window_.load<kBytes>(block * row_bytes_ + in_block + byte % kChunkBytes,
-                                               block < rows_ && chunk * Convert::kElements < depth_));
+    return Convert::apply(
+        window_.load<kBytes>(block * row_bytes_ + in_block + byte % kChunkBytes,
+                             block < rows_ && chunk * Convert::kElements < depth_));
   }
 
  private:

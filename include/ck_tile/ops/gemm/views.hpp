@@ -68,7 +68,8 @@ CK_TILE_HOST_DEVICE bool is_aligned(const void* pointer, int bytes) {
 
 /// Whether the portable loaders can read an operand of this shape in aligned vectors. They address
 /// a tile with 31-bit offsets, which limits the leading dimension.
-CK_TILE_HOST_DEVICE bool has_vector_shape(const OperandView& view, Access access, int element_bytes) {
+CK_TILE_HOST_DEVICE bool has_vector_shape(const OperandView& view, Access access,
+                                          int element_bytes) {
   constexpr int64_t kLeadingBytesLimit = 1 << 23;
   if (view.preshuffled != (access == Access::preshuffled)) return false;
   const bool across_rows = access == Access::mn_major;

@@ -46,9 +46,9 @@ CK_TILE_HOST_DEVICE constexpr DataType operand_type(GemmTypes types) {
 }
 
 template <DataType Type, int Size>
-using Instruction = conditional_t<arch::has_mma(Type, 16),
-                                  arch::Mma<Type, arch::has_mma(Type, Size) ? Size : 16>,
-                                  FmaTile<scalar_t<accumulator_of(Type)>>>;
+using Instruction =
+    conditional_t<arch::has_mma(Type, 16), arch::Mma<Type, arch::has_mma(Type, Size) ? Size : 16>,
+                  FmaTile<scalar_t<accumulator_of(Type)>>>;
 
 }  // namespace detail
 

@@ -33,7 +33,8 @@ inline constexpr auto hipStreamCaptureStatusNone = cudaStreamCaptureStatusNone;
 inline constexpr auto hipStreamCaptureStatusActive = cudaStreamCaptureStatusActive;
 inline constexpr auto hipEventDefault = cudaEventDefault;
 inline constexpr auto hipEventDisableTiming = cudaEventDisableTiming;
-inline constexpr auto hipFuncAttributeMaxDynamicSharedMemorySize = cudaFuncAttributeMaxDynamicSharedMemorySize;
+inline constexpr auto hipFuncAttributeMaxDynamicSharedMemorySize =
+    cudaFuncAttributeMaxDynamicSharedMemorySize;
 inline constexpr auto hipErrorOutOfMemory = cudaErrorMemoryAllocation;
 
 // Macros keep CUDA's overloads and default arguments.
