@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 
 #include "ck_tile/host/hip_check_error.hpp"
@@ -19,6 +18,8 @@ namespace {
 
 using ck_tile::Reduction;
 
+/// The rows of A that neighbouring tiles keep in L2.
+constexpr int kBandRows = 2048;
 constexpr std::size_t kWorkspaceAlignment = 256;
 /// With the partial sums, a workspace's size then fits the `int` in which some clients keep it.
 constexpr std::size_t kLargestCopy = 768 << 20;
@@ -42,16 +43,17 @@ GemmInstance::Plan GemmInstance::plan(const GemmProblem& problem, bool may_cut) 
   const Matrices& matrices = plan.matrices;
   if (matrices.is_empty()) return plan;
 
-  const auto copy_if_needed = [&](const Operand& operand, Access access) -> std::optional<Repacking> {
+  const auto copy_if_needed = [&](const Operand& operand,
+                                  Access access) -> std::optional<Repacking> {
     if (reads_in_place(computed(), operand, access)) return {};
-    return Repacking(operand, matrices.batches, access, is_hopper() ? spec().types.a : operand.type);
+    return Repacking(operand, matrices.batches, access,
+                     is_hopper() ? spec().types.a : operand.type);
   };
   plan.copy_a = copy_if_needed(matrices.a, computed().a);
   plan.copy_b = copy_if_needed(matrices.b, computed().b);
 
   plan.partition = matrices.whole_tiles(computed().config.tile);
-  static const int band = getenv("X_BAND") ? atoi(getenv("X_BAND")) : 2048;
-  plan.partition.band_rows = std::max(1, band / computed().config.tile.m);
+  plan.partition.band_rows = std::max(1, kBandRows / computed().config.tile.m);
   if (may_cut) {
     // A second Hopper block on a unit only overlaps the first's start and end.
     const int units = std::max(1, current_device().compute_units / spec().config.cluster.size());
@@ -122,7 +124,8 @@ void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t st
   char* counters = partial_sums + partial_sum_bytes(partition, spec());
   if (partition.runs > 0 && reduction != Reduction::linear) {
     char* first = reduction == Reduction::atomic ? partial_sums : counters;
-    HIP_CHECK_ERROR(hipMemsetAsync(first, 0, counters - first + partition.slots() * sizeof(int), stream));
+    HIP_CHECK_ERROR(
+        hipMemsetAsync(first, 0, counters - first + partition.slots() * sizeof(int), stream));
   }
 
   if (!is_hopper()) {
@@ -138,9 +141,12 @@ void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t st
   if (partition.runs > 0 && reduction == Reduction::linear) {
     using Args = ck_tile::SumPartialsArgs;
     const Args args{plan.matrices.c, partition, computed().config.tile, partial_sums};
+
     launch_kernel(
         sum_partials_kernel(ck_tile::accumulator_of(spec().types.compute), spec().types.c), &args,
-        stream, partition.cut_tiles * ck_tile::ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock));
+        stream,
+        partition.cut_tiles *
+            ck_tile::ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock));
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdlib>
 
 #include "ck_tile/ops/gemm/args.hpp"
 #include "gemm/catalogue.hpp"
@@ -23,10 +22,9 @@ static_assert(sizeof(GemmGroup) == sizeof(GroupRecord) &&
 /// Groups of many rows are bound by arithmetic and those of few by memory. Alternating them keeps
 /// both busy, and leaves a small one for the end.
 std::vector<Matrices> alternate_large_and_small(std::vector<Matrices> groups) {
-  static const int order = getenv("X_ORDER") ? atoi(getenv("X_ORDER")) : 1;
-  if (order == 0) return groups;
-  std::ranges::stable_sort(groups, std::ranges::greater{}, [](const Matrices& group) { return group.c.rows; });
-  if (order == 2) return groups;
+  std::ranges::stable_sort(groups, std::ranges::greater{},
+                           [](const Matrices& group) { return group.c.rows; });
+
   std::vector<Matrices> mixed;
   mixed.reserve(groups.size());
   for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -60,9 +58,11 @@ std::string GroupedGemmInstance::why_declined(const Problem& problem) const {
   const auto* indirect = std::get_if<IndirectGemmProblem>(&problem);
   if (indirect == nullptr) return "it computes groups of GEMMs, and this problem has none";
   if (is_hopper()) return "it needs the groups described on the host";
-  if (indirect->kind.b_packing != Packing::strided) return "a table of groups cannot describe preshuffled weights";
+  if (indirect->kind.b_packing != Packing::strided)
+    return "a table of groups cannot describe preshuffled weights";
   std::string why = why_types_declined(types_of(indirect->kind));
-  if (why.empty() && !is_listed_for(*this, indirect->kind)) why = "it needs other layouts of A and B";
+  if (why.empty() && !is_listed_for(*this, indirect->kind))
+    why = "it needs other layouts of A and B";
   return why;
 }
 
@@ -90,7 +90,8 @@ void GroupedGemmInstance::enqueue(const Problem& problem, hipStream_t stream,
       groups.push_back(matrices);
     }
   }
-  if (!for_general.groups.empty()) general_instance(spec().types, true)->launch(for_general, stream);
+  if (!for_general.groups.empty())
+    general_instance(spec().types, true)->launch(for_general, stream);
 
   groups = alternate_large_and_small(std::move(groups));
   for (std::span<const Matrices> rest = groups; !rest.empty();) {
@@ -100,7 +101,8 @@ void GroupedGemmInstance::enqueue(const Problem& problem, hipStream_t stream,
   }
 }
 
-void GroupedGemmInstance::launch_groups(std::span<const Matrices> groups, hipStream_t stream) const {
+void GroupedGemmInstance::launch_groups(std::span<const Matrices> groups,
+                                        hipStream_t stream) const {
   const auto count = static_cast<int>(groups.size());
   const ck_tile::TileShape tile = computed().config.tile;
   std::int64_t tiles = 0;
@@ -113,7 +115,8 @@ void GroupedGemmInstance::launch_groups(std::span<const Matrices> groups, hipStr
   } else if constexpr (kMayBeHopper) {
     ck_tile::HopperArgs<kGroupsPerLaunch> args{.problems = {}, .count = count};
     for (int i = 0; i < count; ++i) {
-      args.problems[i] = make_hopper_problem(computed(), groups[i], groups[i].whole_tiles(tile), nullptr);
+      args.problems[i] =
+          make_hopper_problem(computed(), groups[i], groups[i].whole_tiles(tile), nullptr);
     }
     launch_items(&args, tiles, stream);
   }

@@ -35,62 +35,53 @@ using Usage::rare;
 // clang-format off
 
 inline constexpr std::array kHopper{
+    // The tiles that CK's factories name.
     Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 1}}, all, core},
     Row{{.tile = {256, 128, 64}, .pipeline = hopper}, all, core, common},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper}, all, core, rare},
     Row{{.tile = {128, 64, 64}, .pipeline = hopper}, all, core, common},
+    // Large problems. One of the widths will fill the last wave.
     Row{{.tile = {128, 256, 64}, .pipeline = hopper}},
     Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
-    Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 1}, .buffers = 3}, tn},
-    Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {1, 2}}},
     Row{{.tile = {256, 320, 64}, .pipeline = hopper, .cluster = {1, 2}}, all, core},
-    Row{{.tile = {256, 320, 64}, .pipeline = hopper, .cluster = {1, 2}, .buffers = 3}, tn},
-    Row{{.tile = {256, 384, 64}, .pipeline = hopper, .cluster = {1, 2}}},
-    Row{{.tile = {384, 128, 64}, .pipeline = hopper, .threads = 384, .cluster = {2, 1}}, tn},
-    Row{{.tile = {512, 128, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
     Row{{.tile = {256, 208, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
-    Row{{.tile = {128, 416, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
-    Row{{.tile = {256, 224, 64}, .pipeline = hopper, .cluster = {2, 1}}},
-    Row{{.tile = {256, 192, 64}, .pipeline = hopper, .cluster = {2, 1}}},
-    Row{{.tile = {256, 160, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
-    Row{{.tile = {384, 192, 64}, .pipeline = hopper, .threads = 384, .cluster = {2, 1}}, tn},
-    Row{{.tile = {256, 128, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
-    Row{{.tile = {256, 128, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, all, core},
+    Row{{.tile = {192, 128, 64}, .pipeline = hopper, .threads = 384}, tn},
+    // Several tiles to a block, whose stores hide behind the next tile's loop.
+    Row{{.tile = {256, 192, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, all, core},
+    Row{{.tile = {256, 176, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
+    Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
+    Row{{.tile = {256, 128, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong}},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong, .buffers = 5}, tn},
-    Row{{.tile = {256, 192, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
-    Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}},
-    Row{{.tile = {128, 256, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
-    Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
-    Row{{.tile = {128, 80, 64}, .pipeline = hopper}, tn},
-    Row{{.tile = {128, 72, 64}, .pipeline = hopper}, tn, core},
-    Row{{.tile = {128, 144, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
-    Row{{.tile = {128, 72, 64}, .pipeline = hopper, .buffers = 3}, tn},
-    Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}, tn},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}, .buffers = 4}, tn},
-    Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128}},
-    Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}, tn},
+    // At most one wave. Small tiles need their loads shared, or room for the next kernel's block.
+    Row{{.tile = {256, 160, 64}, .pipeline = hopper, .cluster = {2, 2}}, tn, core},
+    Row{{.tile = {256, 128, 64}, .pipeline = hopper, .cluster = {2, 2}}, tn},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
-    Row{{.tile = {64, 144, 64}, .pipeline = hopper, .threads = 128}, tn},
-    Row{{.tile = {64, 144, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}, tn},
-    Row{{.tile = {128, 144, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
-    Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128}},
-    Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}, tn},
+    Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}, tn},
+    Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}},
+    Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}},
+    // Few rows.
     Row{{.tile = {8, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 11, .swap = true}, tn},
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core, common},
-    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}, tn},
     Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}, tn},
-    Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .swap = true}, tn},
     Row{{.tile = {32, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 8, .swap = true}},
+};
+
+/// For f32 and f64, whose sums take twice the registers. The first also serves groups.
+inline constexpr std::array kHopperInF64{
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, tn, core},
+    Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
+    Row{{.tile = {128, 80, 64}, .pipeline = hopper}, tn},
+    Row{{.tile = {192, 64, 64}, .pipeline = hopper, .threads = 384}, tn},
+    Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}, tn},
+    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, tn},
 };
 
 inline constexpr std::array kHopperGrouped{
     Row{{.tile = {128, 256, 64}, .pipeline = hopper}, all, core},
     Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper}},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper}, all, full, common},
     Row{{.tile = {64, 256, 64}, .pipeline = hopper_ping_pong}, tn},
-    Row{{.tile = {128, 256, 64}, .pipeline = hopper_ping_pong, .cluster = {1, 2}}, tn},
 };
 
 /// NVIDIA's units have half the registers of AMD's, and compute a large tile in parts.
@@ -142,21 +133,6 @@ inline constexpr std::array kWide{
     Row{{.tile = {64, 64, 64}, .reduction = tree}, tn, core},
     Row{{.tile = {64, 64, 64}, .reduction = atomic}, tn, core},
     Row{{.tile = {64, 64, 64}, .prefetch = 2}, preshuffled},
-#if defined(CK_PLATFORM_NVIDIA)
-    Row{{.tile = {128, 128, 64}, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 128, 64}, .threads = 512, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 256, 64}, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 128, 64}, .threads = 128, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 128, 64}, .buffers = 4, .async = true}, tn},
-    Row{{.tile = {128, 64, 64}, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 128, 128}, .buffers = 2, .async = true}, tn},
-    Row{{.tile = {128, 128, 32}, .buffers = 4, .async = true}, tn},
-    Row{{.tile = {128, 64, 64}, .threads = 128, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {64, 128, 64}, .threads = 128, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 128, 32}, .threads = 128, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {128, 256, 32}, .buffers = 3, .async = true}, tn},
-    Row{{.tile = {64, 64, 64}, .threads = 128, .buffers = 3, .async = true}, tn},
-#endif
 };
 
 inline constexpr std::array kNarrowGrouped{

@@ -64,7 +64,8 @@ std::vector<Family> families() {
                              {{f16, f16, f16, f8}, rare}});
   }
   std::erase_if(list, [](const Family& family) {
-    return !is_built(family.types.a) || !is_built(family.types.b) || !is_built(family.types.compute);
+    return !is_built(family.types.a) || !is_built(family.types.b) ||
+           !is_built(family.types.compute);
   });
   return list;
 }
@@ -75,21 +76,25 @@ bool fits_portable(const GemmSpec& spec) {
   const DataType compute = spec.types.compute;
   const int widest_operand = is_float8(compute) ? 2 : size_of(compute);
   const int rows = block.m + (spec.b == Access::preshuffled ? 0 : block.n);
-  const int shared_bytes = (config.buffers == 0 ? 2 : config.buffers) * rows * block.k * widest_operand;
+  const int shared_bytes =
+      (config.buffers == 0 ? 2 : config.buffers) * rows * block.k * widest_operand;
   const int sum_bytes = block.m * block.n * size_of(accumulator_of(compute)) / config.threads;
   // Bytes take more registers on their way: up to one each, when transposed or converted.
-  const bool has_bytes = size_of(spec.types.a) == 1 || size_of(spec.types.b) == 1 || is_float8(compute);
+  const bool has_bytes =
+      size_of(spec.types.a) == 1 || size_of(spec.types.b) == 1 || is_float8(compute);
   return shared_bytes <= kSharedLimit && sum_bytes <= (has_bytes ? 256 : 512) &&
          (config.instruction == 16 || kHasLargeInstructions);
 }
 
 class FamilyTable {
  public:
-  FamilyTable(const Family& family, std::vector<GemmSpec>& specs) : family_(family), specs_(specs) {}
+  FamilyTable(const Family& family, std::vector<GemmSpec>& specs)
+      : family_(family), specs_(specs) {}
 
   void add_gemms() {
     add(general(), Access::any, Access::any, false);
-    if (kBuildsHopper) add_rows(kHopper, false);
+    if (kBuildsHopper)
+      add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64) : kHopper, false);
     add_rows(is_wide() ? std::span<const Row>(kWide) : kNarrow, false);
     if (family_.core == Core::each_path) add_rows(kWavelet, false);
   }
@@ -97,27 +102,35 @@ class FamilyTable {
   void add_grouped_gemms() {
     if (kTier == minimal && family_.core != Core::each_path) return;
     add(general(), Access::any, Access::any, true);
-    if (kBuildsHopper) add_rows(kHopperGrouped, true);
+    if (kBuildsHopper)
+      add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64).first(1) : kHopperGrouped, true);
     add_rows(is_wide() ? std::span<const Row>(kWideGrouped) : kNarrowGrouped, true);
   }
 
  private:
   bool is_wide() const { return size_of(family_.types.a) > 2; }
-  GemmConfig general() const { return {.tile = is_wide() ? ck_tile::TileShape{64, 64, 64} : ck_tile::TileShape{128, 128, 32}}; }
+  bool sums_in_f64() const { return family_.types.compute == f32 || family_.types.compute == f64; }
+  GemmConfig general() const {
+    return {.tile = is_wide() ? ck_tile::TileShape{64, 64, 64} : ck_tile::TileShape{128, 128, 32}};
+  }
 
   bool wants(const Row& row, bool grouped) const {
     if (row.tier > kTier || row.usage > family_.usage) return false;
     if (kTier != core || row.tier == minimal || family_.core == Core::each_path) return true;
     return family_.core == Core::each_layout && !grouped &&
-           (row.config == general() || row.config == GemmConfig{{128, 128, 64}, hopper});
+           (row.config == general() ||
+            row.config ==
+                (sums_in_f64() ? kHopperInF64[0].config : GemmConfig{{128, 128, 64}, hopper}));
   }
 
   void add_rows(std::span<const Row> rows, bool grouped) {
     for (const Row& row : rows) {
       if (!wants(row, grouped)) continue;
-      add(row.config, Access::k_major, row.layouts == preshuffled ? Access::preshuffled : Access::k_major, grouped);
+      add(row.config, Access::k_major,
+          row.layouts == preshuffled ? Access::preshuffled : Access::k_major, grouped);
       // A core build has the other layouts only of the rows that stand for loaders.
-      if (row.layouts != all || (kTier != full && (grouped || row.config.reduction != linear))) continue;
+      if (row.layouts != all || (kTier != full && (grouped || row.config.reduction != linear)))
+        continue;
       add(row.config, Access::k_major, Access::mn_major, grouped);
       add(row.config, Access::mn_major, Access::k_major, grouped);
       add(row.config, Access::mn_major, Access::mn_major, grouped);

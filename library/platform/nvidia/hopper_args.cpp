@@ -1,6 +1,6 @@
 #include "gemm/hopper_args.hpp"
 
-#include <cstdlib>
+#include <algorithm>
 
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "tensor_map.hpp"
@@ -30,6 +30,23 @@ bool tma_can_store(const OutputView& c, int64_t batches, DataType type) {
          (batches == 1 || c.batch_stride > 0) && ck_tile::is_aligned(c.data, ck_tile::kChunkBytes);
 }
 
+/// Whether an operand is too large to stay in L2, and only one tile needs each part of it.
+bool is_read_once(const Operand& operand, int readers, int64_t batches) {
+  constexpr int64_t kLargeBytes = 16 << 20;
+  const OperandView& view = operand.view;
+  return readers == 1 && (batches == 1 || view.batch_stride != 0) &&
+         view.rows * view.depth > kLargeBytes / size_of(operand.type) / batches;
+}
+
+/// As many as memory delivers while one kernel ends and the next starts.
+int steps_to_prefetch(const Matrices& matrices, const ck_tile::TilePartition& partition) {
+  constexpr int64_t kBytes = 4 << 20;
+  const int parts =
+      partition.whole_tiles > 0 ? 1 : std::max(1, partition.runs / partition.cut_tiles);
+  return static_cast<int>(kBytes / ck_tile::HopperOperand::kDepthBytes /
+                          (matrices.c.rows + matrices.c.cols) / matrices.batches / parts);
+}
+
 }  // namespace
 
 ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matrices& matrices,
@@ -39,10 +56,13 @@ ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matri
   const HopperLayout layout(computed);
   const OutputView& c = matrices.c;
   const DataType c_type = computed.types.c;
-  static const int prefetch = getenv("X_PREFETCH") ? atoi(getenv("X_PREFETCH")) : 4;
+  const bool a_read_once = is_read_once(matrices.a, partition.tile_cols, matrices.batches);
+  const bool b_read_once = is_read_once(matrices.b, partition.tile_rows, matrices.batches);
   ck_tile::HopperProblem problem{
-      .a = make_tensor_map(boxed(matrices.a.view, matrices.batches, computed.types.compute, layout.a)),
-      .b = make_tensor_map(boxed(matrices.b.view, matrices.batches, computed.types.compute, layout.b)),
+      .a = make_tensor_map(
+          boxed(matrices.a.view, matrices.batches, computed.types.compute, layout.a)),
+      .b = make_tensor_map(
+          boxed(matrices.b.view, matrices.batches, computed.types.compute, layout.b)),
       .c = {},
       .c_remainder = {},
       .output = c,
@@ -51,7 +71,10 @@ ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matri
       .a_batched = matrices.a.view.batch_stride != 0 ? 1 : 0,
       .b_batched = matrices.b.view.batch_stride != 0 ? 1 : 0,
       .store_with_tma = !computed.config.swap && tma_can_store(c, matrices.batches, c_type),
-      .prefetch_steps = prefetch};
+      .a_read_once = a_read_once,
+      .b_read_once = b_read_once,
+      // A kernel that is bound by memory has no idle bandwidth to prefetch with.
+      .prefetch_steps = a_read_once || b_read_once ? 0 : steps_to_prefetch(matrices, partition)};
   if (!problem.store_with_tma) return problem;
 
   BoxedTensor pieces{c.data,

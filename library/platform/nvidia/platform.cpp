@@ -15,12 +15,18 @@ bool on_hopper() { return current_device().target == "sm_90a"; }
 class LaunchConfig {
  public:
   LaunchConfig(const ck_tile::KernelImage& kernel, hipStream_t stream, int clusters, int cluster)
-      : config_{dim3(clusters * cluster), dim3(kernel.threads),
-                static_cast<std::size_t>(kernel.dynamic_shared_bytes), stream, attributes_.data(), 0} {
+      : config_{dim3(clusters * cluster),
+                dim3(kernel.threads),
+                static_cast<std::size_t>(kernel.dynamic_shared_bytes),
+                stream,
+                attributes_.data(),
+                0} {
     if (!on_hopper()) return;
     // Safe on any stream: every kernel calls `await_earlier_kernels` before it touches memory.
-    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed = 1;
-    if (cluster > 1) add(cudaLaunchAttributeClusterDimension).clusterDim = {static_cast<unsigned>(cluster), 1, 1};
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
+        1;
+    if (cluster > 1)
+      add(cudaLaunchAttributeClusterDimension).clusterDim = {static_cast<unsigned>(cluster), 1, 1};
   }
   LaunchConfig(const LaunchConfig&) = delete;
   LaunchConfig& operator=(const LaunchConfig&) = delete;
@@ -50,10 +56,11 @@ Device describe(const hipDeviceProp_t& properties) {
 int prepare(const ck_tile::KernelImage& kernel, int cluster) {
   HIP_CHECK_ERROR(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                        kernel.dynamic_shared_bytes));
+
   int count = 0;
   if (cluster > 1 && on_hopper()) {
-    HIP_CHECK_ERROR(cudaOccupancyMaxActiveClusters(&count, kernel.function,
-                                                   LaunchConfig(kernel, nullptr, 1, cluster).get()));
+    HIP_CHECK_ERROR(cudaOccupancyMaxActiveClusters(
+        &count, kernel.function, LaunchConfig(kernel, nullptr, 1, cluster).get()));
   } else {
     HIP_CHECK_ERROR(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
         &count, kernel.function, kernel.threads, kernel.dynamic_shared_bytes));

@@ -3,7 +3,6 @@
 #include <cuda.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include "ck_tile/host/hip_check_error.hpp"
@@ -42,12 +41,12 @@ ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
   const std::array<cuuint32_t, 3> box{static_cast<cuuint32_t>(tensor.box_row_bytes / size),
                                       static_cast<cuuint32_t>(tensor.box_rows), 1};
   const std::array<cuuint32_t, 3> every_element{1, 1, 1};
-  static const int promo = getenv("X_PROMO") ? atoi(getenv("X_PROMO")) : 3;
+
   CUtensorMap map;
   const CUresult status =
       encode(&map, element_type(tensor.type), lengths.size(), const_cast<void*>(tensor.data),
              lengths.data(), strides.data(), box.data(), every_element.data(),
-             CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor), CUtensorMapL2promotion(promo),
+             CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
              CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     throw std::runtime_error(

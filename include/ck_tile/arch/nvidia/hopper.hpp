@@ -90,21 +90,42 @@ CK_TILE_DEVICE void prefetch_box(const TensorMap& map, BoxOrigin at) {
                : "memory");
 }
 
-CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full) {
+/// Tells L2 whether to give up what a load brings before anything else.
+CK_TILE_DEVICE uint64_t cache_policy(bool evict_first) {
+  uint64_t first = 0;
+  uint64_t normal = 0;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+  return evict_first ? first : normal;
+}
+
+CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full,
+                             uint64_t policy) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(shared_address(to)),
-      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address())
+      ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address()), "l"(policy)
       : "memory");
 }
 
 /// Delivers the box to the same place, and barrier, in each block whose bit is set in `ranks`.
 CK_TILE_DEVICE void multicast_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full,
-                                  uint16_t ranks) {
+                                  uint16_t ranks, uint64_t policy) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
-      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address()), "h"(ranks)
+      ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(
+          shared_address(to)),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address()), "h"(ranks),
+      "l"(policy)
+      : "memory");
+}
+
+/// Stores four 8 x 8 matrices of 16-bit elements, each held as a wgmma holds its sums. Lane l gives
+/// the address of row l % 8 of matrix l / 8.
+CK_TILE_DEVICE void store_matrices(void* row, Chunk matrices) {
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
+      "r"(matrices[0]), "r"(matrices[1]), "r"(matrices[2]), "r"(matrices[3])
       : "memory");
 }
 

@@ -46,7 +46,7 @@ struct Mma {
     }
   }
 
- private:
+  /// One instruction, on 16 rows by 8 columns.
   template <class Sum, class Register>
   CK_TILE_DEVICE static void m16n8(Sum* d, Array<Register, 4> a, Array<Register, 2> b) {
 #define CK_TILE_MMA(depth, types, sum, in)                               \

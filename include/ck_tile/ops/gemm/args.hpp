@@ -57,6 +57,10 @@ struct HopperProblem {
   int b_batched;
   /// False where TMA cannot address the output, and threads store it.
   bool store_with_tma;
+  /// An operand that is read once should not push others out of L2.
+  bool a_read_once;
+  bool b_read_once;
+  /// The steps of a block's first work that it brings into L2 while the kernel before it ends.
   int prefetch_steps;
 };
 

@@ -33,32 +33,40 @@ class HopperGemm {
   };
   static_assert(sizeof(Shared) <= HopperLayout::kSharedLimit);
   static constexpr int kThreads = Given.config.threads + (kBorrowsRegisters ? 128 : 32);
-  static constexpr int kMinBlocks =
-      sizeof(Shared) <= HopperLayout::kHalfSharedLimit && kLayout.consumers * kLayout.sum_registers <= 128 ? 2 : 1;
+  static constexpr int kMinBlocks = sizeof(Shared) <= HopperLayout::kHalfSharedLimit &&
+                                            kLayout.consumers * kLayout.sum_registers <= 128
+                                        ? 2
+                                        : 1;
 
-  CK_TILE_DEVICE static void run([[maybe_unused]] const Args& args, [[maybe_unused]] Shared& shared) {
+  CK_TILE_DEVICE static void run([[maybe_unused]] const Args& args,
+                                 [[maybe_unused]] Shared& shared) {
 #if __CUDA_ARCH__ == 900
     const int warp = arch::wave_id();
-    if (warp == 0) {
-      shared.barriers.init(arch::lane_id());
-      if (kLayout.ping_pong && arch::lane_id() < 2) shared.turns[arch::lane_id()].init(4);
+    if (warp == 0 && arch::elect_one()) {
+      shared.barriers.init();
+      if constexpr (kLayout.ping_pong) {
+        shared.turns[0].init(4);
+        shared.turns[1].init(4);
+      }
       arch::Mbarrier::publish();
-    } else if (arch::thread_id() == Given.config.threads) {
+    } else if (warp == 1 && arch::elect_one()) {
       arch::prefetch_map(args.problems[0].a);
       arch::prefetch_map(args.problems[0].b);
     }
-    arch::block_barrier();
-    if constexpr (kClusterSize > 1) {
-      arch::cluster_arrive();
-      arch::cluster_wait();
-    }
+    arch::wave_barrier();
+    arch::cluster_arrive();
 
-    if (warp >= kConsumerWarps) {
-      if constexpr (kBorrowsRegisters) arch::shrink_registers<kLayout.consumers == 2 ? 40 : 32>();
-      if (warp == kConsumerWarps && arch::elect_one()) produce(args, shared);
-    } else {
+    if (warp < kConsumerWarps) {
+      arch::cluster_wait();
       if constexpr (kBorrowsRegisters) arch::grow_registers<kLayout.consumers == 2 ? 232 : 160>();
       consume(args, shared, warp);
+    } else {
+      if constexpr (kBorrowsRegisters) arch::shrink_registers<kLayout.consumers == 2 ? 40 : 32>();
+      if (warp == kConsumerWarps) {
+        produce(args, shared);
+      } else {
+        arch::cluster_wait();
+      }
     }
     // No block leaves while another may still signal its barriers.
     if constexpr (kClusterSize > 1) {
@@ -101,12 +109,15 @@ class HopperGemm {
     bool first = true;
     for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
       if (first) {
-        loop.prefetch(problem, batch, at, work);
+        if (arch::elect_one()) loop.prefetch(problem, batch, at, work);
+        arch::wave_barrier();
+        arch::cluster_wait();
         // The consumers store only what they got from here, so they need not wait themselves.
         arch::await_earlier_kernels();
         first = false;
       }
-      loop.produce(problem, batch, at, work);
+      if (arch::elect_one()) loop.produce(problem, batch, at, work);
+      arch::wave_barrier();
     });
   }
 
@@ -124,21 +135,18 @@ class HopperGemm {
       } else if (at.row + first_row >= problem.output.rows) {
         return loop.discard(work.steps);
       }
-      typename Loop::Sums sums{};
+      typename Loop::Sums sums;
       loop.consume(sums, first_row, work.steps, [&] {
         if (kLayout.ping_pong && arch::lane_id() == 0) shared.turns[1 - consumer].arrive();
       });
 
-      CK_TILE_UNROLL
-      for (int band = 0; band < kLayout.bands; ++band) {
-        const int row = first_row + band * arch::kWgmmaRows + warp % 4 * HopperLayout::kPieceRows;
-        if (Given.grouped || work.run == Work::kWhole) {
-          store.store(sums[band], problem, batch, {at.row + row, at.col});
-        } else {
-          Store::store_partial(sums[band], problem, problem.partition.slot(work.run, work.tile),
-                               {corner().row + row, corner().col},
-                               problem.output.rows - at.row - row);
-        }
+      const int row = first_row + warp % 4 * HopperLayout::kPieceRows;
+      if (Given.grouped || work.run == Work::kWhole) {
+        store.store(sums, problem, batch, {at.row + row, at.col});
+      } else {
+        Store::store_partial(sums, problem, problem.partition.slot(work.run, work.tile),
+                             {corner().row + row, corner().col},
+                             problem.output.rows - at.row - row);
       }
     });
     Store::finish();

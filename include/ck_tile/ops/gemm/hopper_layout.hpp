@@ -26,8 +26,8 @@ struct HopperOperand {
   }
   CK_TILE_HOST_DEVICE constexpr int box_bytes() const { return box_rows() * box_row_bytes(); }
   CK_TILE_HOST_DEVICE constexpr bool is_legal() const {
-    return box_row_bytes() >= 32 && box_rows() % (8 * sharers) == 0 && box_rows() / sharers <= 256 &&
-           (!mn_major || element_bytes == 2);
+    return box_row_bytes() >= 32 && box_rows() % (8 * sharers) == 0 &&
+           box_rows() / sharers <= 256 && (!mn_major || element_bytes == 2);
   }
 };
 
@@ -45,6 +45,8 @@ struct HopperLayout {
   HopperOperand a;
   HopperOperand b;
   bool ping_pong;
+  /// wgmma takes neither f64 nor f32. Each warp multiplies those itself, both in f64.
+  bool in_f64;
   /// The warpgroups that multiply, and the bands of 64 rows that each of them holds.
   int consumers;
   int bands;
@@ -61,13 +63,15 @@ struct HopperLayout {
         a{block.m, spec.a == Access::mn_major, spec.config.cluster.n, size_of(spec.types.a)},
         b{block.n, spec.b == Access::mn_major, spec.config.cluster.m, size_of(spec.types.b)},
         ping_pong(spec.config.pipeline == Pipeline::hopper_ping_pong),
+        in_f64(spec.types.compute == DataType::f64 || spec.types.compute == DataType::f32),
         consumers(spec.config.threads / 128),
         bands(block.m / 64 / (ping_pong ? 1 : consumers)),
-        sum_registers((bands + int{is_float8(spec.types.compute)}) * block.n / 2),
+        sum_registers((bands + int{is_float8(spec.types.compute)}) * block.n / (in_f64 ? 1 : 2)),
         piece_cols(kPieceRowBytes / size_of(spec.types.c)) {
     const int one_piece_each = 4 * consumers * kPieceBytes;
     const int room = kSharedLimit - kBarrierBytes;
-    stages = spec.config.buffers > 0 ? spec.config.buffers : (room - one_piece_each) / stage_bytes();
+    stages =
+        spec.config.buffers > 0 ? spec.config.buffers : (room - one_piece_each) / stage_bytes();
     const int used = stages * stage_bytes();
     const int half_room = kHalfSharedLimit - kBarrierBytes;
     const int left = (used + one_piece_each <= half_room ? half_room : room) - used;
@@ -85,7 +89,6 @@ CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
   const GemmTypes types = spec.types;
   const bool has_instruction =
       types.a == types.b && (types.compute == types.a || types.compute == DataType::tf32) &&
-      types.compute != DataType::f64 && types.compute != DataType::f32 &&
       types.compute != DataType::f8_fnuz && types.compute != DataType::bf8_fnuz;
   return has_instruction && layout.block.k * size_of(types.a) == HopperOperand::kDepthBytes &&
          layout.block.n <= 256 && layout.block.n % (size_of(types.a) == 1 ? 16 : 8) == 0 &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck_tile/arch/nvidia/hopper.hpp"
+#include "ck_tile/arch/nvidia/mma.hpp"
 #include "ck_tile/arch/nvidia/wgmma.hpp"
 #include "ck_tile/ops/gemm/args.hpp"
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
@@ -32,12 +33,12 @@ class HopperTile {
 
   /// `sharers` has a bit for each block of the cluster that needs this tile.
   CK_TILE_DEVICE void load(int offset, const TensorMap& map, arch::BoxOrigin at,
-                           arch::Mbarrier& full, int sharers) {
+                           arch::Mbarrier& full, int sharers, uint64_t policy) {
     char* to = reinterpret_cast<char*>(&bytes_) + offset;
     if constexpr (Operand.sharers == 1) {
-      arch::load_box(to, map, at, full);
+      arch::load_box(to, map, at, full, policy);
     } else {
-      arch::multicast_box(to, map, at, full, static_cast<uint16_t>(sharers));
+      arch::multicast_box(to, map, at, full, static_cast<uint16_t>(sharers), policy);
     }
   }
 
@@ -50,6 +51,16 @@ class HopperTile {
   /// What moves a descriptor on by one instruction along K.
   static constexpr int kSliceAdvance =
       (Operand.mn_major ? 16 * kRowBytes : arch::kWgmmaDepthBytes) / kChunkBytes;
+
+  /// Eight bytes of row `first_row + lane / 4`, where `first_row` is a multiple of 8. The four
+  /// `part`s cover the row, in an order along K that avoids bank conflicts.
+  CK_TILE_DEVICE Bytes<8> read(int first_row, int part) const {
+    const int lane = arch::lane_id();
+    const int chunk = ((lane & 2) * 2 + part) ^ lane / 4;
+    return *reinterpret_cast<const Bytes<8>*>(
+        reinterpret_cast<const char*>(&bytes_) + first_row * HopperOperand::kDepthBytes +
+        (lane / 4 * HopperOperand::kDepthBytes + chunk * kChunkBytes + lane % 2 * 8));
+  }
 
  private:
   alignas(1024) Bytes<Operand.bytes()> bytes_;
@@ -85,10 +96,12 @@ class HopperPipeline {
     Array<arch::Mbarrier, kStages> empty;
 
     /// A stage is empty when each warp that reads it has said so, in every block of the cluster.
-    CK_TILE_DEVICE void init(int thread) {
-      if (thread >= kStages) return;
-      full[thread].init(1);
-      empty[thread].init(4 * (kLayout.ping_pong ? 1 : kLayout.consumers) * kClusterSize);
+    CK_TILE_DEVICE void init() {
+      CK_TILE_UNROLL
+      for (int stage = 0; stage < kStages; ++stage) {
+        full[stage].init(1);
+        empty[stage].init(4 * (kLayout.ping_pong ? 1 : kLayout.consumers) * kClusterSize);
+      }
     }
   };
 
@@ -100,6 +113,9 @@ class HopperPipeline {
   CK_TILE_DEVICE void produce(const HopperProblem& problem, int batch, Coord at, Work work) {
     constexpr int kOneColumn = (1 << kCluster.m) - 1;
     constexpr int kOneRow = ((1 << kClusterSize) - 1) / kOneColumn;
+    const uint64_t a_policy = arch::cache_policy(problem.a_read_once);
+    const uint64_t b_policy = arch::cache_policy(problem.b_read_once);
+    CK_TILE_ROLLED
     for (int step = work.first_step; step < work.first_step + work.steps; ++step, advance()) {
       Stage& stage = stages_[stage_];
       arch::Mbarrier& full = barriers_.full[stage_];
@@ -108,20 +124,32 @@ class HopperPipeline {
       for_each_box(
           problem, batch, at, step,
           [&](int offset, arch::BoxOrigin box) {
-            stage.a.load(offset, problem.a, box, full, kOneRow << rank_.row);
+            stage.a.load(offset, problem.a, box, full, kOneRow << rank_.row, a_policy);
           },
           [&](int offset, arch::BoxOrigin box) {
-            stage.b.load(offset, problem.b, box, full, kOneColumn << rank_.col * kCluster.m);
+            stage.b.load(offset, problem.b, box, full, kOneColumn << rank_.col * kCluster.m,
+                         b_policy);
           });
     }
   }
 
-  /// Brings the first steps of `work` into L2.
+  /// Brings the first steps of `work` into L2. The blocks that share an operand take turns.
   CK_TILE_DEVICE void prefetch(const HopperProblem& problem, int batch, Coord at, Work work) const {
-    for (int step = 0; step < min(work.steps, problem.prefetch_steps); ++step) {
+    const int steps = min(work.steps, problem.prefetch_steps);
+    CK_TILE_ROLLED
+    for (int step = at.col / Spec.config.tile.n; step < steps;
+         step += problem.partition.tile_cols) {
       for_each_box(
           problem, batch, at, work.first_step + step,
           [&](int /*offset*/, arch::BoxOrigin box) { arch::prefetch_box(problem.a, box); },
+          [](int /*offset*/, arch::BoxOrigin /*box*/) {});
+    }
+    CK_TILE_ROLLED
+    for (int step = at.row / Spec.config.tile.m; step < steps;
+         step += problem.partition.tile_rows) {
+      for_each_box(
+          problem, batch, at, work.first_step + step,
+          [](int /*offset*/, arch::BoxOrigin /*box*/) {},
           [&](int /*offset*/, arch::BoxOrigin box) { arch::prefetch_box(problem.b, box); });
     }
   }
@@ -132,6 +160,9 @@ class HopperPipeline {
   CK_TILE_DEVICE void consume(Sums& sums, int first_row, int steps, Issued issued) {
     if constexpr (is_float8(Spec.types.compute)) {
       consume_promoting(sums, first_row, steps);
+      issued();
+    } else if constexpr (kLayout.in_f64) {
+      consume_in_f64(sums, first_row, steps);
       issued();
     } else {
       int previous = 0;
@@ -158,6 +189,7 @@ class HopperPipeline {
 
   /// Hands stages back unread.
   CK_TILE_DEVICE void discard(int steps) {
+    CK_TILE_ROLLED
     for (int step = 0; step < steps; ++step, advance()) {
       barriers_.full[stage_].wait(parity_);
       arch::wave_barrier();
@@ -196,6 +228,50 @@ class HopperPipeline {
         for (int i = 0; i < Band::kSize; ++i) sums[band][i] += product[i];
       }
     }
+  }
+
+  /// `mma.sync` leaves a warp's sums where wgmma would. f32 goes this way too: the f64 tensor cores
+  /// match the f32 units in speed, need far fewer instructions, and round less.
+  CK_TILE_DEVICE void consume_in_f64(Sums& sums, int first_row, int steps) {
+    using Element = scalar_t<Spec.types.a>;
+    constexpr int kPartsPerSlice = sizeof(Element) / 4;
+    const auto pair = [](const auto& tile, int row, int slice) {
+      Array<Bytes<8>, kPartsPerSlice> parts;
+      CK_TILE_UNROLL
+      for (int i = 0; i < kPartsPerSlice; ++i)
+        parts[i] = tile.read(row, slice * kPartsPerSlice + i);
+      const auto elements = bit_cast<Array<Element, 2>>(parts);
+      return Array<double, 2>{elements[0], elements[1]};
+    };
+    const int warp_row = first_row + arch::wave_id() % 4 * 16;
+    Array<Array<double, Band::kSize>, Sums::kSize> wide{};
+    CK_TILE_ROLLED
+    for (int step = 0; step < steps; ++step, advance()) {
+      barriers_.full[stage_].wait(parity_);
+      const Stage& stage = stages_[stage_];
+      CK_TILE_UNROLL
+      for (int slice = 0; slice < 4 / kPartsPerSlice; ++slice) {
+        Array<Array<double, 4>, Sums::kSize> a;
+        CK_TILE_UNROLL
+        for (int band = 0; band < Sums::kSize; ++band) {
+          const auto upper = pair(stage.a, warp_row + band * arch::kWgmmaRows, slice);
+          const auto lower = pair(stage.a, warp_row + band * arch::kWgmmaRows + 8, slice);
+          a[band] = {upper[0], lower[0], upper[1], lower[1]};
+        }
+        CK_TILE_UNROLL
+        for (int col = 0; col < kLayout.block.n; col += 8) {
+          const auto b = pair(stage.b, col, slice);
+          CK_TILE_UNROLL
+          for (int band = 0; band < Sums::kSize; ++band) {
+            arch::Mma<DataType::f64, 16>::m16n8(&wide[band][col / 2], a[band], b);
+          }
+        }
+      }
+      arch::wave_barrier();
+      release(stage_);
+    }
+    CK_TILE_UNROLL
+    for (int band = 0; band < Sums::kSize; ++band) sums[band] = convert<Element>(wide[band]);
   }
 
   /// The first slice of step 0 overwrites the sums.

@@ -19,35 +19,36 @@ class HopperStore {
   using Piece = Bytes<HopperLayout::kPieceBytes>;
 
  public:
-  /// A lane's sums in 16 rows of the block's tile.
-  using Sums = Array<Sum, kLayout.block.n / 2>;
+  /// A lane's sums: its warp holds 16 rows of each band of 64.
+  using Band = Array<Sum, kLayout.block.n / 2>;
+  using Sums = Array<Band, kLayout.bands>;
   using Buffers = Array<Piece, kLayout.piece_buffers>;
 
   CK_TILE_DEVICE explicit HopperStore(Buffers& buffers) : buffers_(buffers) {}
 
-  /// `at` is the place of the warp's rows in the output.
+  /// `at` is the place of the warp's first row in the output.
   CK_TILE_DEVICE void store(const Sums& sums, const HopperProblem& problem, int batch, Coord at) {
-    constexpr int kWholePieces = kLayout.block.n / kCols;
-    CK_TILE_UNROLL
-    for (int piece = 0; piece < kWholePieces; ++piece) {
-      store_piece<kCols>(&sums[piece * kCols / 2], problem, {at.col + piece * kCols, at.row, batch});
-    }
-    if constexpr (constexpr int kRest = kLayout.block.n % kCols; kRest > 0) {
-      store_piece<kRest>(&sums[kWholePieces * kCols / 2], problem,
-                         {at.col + kWholePieces * kCols, at.row, batch});
+    if constexpr (Spec.config.swap) {
+      store_directly(sums, problem.output.from<Output>(batch, at.row, at.col));
+    } else if (problem.store_with_tma) {
+      store_pieces<true>(sums, problem, batch, at);
+    } else {
+      if constexpr (Spec.grouped) finish();
+      store_pieces<false>(sums, problem, batch, at);
     }
   }
 
-  /// `at` is the place of the warp's rows in the slot, of which `rows` lie inside the output.
+  /// `at` is the place of the warp's first row in the slot; `rows` from there lie in the output.
   CK_TILE_DEVICE static void store_partial(const Sums& sums, const HopperProblem& problem, int slot,
                                            Coord at, int64_t rows) {
     const PartialSums<Sum> parts(problem.partial_sums, {Spec.config.tile.m, Spec.config.tile.n, 0});
-    CK_TILE_UNROLL
-    for (int i = 0; i < Sums::kSize; i += 2) {
-      const Coord in_warp = arch::wgmma_sum_at(arch::lane_id(), i);
-      if (in_warp.row >= rows) continue;
-      parts.template run<2>(slot, {at.row + in_warp.row, at.col + in_warp.col}) = {sums[i], sums[i + 1]};
-    }
+    const Coord first = arch::wgmma_sum_at(arch::lane_id(), 0);
+    auto* pairs = &parts.template run<2>(slot, {at.row + first.row, at.col + first.col});
+    for_each_sum<2>([&](int band, int i, Coord from_first) {
+      if (first.row + from_first.row >= rows) return;
+      pairs[(from_first.row * Spec.config.tile.n + from_first.col) / 2] = {sums[band][i],
+                                                                           sums[band][i + 1]};
+    });
   }
 
   /// The buffers must outlive the copies that read them.
@@ -63,41 +64,90 @@ class HopperStore {
                                      row * Cols * int{sizeof(Output)} + (byte ^ swizzle));
   }
 
-  template <int Cols>
+  /// Calls `visit(band, i, its place from the lane's first sum)` for every `Stride`th sum.
+  template <int Stride, class Visit>
+  CK_TILE_DEVICE static void for_each_sum(Visit visit) {
+    CK_TILE_UNROLL
+    for (int band = 0; band < Sums::kSize; ++band) {
+      CK_TILE_UNROLL
+      for (int i = 0; i < Band::kSize; i += Stride) {
+        const Coord at = arch::wgmma_sum_at(0, i);
+        visit(band, i, Coord{band * arch::kWgmmaRows + at.row, at.col});
+      }
+    }
+  }
+
+  template <bool WithTma>
+  CK_TILE_DEVICE void store_pieces(const Sums& sums, const HopperProblem& problem, int batch,
+                                   Coord at) {
+    constexpr int kRest = kLayout.remainder_cols();
+    constexpr int kWhole = kLayout.block.n - kRest;
+    CK_TILE_UNROLL
+    for (int band = 0; band < Sums::kSize; ++band) {
+      const int row = at.row + band * arch::kWgmmaRows;
+      CK_TILE_UNROLL
+      for (int col = 0; col < kWhole; col += kCols) {
+        store_piece<WithTma, kCols>(&sums[band][col / 2], problem, {at.col + col, row, batch});
+      }
+      if constexpr (kRest > 0) {
+        store_piece<WithTma, kRest>(&sums[band][kWhole / 2], problem,
+                                    {at.col + kWhole, row, batch});
+      }
+    }
+  }
+
+  template <bool WithTma, int Cols>
   CK_TILE_DEVICE void store_piece(const Sum* sums, const HopperProblem& problem,
                                   arch::BoxOrigin at) {
     Piece& piece = buffers_[next_];
     next_ = next_ + 1 == Buffers::kSize ? 0 : next_ + 1;
-    const bool with_tma = !Spec.config.swap && problem.store_with_tma;
-    if (with_tma) {
-      arch::await_box_stores<Buffers::kSize - 1>();
-    } else if constexpr (Spec.grouped) {
-      finish();
-    }
+    if constexpr (WithTma) arch::await_box_stores<Buffers::kSize - 1>();
     arch::wave_barrier();
 
     using Pair = Bytes<2 * sizeof(Output)>;
+    constexpr int kInMatrices = sizeof(Output) == 2 ? Cols / 16 * 8 : 0;
+    if constexpr (kInMatrices > 0) {
+      CK_TILE_UNROLL
+      for (int i = 0; i < kInMatrices; i += 8) {
+        const Array<Sum, 8> square{sums[i],     sums[i + 1], sums[i + 2], sums[i + 3],
+                                   sums[i + 4], sums[i + 5], sums[i + 6], sums[i + 7]};
+        arch::store_matrices(
+            element<Cols>(piece, arch::lane_id() % 16, 2 * i + arch::lane_id() / 16 * 8),
+            bit_cast<Chunk>(convert<Output>(square)));
+      }
+    }
     CK_TILE_UNROLL
-    for (int i = 0; i < Cols / 2; i += 2) {
+    for (int i = kInMatrices; i < Cols / 2; i += 2) {
       const Coord to = arch::wgmma_sum_at(arch::lane_id(), i);
       *reinterpret_cast<Pair*>(element<Cols>(piece, to.row, to.col)) =
           bit_cast<Pair>(convert<Output>(Array<Sum, 2>{sums[i], sums[i + 1]}));
     }
-    if (with_tma) arch::publish_to_copy_engine();
+    if constexpr (WithTma) arch::publish_to_copy_engine();
     arch::wave_barrier();
 
-    if (!with_tma) {
+    if constexpr (!WithTma) {
       copy_out<Cols>(piece, problem.output.from<Output>(at.batch, at.outer, at.inner));
-    } else if (arch::lane_id() == 0) {
+    } else if (arch::elect_one()) {
       arch::store_box(Cols == kCols ? problem.c : problem.c_remainder, at, &piece);
     }
   }
 
-  /// Neighbouring lanes write neighbours in memory, which with `swap` lie down a column.
+  /// For the few sums of a swapped tile, whose columns are contiguous in memory.
+  CK_TILE_DEVICE static void store_directly(const Sums& sums, const OutputView& to) {
+    const Coord first = arch::wgmma_sum_at(arch::lane_id(), 0);
+    const OutputView mine = to.from<Output>(0, first.row, first.col);
+    for_each_sum<1>([&](int band, int i, Coord at) {
+      if (at.row >= mine.rows || at.col >= mine.cols) return;
+      static_cast<Output*>(mine.data)[at.row * mine.row_stride + at.col * mine.col_stride] =
+          convert<Output>(Array<Sum, 2>{sums[band][i], {}})[0];
+    });
+  }
+
   template <int Cols>
   CK_TILE_DEVICE static void copy_out(Piece& piece, const OutputView& to) {
-    _Pragma("unroll 2") for (int i = arch::lane_id(); i < kRows * Cols; i += arch::kWaveSize) {
-      const Coord at = Spec.config.swap ? Coord{i % kRows, i / kRows} : Coord{i / Cols, i % Cols};
+    CK_TILE_ROLLED
+    for (int i = arch::lane_id(); i < kRows * Cols; i += arch::kWaveSize) {
+      const Coord at{i / Cols, i % Cols};
       if (at.row >= to.rows || at.col >= to.cols) continue;
       static_cast<Output*>(to.data)[at.row * to.row_stride + at.col * to.col_stride] =
           *element<Cols>(piece, at.row, at.col);

@@ -38,6 +38,7 @@ struct SumPartials {
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
     constexpr int kRun = Args::kElementsPerThread;
+
     const TilePartition& partition = args.partition;
     const int blocks_per_tile = ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock);
     const int tile = partition.whole_tiles + arch::block_id() / blocks_per_tile;

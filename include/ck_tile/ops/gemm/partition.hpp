@@ -51,14 +51,17 @@ struct TilePartition {
   CK_TILE_HOST_DEVICE constexpr int items() const { return whole_tiles + runs; }
 
   CK_TILE_HOST_DEVICE constexpr TilePosition position(int tile) const {
-    const uint32_t per_batch = tile_rows * tile_cols;
-    const uint32_t per_band = min(band_rows, tile_rows) * tile_cols;
-    const uint32_t in_batch = tile % per_batch;
-    const uint32_t in_band = in_batch % per_band;
-    const int first_row = static_cast<int>(in_batch / per_band) * band_rows;
-    const uint32_t height = min(band_rows, tile_rows - first_row);
-    return {static_cast<int>(tile / per_batch), first_row + static_cast<int>(in_band % height),
-            static_cast<int>(in_band / height)};
+    // The first tiles skip two divisions, which are on the way to a kernel's first load.
+    const auto quotient = [](uint32_t a, uint32_t b) {
+      return a < b ? 0 : static_cast<int>(a / b);
+    };
+    const int batch = quotient(tile, tile_rows * tile_cols);
+    const int in_batch = tile - batch * tile_rows * tile_cols;
+    const int first_row = quotient(in_batch, min(band_rows, tile_rows) * tile_cols) * band_rows;
+    const int in_band = in_batch - first_row * tile_cols;
+    const int height = min(band_rows, tile_rows - first_row);
+    const int col = quotient(in_band, height);
+    return {batch, first_row + in_band - col * height, col};
   }
 
   /// The first and the last run that hold steps of a cut tile.
