@@ -14,6 +14,36 @@
 #endif
 
 namespace ck_tile {
+namespace detail {
+
+template <class From>
+CK_TILE_DEVICE Array<float, 2> widen(Array<From, 2> from) {
+  return arch::to_floats(from);
+}
+
+/// With its bits moved, an 8-bit float is an f16 but for a power of two. Both are moved at once and
+/// with no comparison, whose masks would overflow AMD's scalar registers.
+template <DataType Type>
+  requires(is_float8(Type) && Type != DataType::bf8_fnuz )
+CK_TILE_DEVICE Array<float, 2> widen(Array<SmallFloat<Type>, 2> from) {
+  using Format = FloatFormat<Type>;
+  constexpr uint32_t kSigns = 0x80008000;
+  constexpr uint32_t kMagnitudes = 0x7f007f00;
+  constexpr uint32_t kOnes = 0x01000100;
+  constexpr float kScale = 1 << (FloatFormat<DataType::f16>::kBias - Format::kBias);
+  uint32_t both = uint32_t{from[0].bits} << 8 | uint32_t{from[1].bits} << 24;
+  if constexpr (Format::kE4M3) {
+    // A magnitude carries into the sign's place: past zero in FNUZ, and at the largest in OCP.
+    const uint32_t magnitudes = both & kMagnitudes;
+    const uint32_t nans =
+        kSigns & (Format::kFnuz ? both & ~(magnitudes + kMagnitudes) : magnitudes + kOnes);
+    both = (both & kSigns) | magnitudes >> 1 | (nans - (nans >> 15));
+  }
+  const Array<float, 2> wide = arch::to_floats(bit_cast<Array<half_t, 2>>(both));
+  return {wide[0] * kScale, wide[1] * kScale};
+}
+
+}  // namespace detail
 
 /// `type_convert` on each element, with the target's own instructions where it has them.
 template <class To, class From, int N>
@@ -29,7 +59,7 @@ CK_TILE_DEVICE Array<To, N> convert(const Array<From, N>& from) {
       if constexpr (is_same_v<From, int> || is_same_v<From, double>) {
         to[i] = {type_convert<To>(pairs[i][0]), type_convert<To>(pairs[i][1])};
       } else {
-        to[i] = arch::from_floats<To>(arch::to_floats(pairs[i]));
+        to[i] = arch::from_floats<To>(detail::widen(pairs[i]));
       }
     }
     return bit_cast<Array<To, N>>(to);

@@ -7,13 +7,6 @@ namespace ck_tile::arch {
 
 template <class From>
 CK_TILE_DEVICE Array<float, 2> to_floats(Array<From, 2> from) {
-#if __CUDA_ARCH__ >= 900
-  if constexpr (is_same_v<From, f8_ocp_t>) {
-    uint32_t halves = 0;
-    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bit_cast<uint16_t>(from)));
-    return to_floats(bit_cast<Array<half_t, 2>>(halves));
-  }
-#endif
   Array<float, 2> to{};
   CK_TILE_UNROLL
   for (int i = 0; i < 2; ++i) {
