@@ -2,7 +2,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(ck_client_example LANGUAGES CXX)
 
-find_package(composable_kernel REQUIRED)
+# Only custom_kernel needs the component, which enables a device compiler.
+find_package(composable_kernel REQUIRED COMPONENTS kernels)
 enable_testing()
 
 # An example checks its own result. It exits with 77 where there is no GPU to run on.
@@ -15,3 +16,5 @@ endfunction()
 
 add_example(gemm gemm/gemm.cpp)
 add_example(grouped_gemm grouped_gemm/grouped_gemm.cpp)
+add_example(custom_kernel)
+ck_target_kernels(client_custom_kernel custom_kernel/two_layers.hip)
