@@ -1,3 +1,11 @@
 add_subdirectory(host)
 ck_add_test(gemm_layers_test ops/partition_test.cpp)
 ck_add_test(test_convert arch/convert_test.hip)
+
+# It launches nothing, so one build can check every target.
+if(CK_PLATFORM STREQUAL emu)
+  foreach(target IN LISTS CK_TARGETS_emu)
+    ck_add_test(shared_tile_test_${target} ops/shared_tile_test.cpp)
+    target_compile_options(shared_tile_test_${target} PRIVATE -DCK_TILE_EMULATED -D__${target}__ -O0)
+  endforeach()
+endif()
