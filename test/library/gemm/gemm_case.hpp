@@ -28,6 +28,9 @@ class OnDevice : public testing::Test {
 
 /// Every combination of types, layouts and packing that the library has instances for.
 const std::vector<GemmKind>& all_kinds();
+/// A few kinds with a row-major A, for tests that are too slow for all: f16, which has the most
+/// pipelines, and the build's widest type, whose results show the order of a sum.
+std::vector<GemmKind> sample_kinds(MatrixLayout b_layout = MatrixLayout::column_major);
 std::string describe(const GemmKind& kind);
 
 /// Those of a list that were built for the current device.

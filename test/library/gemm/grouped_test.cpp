@@ -91,11 +91,12 @@ TEST_F(EveryGroupedGemm, TakesMoreGroupsThanOneLaunchHolds) {
   std::vector<Shape> shapes;
   for (int i = 0; i < 53; ++i)
     shapes.push_back({kEmulated ? 16 : 16 + 16 * i, kEmulated ? 16 : 528, 16 + 16 * (i % 5)});
-  const GemmKind& kind = all_kinds().at(3);
-  Groups groups(kind, shapes);
-  for (const Instance* instance : usable(grouped_gemm_instances(kind)))
-    groups.expect_right(*instance, groups.on_host);
-  groups.expect_right(*grouped_gemm_instances(kind)[0], groups.on_device());
+  for (const GemmKind& kind : sample_kinds()) {
+    Groups groups(kind, shapes);
+    for (const Instance* instance : usable(grouped_gemm_instances(kind)))
+      groups.expect_right(*instance, groups.on_host);
+    groups.expect_right(*grouped_gemm_instances(kind)[0], groups.on_device());
+  }
 }
 
 TEST_F(EveryGroupedGemm, SkipsInvalidGroupsOnTheDevice) {

@@ -70,22 +70,24 @@ TEST_F(LargeGemms, GiveEachBlockSeveralTiles) {
 }
 
 TEST_F(LargeGemms, SplitAnUnevenK) {
-  const GemmKind& kind = all_kinds().at(2);
-  LargeGemm gemm(kind, 1, kEmulated ? 24 : 5120, kEmulated ? 1001 : 10001);
-  gemm.problem.hints.split_k = 16;
-  for (const Instance* instance : usable(gemm_instances(kind)))
-    EXPECT_EQ(instance->why_unsupported(gemm.problem), "");
-  gemm.expect_right(gemm_instances(kind));
+  for (const GemmKind& kind : sample_kinds(MatrixLayout::row_major)) {
+    LargeGemm gemm(kind, 1, kEmulated ? 24 : 5120, kEmulated ? 1001 : 10001);
+    gemm.problem.hints.split_k = 16;
+    for (const Instance* instance : usable(gemm_instances(kind)))
+      EXPECT_EQ(instance->why_unsupported(gemm.problem), "");
+    gemm.expect_right(gemm_instances(kind));
+  }
 }
 
 TEST_F(LargeGemms, ReachRowsBeyond32BitOffsets) {
-  const GemmKind& kind = all_kinds().at(3);
-  LargeGemm(kind, 3, 64, 64, int64_t{1} << 30).expect_right(gemm_instances(kind));
-  LargeGemm(kind, 3, 64, 64, 0, int64_t{1} << 30).expect_right(gemm_instances(kind));
-  // The largest stride that the portable loaders take in place.
-  LargeGemm(kind, 530, 16, 32, ((1 << 23) - 16) / size_of(kind.a))
-      .expect_right(gemm_instances(kind));
-  if (!kEmulated) LargeGemm(kind, 175000, 64, 12288).expect_right(gemm_instances(kind));
+  for (const GemmKind& kind : sample_kinds()) {
+    LargeGemm(kind, 3, 64, 64, int64_t{1} << 30).expect_right(gemm_instances(kind));
+    LargeGemm(kind, 3, 64, 64, 0, int64_t{1} << 30).expect_right(gemm_instances(kind));
+    // The largest stride that the portable loaders take in place.
+    LargeGemm(kind, 530, 16, 32, ((1 << 23) - 16) / size_of(kind.a))
+        .expect_right(gemm_instances(kind));
+    if (!kEmulated) LargeGemm(kind, 175000, 64, 12288).expect_right(gemm_instances(kind));
+  }
 }
 
 }  // namespace

@@ -25,10 +25,9 @@ class Stream {
   hipStream_t stream_{};
 };
 
-class GemmRuns : public OnDevice {
+class GemmRuns : public OnDevice, public testing::WithParamInterface<GemmKind> {
  protected:
-  /// The first types of the build, in layout tn.
-  const GemmKind& kind() const { return all_kinds().at(3); }
+  static const GemmKind& kind() { return GetParam(); }
 
   /// Captures a launch, then changes A before each of two replays.
   static void expect_replays(const Instance& instance, const Problem& problem,
@@ -52,7 +51,10 @@ class GemmRuns : public OnDevice {
   }
 };
 
-TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
+INSTANTIATE_TEST_SUITE_P(Sample, GemmRuns, testing::ValuesIn(sample_kinds()),
+                         [](const auto& kind) { return name_of(kind.param.a); });
+
+TEST_P(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
   GemmCase gemm(kind(), kEmulated ? Shape{4, 48, 512} : Shape{4, 7168, 4096}, inexact_value,
                 inexact_value);
   gemm.problem.hints.split_k = 8;
@@ -71,7 +73,7 @@ TEST_F(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
   }
 }
 
-TEST_F(GemmRuns, AreCapturedOnTheirOwnStream) {
+TEST_P(GemmRuns, AreCapturedOnTheirOwnStream) {
   GemmCase gemm(kind(), {.m = 48, .n = 80, .k = 261});
   gemm.problem.hints.split_k = 2;
   for (const Instance* instance : usable(gemm_instances(kind())))
@@ -81,9 +83,32 @@ TEST_F(GemmRuns, AreCapturedOnTheirOwnStream) {
   }
 }
 
+TEST_P(GemmRuns, AreCapturedWithTheirGroupsOnTheDevice) {
+  const GemmCase gemm(kind(), {48, 80, 64});
+  const GemmProblem& problem = gemm.problem;
+  const GemmGroup group{.a = problem.a[0].data,
+                        .b = problem.b[0].data,
+                        .c = problem.c.data,
+                        .m = 48,
+                        .n = 80,
+                        .k = 64,
+                        .stride_a = static_cast<int>(problem.a[0].strides[0]),
+                        .stride_b = static_cast<int>(problem.b[0].strides[1]),
+                        .stride_c = static_cast<int>(problem.c.strides[0])};
+  const ck_tile::DeviceMem table(sizeof(group));
+  table.ToDevice(&group);
+  const IndirectGemmProblem indirect{kind(), static_cast<const GemmGroup*>(table.GetDeviceBuffer()),
+                                     1};
+  for (const Instance* instance : grouped_gemm_instances(kind())) {
+    if (instance->traits().general || instance->why_unsupported(indirect).empty()) {
+      expect_replays(*instance, indirect, gemm);
+    }
+  }
+}
+
 // Launches overlap on Hopper, so each must wait for the one before to write what it reads, and to
 // read what it writes.
-TEST_F(GemmRuns, WaitForTheKernelBefore) {
+TEST_P(GemmRuns, WaitForTheKernelBefore) {
   constexpr int kSize = kEmulated ? 48 : 768;
   GemmCase gemm(kind(), {kSize, kSize, kSize});
   for (int row = 0; row < kSize; ++row) {
@@ -117,7 +142,7 @@ TEST_F(GemmRuns, WaitForTheKernelBefore) {
   }
 }
 
-TEST_F(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
+TEST_P(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
   constexpr int kThreads = 8;
   const auto instances = usable(gemm_instances(kind()));
   const int runs = kEmulated ? static_cast<int>(instances.size()) : 1250;
