@@ -7,6 +7,7 @@
 
 #include "ck_tile/host/hip_check_error.hpp"
 #include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "device.hpp"
 #include "gemm/catalogue.hpp"
 #include "gemm/hopper_args.hpp"
@@ -18,8 +19,6 @@ namespace {
 
 using ck_tile::Reduction;
 
-/// The rows of A that neighbouring tiles keep in L2.
-constexpr int kBandRows = 2048;
 constexpr std::size_t kWorkspaceAlignment = 256;
 /// With the partial sums, a workspace's size then fits the `int` in which some clients keep it.
 constexpr std::size_t kLargestCopy = 768 << 20;
@@ -53,7 +52,7 @@ GemmInstance::Plan GemmInstance::plan(const GemmProblem& problem, bool may_cut) 
   plan.copy_b = copy_if_needed(matrices.b, computed().b);
 
   plan.partition = matrices.whole_tiles(computed().config.tile);
-  plan.partition.band_rows = std::max(1, kBandRows / computed().config.tile.m);
+  plan.partition.band_rows = band_rows(matrices, computed());
   if (may_cut) {
     // A second Hopper block on a unit only overlaps the first's start and end.
     const int units = std::max(1, current_device().compute_units / spec().config.cluster.size());
@@ -133,9 +132,17 @@ void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t st
                                  reinterpret_cast<int*>(counters)};
     launch_items(&args, partition.items(), stream);
   } else if constexpr (kMayBeHopper) {
-    const ck_tile::HopperArgs<1> args{
-        {make_hopper_problem(computed(), plan.matrices, partition, partial_sums)}, 1};
-    launch_items(&args, partition.items(), stream);
+    ck_tile::HopperProblem problem =
+        make_hopper_problem(computed(), plan.matrices, partition, partial_sums);
+    const int stages = ck_tile::HopperLayout(computed()).stages;
+    const int keepers =
+        problem.b_batched != 0 ? 0 : workers_keeping_b(partition, stages, resident());
+    if (keepers > 0) {
+      problem.partition.band_rows = 1;
+      problem.stages_keeping_b = stages - stages % partition.steps;
+    }
+    const ck_tile::HopperArgs<1> args{{problem}, 1};
+    launch_items(&args, keepers > 0 ? keepers : partition.items(), stream);
   }
 
   if (partition.runs > 0 && reduction == Reduction::linear) {

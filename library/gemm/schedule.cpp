@@ -72,6 +72,15 @@ Cut wanted_cut(const TilePartition& whole, const GemmSpec& spec, const GemmHints
 
 }  // namespace
 
+int band_rows(const Matrices& matrices, const GemmSpec& computed) {
+  // Large operands are shared in L2, by a whole wave of tiles. Small ones stay there anyway, and
+  // what counts is that the few blocks whose requests the hardware merges share both.
+  constexpr int64_t kSmallBytes = 16 << 20;
+  const bool small = matrices.a.view.depth <=
+                     kSmallBytes / size_of(computed.types.a) / (matrices.c.rows + matrices.c.cols);
+  return std::max(1, (small ? 4 * block_tile(computed.config).m : 2048) / computed.config.tile.m);
+}
+
 TilePartition cut_tiles(TilePartition whole, const GemmSpec& spec, const GemmHints& hints,
                         int workers) {
   constexpr int64_t kPartialSumLimit = (256 << 20) - (1 << 20);  // Leaves room for the counters.
@@ -87,6 +96,16 @@ TilePartition cut_tiles(TilePartition whole, const GemmSpec& spec, const GemmHin
   whole.whole_tiles -= whole.cut_tiles;
   whole.runs = static_cast<int>(cut.runs);
   return whole;
+}
+
+int workers_keeping_b(const TilePartition& partition, int stages, int workers) {
+  constexpr int kLeastGainFraction = 8;
+  const int fewer = workers - workers % partition.tile_cols;
+  if (partition.runs > 0 || partition.steps > stages || partition.items() <= workers || fewer == 0)
+    return 0;
+  const int rounds = ck_tile::ceil_div(partition.items(), workers);
+  return ck_tile::ceil_div(partition.items(), fewer) <= rounds + rounds / kLeastGainFraction ? fewer
+                                                                                             : 0;
 }
 
 std::size_t partial_sum_bytes(const TilePartition& partition, const GemmSpec& spec) {

@@ -1,17 +1,26 @@
-// Deciding which tiles to cut along K.
+// Deciding the order of the tiles, and which to cut along K.
 #pragma once
 
 #include <cstddef>
 
 #include "ck/problem.hpp"
 #include "ck_tile/ops/gemm/partition.hpp"
+#include "gemm/matrices.hpp"
 
 namespace ck::gemm {
+
+/// The rows of tiles down which they are numbered.
+int band_rows(const Matrices& matrices, const ck_tile::GemmSpec& computed);
 
 /// `whole` with some of its tiles cut, as the hints ask or as pays when `workers` blocks or
 /// clusters fill the device.
 ck_tile::TilePartition cut_tiles(ck_tile::TilePartition whole, const ck_tile::GemmSpec& spec,
                                  const GemmHints& hints, int workers);
+
+/// Where K is so short that a tile's B fits a Hopper kernel's `stages`, the blocks or clusters
+/// with which each stays in one column of tiles, if those are numbered along rows. 0 if it does not
+/// pay.
+int workers_keeping_b(const ck_tile::TilePartition& partition, int stages, int workers);
 
 /// Never more than 256 MiB for a result of `cut_tiles`.
 std::size_t partial_sum_bytes(const ck_tile::TilePartition& partition,

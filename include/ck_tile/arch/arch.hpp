@@ -24,7 +24,7 @@ CK_TILE_DEVICE Array<float, 2> widen(Array<From, 2> from) {
 /// With its bits moved, an 8-bit float is an f16 but for a power of two. Both are moved at once and
 /// with no comparison, whose masks would overflow AMD's scalar registers.
 template <DataType Type>
-  requires(is_float8(Type) && Type != DataType::bf8_fnuz )
+  requires(is_float8(Type) && Type != DataType::bf8_fnuz)
 CK_TILE_DEVICE Array<float, 2> widen(Array<SmallFloat<Type>, 2> from) {
   using Format = FloatFormat<Type>;
   constexpr uint32_t kSigns = 0x80008000;

@@ -48,13 +48,16 @@ inline constexpr std::array kHopper{
     Row{{.tile = {192, 128, 64}, .pipeline = hopper, .threads = 384}, tn},
     // Several tiles to a block, whose stores hide behind the next tile's loop.
     Row{{.tile = {256, 192, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, all, core},
+    Row{{.tile = {128, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {1, 2}}},
+    Row{{.tile = {128, 192, 64}, .pipeline = hopper_ping_pong, .buffers = 4}, tn},
     Row{{.tile = {256, 176, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
     Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
     Row{{.tile = {256, 128, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong}},
     // At most one wave. Small tiles need their loads shared, or room for the next kernel's block.
-    Row{{.tile = {256, 160, 64}, .pipeline = hopper, .cluster = {2, 2}}, tn, core},
-    Row{{.tile = {256, 128, 64}, .pipeline = hopper, .cluster = {2, 2}}, tn},
+    Row{{.tile = {256, 160, 64}, .pipeline = hopper, .threads = 128, .cluster = {4, 1}}, tn},
+    Row{{.tile = {256, 384, 64}, .pipeline = hopper, .cluster = {2, 4}}, tn, core},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
     Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}, tn},
@@ -69,9 +72,8 @@ inline constexpr std::array kHopper{
 
 /// For f32 and f64, whose sums take twice the registers. The first also serves groups.
 inline constexpr std::array kHopperInF64{
-    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, tn, core},
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, tn, core, rare},
     Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
-    Row{{.tile = {128, 80, 64}, .pipeline = hopper}, tn},
     Row{{.tile = {192, 64, 64}, .pipeline = hopper, .threads = 384}, tn},
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}, tn},
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, tn},
@@ -127,7 +129,7 @@ inline constexpr std::array kWavelet{
 
 /// For operands of four and eight bytes.
 inline constexpr std::array kWide{
-    Row{{.tile = {64, 64, 64}}, all, core},
+    Row{{.tile = {64, 64, 64}}, all, core, rare},
     Row{{.tile = {128, 64, 64}, .buffers = 1}},
     Row{{.tile = {32, 64, 64}, .buffers = 1, .prefetch = 2}},
     Row{{.tile = {64, 64, 64}, .reduction = tree}, tn, core},

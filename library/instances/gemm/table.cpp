@@ -27,7 +27,7 @@ constexpr bool kWidensAllFloat8 = false;
 /// What a family of types has in a core build, beside its general instances.
 enum class Core : std::uint8_t {
   nothing,
-  each_layout,  ///< One fast instance for each, since it has loaders of its own.
+  each_layout,  ///< The core rows that even rare types have, since it has loaders of its own.
   each_path,    ///< Every core row.
 };
 
@@ -70,6 +70,11 @@ std::vector<Family> families() {
   return list;
 }
 
+/// Bytes take more registers on their way: up to one each, when gathered, transposed or converted.
+bool has_bytes(GemmTypes types) {
+  return size_of(types.a) == 1 || size_of(types.b) == 1 || is_float8(types.compute);
+}
+
 bool fits_portable(const GemmSpec& spec) {
   const GemmConfig& config = spec.config;
   const ck_tile::TileShape block = block_tile(config);
@@ -79,10 +84,8 @@ bool fits_portable(const GemmSpec& spec) {
   const int shared_bytes =
       (config.buffers == 0 ? 2 : config.buffers) * rows * block.k * widest_operand;
   const int sum_bytes = block.m * block.n * size_of(accumulator_of(compute)) / config.threads;
-  // Bytes take more registers on their way: up to one each, when transposed or converted.
-  const bool has_bytes =
-      size_of(spec.types.a) == 1 || size_of(spec.types.b) == 1 || is_float8(compute);
-  return shared_bytes <= kSharedLimit && sum_bytes <= (has_bytes ? 256 : 512) &&
+
+  return shared_bytes <= kSharedLimit && sum_bytes <= (has_bytes(spec.types) ? 256 : 512) &&
          (config.instruction == 16 || kHasLargeInstructions);
 }
 
@@ -111,16 +114,15 @@ class FamilyTable {
   bool is_wide() const { return size_of(family_.types.a) > 2; }
   bool sums_in_f64() const { return family_.types.compute == f32 || family_.types.compute == f64; }
   GemmConfig general() const {
-    return {.tile = is_wide() ? ck_tile::TileShape{64, 64, 64} : ck_tile::TileShape{128, 128, 32}};
+    if (is_wide()) return {.tile = {64, 64, 64}};
+    return {.tile = has_bytes(family_.types) ? ck_tile::TileShape{64, 64, 32}
+                                             : ck_tile::TileShape{128, 128, 32}};
   }
 
   bool wants(const Row& row, bool grouped) const {
     if (row.tier > kTier || row.usage > family_.usage) return false;
     if (kTier != core || row.tier == minimal || family_.core == Core::each_path) return true;
-    return family_.core == Core::each_layout && !grouped &&
-           (row.config == general() ||
-            row.config ==
-                (sums_in_f64() ? kHopperInF64[0].config : GemmConfig{{128, 128, 64}, hopper}));
+    return family_.core == Core::each_layout && !grouped && row.tier == core && row.usage == rare;
   }
 
   void add_rows(std::span<const Row> rows, bool grouped) {

@@ -8,11 +8,13 @@
 namespace ck::gemm {
 namespace {
 
+using ck_tile::HopperLayout;
+using ck_tile::TilePartition;
 using std::int64_t;
 
 /// An operand that the whole batch shares is described once.
 BoxedTensor boxed(const OperandView& view, int64_t batches, DataType type,
-                  const ck_tile::HopperOperand& tile) {
+                  const ck_tile::HopperOperand& tile, bool streamed) {
   const int64_t leading = tile.mn_major ? view.k_stride : view.row_stride;
   const bool batched = view.batch_stride != 0;
   return {view.data,
@@ -21,7 +23,9 @@ BoxedTensor boxed(const OperandView& view, int64_t batches, DataType type,
            batched ? batches : 1},
           {leading, batched ? view.batch_stride : leading},
           tile.box_row_bytes(),
-          tile.box_rows() / tile.sharers};
+          tile.box_rows() / tile.sharers,
+          /*swizzled=*/true,
+          streamed};
 }
 
 bool tma_can_store(const OutputView& c, int64_t batches, DataType type) {
@@ -30,39 +34,43 @@ bool tma_can_store(const OutputView& c, int64_t batches, DataType type) {
          (batches == 1 || c.batch_stride > 0) && ck_tile::is_aligned(c.data, ck_tile::kChunkBytes);
 }
 
-/// Whether an operand is too large to stay in L2, and only one tile needs each part of it.
-bool is_read_once(const Operand& operand, int readers, int64_t batches) {
+/// Whether an operand is too large to stay in L2, and nobody comes back for it. `readers` tiles
+/// need each part of it; two that are cut along K read it at the same moment.
+bool is_streamed(const Operand& operand, int readers, int64_t batches,
+                 const TilePartition& partition) {
   constexpr int64_t kLargeBytes = 16 << 20;
   const OperandView& view = operand.view;
-  return readers == 1 && (batches == 1 || view.batch_stride != 0) &&
+  return readers <= (partition.whole_tiles == 0 ? 2 : 1) &&
+         (batches == 1 || view.batch_stride != 0) &&
          view.rows * view.depth > kLargeBytes / size_of(operand.type) / batches;
 }
 
-/// As many as memory delivers while one kernel ends and the next starts.
-int steps_to_prefetch(const Matrices& matrices, const ck_tile::TilePartition& partition) {
-  constexpr int64_t kBytes = 4 << 20;
+/// As many as memory delivers while one kernel ends and the next starts. A block that can start
+/// beside the last kernel's has longer.
+int steps_to_prefetch(const Matrices& matrices, const TilePartition& partition,
+                      const HopperLayout& layout) {
+  constexpr int64_t kBytes = 8 << 20;
   const int parts =
       partition.whole_tiles > 0 ? 1 : std::max(1, partition.runs / partition.cut_tiles);
-  return static_cast<int>(kBytes / ck_tile::HopperOperand::kDepthBytes /
-                          (matrices.c.rows + matrices.c.cols) / matrices.batches / parts);
+  const int64_t steps = kBytes / ck_tile::HopperOperand::kDepthBytes /
+                        (matrices.c.rows + matrices.c.cols) / matrices.batches / parts;
+  return static_cast<int>(layout.leaves_room ? steps : std::min<int64_t>(steps, 4));
 }
 
 }  // namespace
 
 ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matrices& matrices,
-                                           const ck_tile::TilePartition& partition,
-                                           void* partial_sums) {
-  using ck_tile::HopperLayout;
+                                           const TilePartition& partition, void* partial_sums) {
   const HopperLayout layout(computed);
   const OutputView& c = matrices.c;
   const DataType c_type = computed.types.c;
-  const bool a_read_once = is_read_once(matrices.a, partition.tile_cols, matrices.batches);
-  const bool b_read_once = is_read_once(matrices.b, partition.tile_rows, matrices.batches);
+  const bool a_streamed = is_streamed(matrices.a, partition.tile_cols, matrices.batches, partition);
+  const bool b_streamed = is_streamed(matrices.b, partition.tile_rows, matrices.batches, partition);
   ck_tile::HopperProblem problem{
       .a = make_tensor_map(
-          boxed(matrices.a.view, matrices.batches, computed.types.compute, layout.a)),
+          boxed(matrices.a.view, matrices.batches, computed.types.compute, layout.a, a_streamed)),
       .b = make_tensor_map(
-          boxed(matrices.b.view, matrices.batches, computed.types.compute, layout.b)),
+          boxed(matrices.b.view, matrices.batches, computed.types.compute, layout.b, b_streamed)),
       .c = {},
       .c_remainder = {},
       .output = c,
@@ -71,10 +79,10 @@ ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matri
       .a_batched = matrices.a.view.batch_stride != 0 ? 1 : 0,
       .b_batched = matrices.b.view.batch_stride != 0 ? 1 : 0,
       .store_with_tma = !computed.config.swap && tma_can_store(c, matrices.batches, c_type),
-      .a_read_once = a_read_once,
-      .b_read_once = b_read_once,
-      // A kernel that is bound by memory has no idle bandwidth to prefetch with.
-      .prefetch_steps = a_read_once || b_read_once ? 0 : steps_to_prefetch(matrices, partition)};
+      .a_streamed = a_streamed,
+      .b_streamed = b_streamed,
+      .stages_keeping_b = 0,
+      .prefetch_steps = steps_to_prefetch(matrices, partition, layout)};
   if (!problem.store_with_tma) return problem;
 
   BoxedTensor pieces{c.data,

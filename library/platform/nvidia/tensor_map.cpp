@@ -20,6 +20,7 @@ auto find_encoder() {
 
 CUtensorMapDataType element_type(DataType type) {
   if (type == DataType::tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  if (size_of(type) == 8) return CU_TENSOR_MAP_DATA_TYPE_UINT64;
   if (size_of(type) == 4) return CU_TENSOR_MAP_DATA_TYPE_UINT32;
   return size_of(type) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
 }
@@ -43,11 +44,12 @@ ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
   const std::array<cuuint32_t, 3> every_element{1, 1, 1};
 
   CUtensorMap map;
-  const CUresult status =
-      encode(&map, element_type(tensor.type), lengths.size(), const_cast<void*>(tensor.data),
-             lengths.data(), strides.data(), box.data(), every_element.data(),
-             CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult status = encode(
+      &map, element_type(tensor.type), lengths.size(), const_cast<void*>(tensor.data),
+      lengths.data(), strides.data(), box.data(), every_element.data(),
+      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor),
+      tensor.streamed ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     throw std::runtime_error(
         fmt::format("cuTensorMapEncodeTiled failed with error {}", static_cast<int>(status)));

@@ -19,6 +19,8 @@ struct BoxedTensor {
   int box_row_bytes;
   int box_rows;
   bool swizzled = true;
+  /// L2 then fetches two lines at a time, which suits DRAM.
+  bool streamed = false;
 };
 
 ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor);

@@ -84,8 +84,7 @@ void expect_no_conflict() {
   SCOPED_TRACE(testing::Message() << size_of(Type) << "-byte operands, size " << Size);
   EXPECT_EQ((worst_conflict<Warp, 4>()), 1);
   EXPECT_EQ((worst_conflict<Warp, 8>()), 1);
-  // The swizzle has eight values, and gfx950 reads 16 rows at once.
-  EXPECT_LE((worst_conflict<Warp, 16>()), kLanesAtOnce / 8);
+  EXPECT_EQ((worst_conflict<Warp, 16>()), 1);
 }
 
 TEST(SharedTile, GivesEveryChunkAPlaceOfItsOwn) {

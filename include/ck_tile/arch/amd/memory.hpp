@@ -87,7 +87,7 @@ template <int RowChunks>
 CK_TILE_HOST_DEVICE constexpr int swizzle(int row) {
 #if defined(__gfx950__)
   if constexpr (RowChunks == 4) return (row >> 1 & 2) ^ (row >> 3 & 1) * 3;
-  return row >> 1 & 7;
+  return RowChunks == 8 ? row >> 1 & 7 : row & 15;
 #else
   return ((row >> 1 & 3) | (row & 1) << 2) & (RowChunks - 1);
 #endif

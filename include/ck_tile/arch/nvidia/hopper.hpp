@@ -90,13 +90,13 @@ CK_TILE_DEVICE void prefetch_box(const TensorMap& map, BoxOrigin at) {
                : "memory");
 }
 
-/// Tells L2 whether to give up what a load brings before anything else.
+/// Tells L2 whether to give up what a load brings before anything else. The default is the word for
+/// no policy: with `evict_normal`, neighbouring blocks' requests for one line are no longer merged.
 CK_TILE_DEVICE uint64_t cache_policy(bool evict_first) {
+  constexpr uint64_t kNone = uint64_t{1} << 60;
   uint64_t first = 0;
-  uint64_t normal = 0;
   asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-  return evict_first ? first : normal;
+  return evict_first ? first : kNone;
 }
 
 CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full,

@@ -57,9 +57,12 @@ struct HopperProblem {
   int b_batched;
   /// False where TMA cannot address the output, and threads store it.
   bool store_with_tma;
-  /// An operand that is read once should not push others out of L2.
-  bool a_read_once;
-  bool b_read_once;
+  /// An operand that nobody comes back for should not push others out of L2.
+  bool a_streamed;
+  bool b_streamed;
+  /// Where all of a block's tiles have the same B, and it fits the stages, it is loaded only once.
+  /// The block then uses this many stages, a multiple of the steps; otherwise this is 0.
+  int stages_keeping_b;
   /// The steps of a block's first work that it brings into L2 while the kernel before it ends.
   int prefetch_steps;
 };

@@ -33,10 +33,7 @@ class HopperGemm {
   };
   static_assert(sizeof(Shared) <= HopperLayout::kSharedLimit);
   static constexpr int kThreads = Given.config.threads + (kBorrowsRegisters ? 128 : 32);
-  static constexpr int kMinBlocks = sizeof(Shared) <= HopperLayout::kHalfSharedLimit &&
-                                            kLayout.consumers * kLayout.sum_registers <= 128
-                                        ? 2
-                                        : 1;
+  static constexpr int kMinBlocks = kLayout.leaves_room ? 2 : 1;
 
   CK_TILE_DEVICE static void run([[maybe_unused]] const Args& args,
                                  [[maybe_unused]] Shared& shared) {
@@ -86,6 +83,10 @@ class HopperGemm {
     return {rank().row * kLayout.block.m, rank().col * kLayout.block.n};
   }
 
+  CK_TILE_DEVICE static int stages_keeping_b(const Args& args) {
+    return Given.grouped ? 0 : args.problems[0].stages_keeping_b;
+  }
+
   /// Calls `body(problem, batch, where this block's tile starts, work)`. The first call comes
   /// while the kernel before this one may still be running.
   template <class Body>
@@ -105,7 +106,7 @@ class HopperGemm {
   }
 
   CK_TILE_DEVICE static void produce(const Args& args, Shared& shared) {
-    Loop loop(shared.stages, shared.barriers, rank());
+    Loop loop(shared.stages, shared.barriers, rank(), stages_keeping_b(args));
     bool first = true;
     for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
       if (first) {
@@ -125,7 +126,7 @@ class HopperGemm {
     constexpr int kRows = kLayout.bands * arch::kWgmmaRows;
     const int consumer = warp / 4;
     const int first_row = kLayout.ping_pong ? 0 : consumer * kRows;
-    Loop loop(shared.stages, shared.barriers, rank());
+    Loop loop(shared.stages, shared.barriers, rank(), stages_keeping_b(args));
     Store store(shared.pieces[warp]);
     int turn = -1;
     for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {

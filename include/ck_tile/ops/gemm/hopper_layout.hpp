@@ -33,7 +33,7 @@ struct HopperOperand {
 
 struct HopperLayout {
   static constexpr int kSharedLimit = 227 * 1024;
-  /// A block that takes no more lets the next kernel's block start beside it.
+
   static constexpr int kHalfSharedLimit = 113 * 1024;
   static constexpr int kBarrierBytes = 1024;
   /// Each warp sends its 16 rows of the output out in pieces this wide.
@@ -56,6 +56,8 @@ struct HopperLayout {
   int piece_cols;
   int stages = 0;
   int piece_buffers = 0;
+  /// Another block, of this kernel or the next, fits on the same unit.
+  bool leaves_room = false;
 
   /// `spec` is `as_computed`.
   CK_TILE_HOST_DEVICE constexpr explicit HopperLayout(const GemmSpec& spec)
@@ -74,7 +76,8 @@ struct HopperLayout {
         spec.config.buffers > 0 ? spec.config.buffers : (room - one_piece_each) / stage_bytes();
     const int used = stages * stage_bytes();
     const int half_room = kHalfSharedLimit - kBarrierBytes;
-    const int left = (used + one_piece_each <= half_room ? half_room : room) - used;
+    leaves_room = used + one_piece_each <= half_room && consumers * sum_registers <= 128;
+    const int left = (leaves_room ? half_room : room) - used;
     piece_buffers = min(left / one_piece_each, bands * ceil_div(block.n, piece_cols));
   }
 

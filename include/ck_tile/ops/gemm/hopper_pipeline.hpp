@@ -106,27 +106,35 @@ class HopperPipeline {
   };
 
   /// `rank` is this block's place in the cluster.
-  CK_TILE_DEVICE HopperPipeline(Stages& stages, Barriers& barriers, Coord rank)
-      : stages_(stages), barriers_(barriers), rank_(rank) {}
+  CK_TILE_DEVICE HopperPipeline(Stages& stages, Barriers& barriers, Coord rank,
+                                int stages_keeping_b)
+      : stages_(stages),
+        barriers_(barriers),
+        rank_(rank),
+        keeps_b_(stages_keeping_b > 0),
+        ring_(keeps_b_ ? stages_keeping_b : kStages) {}
 
   /// Loads the steps of `work` for the block whose tile starts at `at`.
   CK_TILE_DEVICE void produce(const HopperProblem& problem, int batch, Coord at, Work work) {
     constexpr int kOneColumn = (1 << kCluster.m) - 1;
     constexpr int kOneRow = ((1 << kClusterSize) - 1) / kOneColumn;
-    const uint64_t a_policy = arch::cache_policy(problem.a_read_once);
-    const uint64_t b_policy = arch::cache_policy(problem.b_read_once);
+    const uint64_t a_policy = arch::cache_policy(problem.a_streamed);
+    const uint64_t b_policy = arch::cache_policy(problem.b_streamed);
+
     CK_TILE_ROLLED
     for (int step = work.first_step; step < work.first_step + work.steps; ++step, advance()) {
       Stage& stage = stages_[stage_];
       arch::Mbarrier& full = barriers_.full[stage_];
       barriers_.empty[stage_].wait(parity_ ^ 1);
-      full.arrive_expecting(kStageBytes);
+      const bool has_b = keeps_b_ && lapped_;
+      full.arrive_expecting(has_b ? int{sizeof(ATile)} : kStageBytes);
       for_each_box(
           problem, batch, at, step,
           [&](int offset, arch::BoxOrigin box) {
             stage.a.load(offset, problem.a, box, full, kOneRow << rank_.row, a_policy);
           },
           [&](int offset, arch::BoxOrigin box) {
+            if (has_b) return;
             stage.b.load(offset, problem.b, box, full, kOneColumn << rank_.col * kCluster.m,
                          b_policy);
           });
@@ -199,8 +207,9 @@ class HopperPipeline {
 
   /// Passes over stages that belong to the other warpgroup.
   CK_TILE_DEVICE void skip(int steps) {
-    parity_ ^= (stage_ + steps) / kStages % 2;
-    stage_ = (stage_ + steps) % kStages;
+    const uint32_t laps = static_cast<uint32_t>(stage_ + steps) / ring_;
+    parity_ ^= static_cast<int>(laps % 2);
+    stage_ += steps - static_cast<int>(laps) * ring_;
   }
 
  private:
@@ -300,14 +309,18 @@ class HopperPipeline {
   }
 
   CK_TILE_DEVICE void advance() {
-    if (++stage_ < kStages) return;
+    if (++stage_ < ring_) return;
     stage_ = 0;
     parity_ ^= 1;
+    lapped_ = true;
   }
 
   Stages& stages_;
   Barriers& barriers_;
   Coord rank_;
+  bool keeps_b_;
+  int ring_;
+  bool lapped_ = false;
   int stage_ = 0;
   int parity_ = 0;
 };
