@@ -115,7 +115,8 @@ inline constexpr std::array kNarrow{
     Row{{.tile = {32, 64, 64}, .buffers = 1, .prefetch = 2}},
     Row{{.tile = {128, 128, 32}, .reduction = tree}, all, core},
     Row{{.tile = {128, 128, 32}, .reduction = atomic}, all, core},
-    Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled, core, common},
+    Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled},
+    Row{{.tile = {64, 128, 32}, .prefetch = 2}, preshuffled, core, common},
     Row{{.tile = {32, 128, 64}, .prefetch = 2}, preshuffled},
 };
 
@@ -134,7 +135,6 @@ inline constexpr std::array kWide{
     Row{{.tile = {32, 64, 64}, .buffers = 1, .prefetch = 2}},
     Row{{.tile = {64, 64, 64}, .reduction = tree}, tn, core},
     Row{{.tile = {64, 64, 64}, .reduction = atomic}, tn, core},
-    Row{{.tile = {64, 64, 64}, .prefetch = 2}, preshuffled},
 };
 
 inline constexpr std::array kNarrowGrouped{

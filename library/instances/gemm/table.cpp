@@ -85,7 +85,9 @@ bool fits_portable(const GemmSpec& spec) {
       (config.buffers == 0 ? 2 : config.buffers) * rows * block.k * widest_operand;
   const int sum_bytes = block.m * block.n * size_of(accumulator_of(compute)) / config.threads;
 
-  return shared_bytes <= kSharedLimit && sum_bytes <= (has_bytes(spec.types) ? 256 : 512) &&
+  const int room_beside_bytes = spec.b == Access::preshuffled ? 128 : 256;
+  return shared_bytes <= kSharedLimit &&
+         sum_bytes <= (has_bytes(spec.types) ? room_beside_bytes : 512) &&
          (config.instruction == 16 || kHasLargeInstructions);
 }
 
@@ -95,7 +97,7 @@ class FamilyTable {
       : family_(family), specs_(specs) {}
 
   void add_gemms() {
-    add(general(), Access::any, Access::any, false);
+    add(general(false), Access::any, Access::any, false);
     if (kBuildsHopper)
       add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64) : kHopper, false);
     add_rows(is_wide() ? std::span<const Row>(kWide) : kNarrow, false);
@@ -104,7 +106,7 @@ class FamilyTable {
 
   void add_grouped_gemms() {
     if (kTier == minimal && family_.core != Core::each_path) return;
-    add(general(), Access::any, Access::any, true);
+    add(general(true), Access::any, Access::any, true);
     if (kBuildsHopper)
       add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64).first(1) : kHopperGrouped, true);
     add_rows(is_wide() ? std::span<const Row>(kWideGrouped) : kNarrowGrouped, true);
@@ -113,10 +115,10 @@ class FamilyTable {
  private:
   bool is_wide() const { return size_of(family_.types.a) > 2; }
   bool sums_in_f64() const { return family_.types.compute == f32 || family_.types.compute == f64; }
-  GemmConfig general() const {
+  GemmConfig general(bool grouped) const {
     if (is_wide()) return {.tile = {64, 64, 64}};
-    return {.tile = has_bytes(family_.types) ? ck_tile::TileShape{64, 64, 32}
-                                             : ck_tile::TileShape{128, 128, 32}};
+    return {.tile = grouped || has_bytes(family_.types) ? ck_tile::TileShape{64, 64, 32}
+                                                        : ck_tile::TileShape{128, 128, 32}};
   }
 
   bool wants(const Row& row, bool grouped) const {

@@ -49,7 +49,7 @@ class Gemm {
     const int64_t row = int64_t{position.row} * kTile.m;
     const int64_t col = int64_t{position.col} * kTile.n;
     const int64_t k = int64_t{work.first_step} * kTile.k;
-    const int64_t k_end = k + int64_t{work.steps} * kTile.k;
+    const int64_t k_end = Spec.grouped ? args.views.a.depth : k + int64_t{work.steps} * kTile.k;
     const OperandView a =
         args.views.a.from<scalar_t<Spec.types.a>>(position.batch, row + corner.row, k, k_end);
     const OperandView b =

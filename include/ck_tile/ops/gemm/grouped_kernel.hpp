@@ -9,8 +9,16 @@ template <GemmSpec Spec>
 class GroupedGemm {
   static_assert(Spec.config.cluster.size() == 1);
   using Fast = Gemm<Spec>;
-  using General = Gemm<GemmSpec{Spec.types, Access::any, Access::any, Spec.config, true}>;
   static constexpr TileShape kTile = Spec.config.tile;
+  /// Gathered elements take a register each, so this loop is as shallow as a tile can be.
+  static constexpr int kGeneralDepth =
+      4 * kChunkBytes / sizeof(typename WarpGemm<Spec.types>::Operand);
+  using General =
+      Gemm<GemmSpec{Spec.types,
+                    Access::any,
+                    Access::any,
+                    {.tile = {kTile.m, kTile.n, kGeneralDepth}, .threads = Spec.config.threads},
+                    true}>;
 
  public:
   using Args = GroupedGemmArgs;

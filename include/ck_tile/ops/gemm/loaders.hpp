@@ -49,9 +49,18 @@ class GatheredChunk {
 
 namespace detail {
 
-/// The chunks of a tile that each thread brings. In a small tile, some threads have none.
+/// The chunks of a tile that each thread brings.
 template <class Tile, int Threads>
 inline constexpr int kChunksPerThread = ceil_div(Tile::kRows * Tile::kRowChunks, Threads);
+
+/// Where a tile has fewer chunks than threads, the spare ones repeat the others' work. A branch
+/// around them would cut the K loop into pieces that the compiler schedules apart.
+template <class Tile, int Threads>
+CK_TILE_DEVICE int wrapped(int thread) {
+  constexpr uint32_t kChunks = Tile::kRows * Tile::kRowChunks;
+  static_assert(kChunks % Threads == 0 || Threads % kChunks == 0);
+  return kChunks < Threads ? static_cast<int>(thread % kChunks) : thread;
+}
 
 /// Walks along K through an operand that has a vector shape, with 32-bit offsets inside each tile.
 template <class Source, class Tile, Access Major>
@@ -92,9 +101,9 @@ class GatherLoader {
  public:
   using Fetched = Array<GatheredChunk<Convert>, detail::kChunksPerThread<Tile, Threads>>;
   static constexpr int kTransfers = Fetched::kSize;
-  static_assert(Tile::kRows * Tile::kRowChunks % Threads == 0);
 
-  CK_TILE_DEVICE GatherLoader(const OperandView& view, int thread) : view_(view), thread_(thread) {}
+  CK_TILE_DEVICE GatherLoader(const OperandView& view, int thread)
+      : view_(view), thread_(detail::wrapped<Tile, Threads>(thread)) {}
 
   CK_TILE_DEVICE Fetched fetch() {
     Fetched fetched;
@@ -135,7 +144,9 @@ class ChunkLoader {
   static constexpr int kTransfers = Fetched::kSize;
 
   CK_TILE_DEVICE ChunkLoader(const OperandView& view, int thread)
-      : walk_(view), row_(thread / Tile::kRowChunks), chunk_(thread % Tile::kRowChunks) {}
+      : walk_(view),
+        row_(detail::wrapped<Tile, Threads>(thread) / Tile::kRowChunks),
+        chunk_(thread % Tile::kRowChunks) {}
 
   CK_TILE_DEVICE Fetched fetch() {
     const arch::GlobalWindow window(walk_.tile());
@@ -150,7 +161,6 @@ class ChunkLoader {
   }
 
   CK_TILE_DEVICE void commit(const Fetched& fetched, Tile& tile) const {
-    if (kRowsAtOnce > Tile::kRows && row_ >= Tile::kRows) return;
     CK_TILE_UNROLL
     for (int i = 0; i < Fetched::kSize; ++i) {
       tile.write(row(i), chunk_, Convert::apply(fetched[i]));
@@ -181,7 +191,7 @@ class TransposingLoader {
   static constexpr int kTransfers = Fetched::kSize * kDepth;
 
   CK_TILE_DEVICE TransposingLoader(const OperandView& view, int thread)
-      : walk_(view), thread_(thread) {}
+      : walk_(view), thread_(detail::wrapped<Tile, Threads>(thread)) {}
 
   CK_TILE_DEVICE Fetched fetch() {
     const arch::GlobalWindow window(walk_.tile());
@@ -200,7 +210,6 @@ class TransposingLoader {
   }
 
   CK_TILE_DEVICE void commit(const Fetched& fetched, Tile& tile) const {
-    if (Tile::kRows * Tile::kRowChunks < Threads && patch(0).col >= Tile::kRowChunks) return;
     CK_TILE_UNROLL
     for (int i = 0; i < kChunks; ++i) {
       typename Convert::Elements elements;
