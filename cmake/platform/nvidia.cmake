@@ -10,7 +10,7 @@ find_package(CUDAToolkit REQUIRED)
 
 set(CK_KERNEL_LANGUAGE CUDA)
 # CMake 3.25.1 does not know that nvcc has C++20.
-set(CK_KERNEL_FLAGS -std=c++20 -Xfatbin=-compress-all )
+set(CK_KERNEL_FLAGS -std=c++20 -Xfatbin=-compress-all)
 if(CK_WERROR)
   list(APPEND CK_KERNEL_FLAGS -Werror=all-warnings)
 endif()

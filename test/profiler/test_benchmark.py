@@ -37,13 +37,13 @@ class Benchmark(unittest.TestCase):
         )
 
     def test_table_and_summary(self):
-        result = self.run_script("512x*", "2048x2048x2048-BF16-tn", "grouped")
+        result = self.run_script("512x*", "2048x2048x2048-BF16-tn", "*-even-*")
         self.assertEqual(result.returncode, 0, result.stderr)
         row = "| 512x4096x4096-bf16-tn | 500.0 | 1000.0 | 9 | 0.500 | `ours` | theirs |"
         self.assertIn(row, result.stdout)
         self.assertIn("On Card.", result.stdout)
         self.assertIn("| bf16 | 2 | 1.000 | 0.500 | 512x4096x4096-bf16-tn |", result.stdout)
-        arguments = json.loads(self.saved.read_text())["16-groups-4096x4096"]["argv"]
+        arguments = json.loads(self.saved.read_text())["16-groups-even-4096x4096"]["argv"]
         rows = arguments[arguments.index("-m") + 1].split(",")
         self.assertEqual((len(rows), rows[0], rows[-1]), (16, "1", "1024"))
 
