@@ -74,7 +74,6 @@ inline constexpr std::array kHopper{
 inline constexpr std::array kHopperInF64{
     Row{{.tile = {128, 64, 64}, .pipeline = hopper}, tn, core, rare},
     Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
-    Row{{.tile = {192, 64, 64}, .pipeline = hopper, .threads = 384}, tn},
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}, tn},
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, tn},
 };

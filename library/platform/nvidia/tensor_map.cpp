@@ -18,6 +18,14 @@ auto find_encoder() {
   return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
 }
 
+/// The encoder needs a context, which a thread that has only launched through us may not have yet.
+bool bind_context() {
+  int device = 0;
+  HIP_CHECK_ERROR(hipGetDevice(&device));
+  HIP_CHECK_ERROR(hipSetDevice(device));
+  return true;
+}
+
 CUtensorMapDataType element_type(DataType type) {
   if (type == DataType::tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
   if (size_of(type) == 8) return CU_TENSOR_MAP_DATA_TYPE_UINT64;
@@ -35,6 +43,7 @@ CUtensorMapSwizzle swizzle(const BoxedTensor& tensor) {
 
 ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
   static const auto encode = find_encoder();
+  [[maybe_unused]] thread_local const bool bound = bind_context();
   const int size = size_of(tensor.type);
   const auto lengths = ck_tile::bit_cast<std::array<cuuint64_t, 3>>(tensor.lengths);
   const std::array strides{static_cast<cuuint64_t>(tensor.outer_strides[0] * size),
