@@ -1,0 +1,59 @@
+// Choosing an instance for a problem, from a cost model or from a tuning file.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "ck/instance.hpp"
+
+namespace ck {
+
+struct SelectOptions {
+  /// A file that `store_tuning` wrote, whose winners are preferred. If empty, the file that the
+  /// environment variable `CK_TUNING_FILE` names, if any. A missing file holds no winners.
+  std::string tuning_file = {};
+  /// Whether the instance will be given the workspace that it asks for.
+  bool has_workspace = true;
+};
+
+/// The deterministic instance that should run `problem` fastest on the current device. It
+/// launches nothing, and the answer does not depend on addresses, which may all be null.
+/// Throws `std::runtime_error` with the reason if nothing can run it, or the file is damaged.
+CK_API const Instance& select(const Problem& problem, const SelectOptions& options = {});
+
+/// Selects an instance and launches it. A workspace smaller than
+/// `select(problem).workspace_bytes(problem)` is left unused, which costs only speed.
+CK_API void run(const Problem& problem, hipStream_t stream = nullptr, void* workspace = nullptr,
+                std::size_t workspace_bytes = 0);
+
+/// What `select` thinks of one instance.
+struct Verdict {
+  const Instance* instance = nullptr;
+  /// The cost model's estimate, or the stored time if `tuned`. Infinite where there is neither.
+  double microseconds = 0;
+  /// Why `select` cannot take it, or nothing. A tuner times those that have no refusal.
+  std::string refusal = {};
+  /// The tuning file names it as the winner.
+  bool tuned = false;
+};
+
+/// The instances of the problem's operation and types: what `select` returns, then the others
+/// that it could take, fastest first, then the refused ones. Throws as `select` does for an
+/// invalid problem, an unusable device or a damaged file.
+CK_API std::vector<Verdict> explain(const Problem& problem, const SelectOptions& options = {});
+
+/// The instance that ran a problem fastest on the current device, given its workspace.
+struct Winner {
+  Problem problem = {};
+  const Instance* instance = nullptr;
+  double microseconds = 0;
+};
+
+/// Merges `winners` into the tuning file at `path`, which it creates or replaces atomically.
+/// Threads and processes may do so at once. With no winners, it checks that this would work.
+/// Throws `std::runtime_error`, and changes nothing, if the file is damaged or cannot be written,
+/// or if `select` could not take a winner.
+CK_API void store_tuning(const std::string& path, const std::vector<Winner>& winners);
+
+}  // namespace ck

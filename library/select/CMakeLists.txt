@@ -1,0 +1,1 @@
+target_sources(ck_device_ops PRIVATE select.cpp)
