@@ -50,6 +50,7 @@ Device examine(int index) {
                                         hipGetErrorString(status))};
   }
   Device device = platform::describe(properties);
+  device.name = properties.name;
   if (!names_target(CK_TARGETS, device.target)) {
     device.why_unusable =
         fmt::format("the library was built for {}, and this device is {}; set GPU_TARGETS",

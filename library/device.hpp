@@ -15,6 +15,7 @@ struct Device {
   int dynamic_shared_limit = 0;
   /// Empty if there is a device and the library was built for it.
   std::string why_unusable = {};
+  std::string name = {};
 };
 
 const Device& current_device();

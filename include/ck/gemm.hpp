@@ -8,8 +8,9 @@
 
 namespace ck {
 
-/// The instances for a `GemmProblem` of this kind. The first accepts every valid one. The list is
-/// empty for types that the library was built without.
+/// The instances for a `GemmProblem` of this kind. The first is automatic, the second is the
+/// general kernel, and both accept every valid one. The list is empty for types that the library
+/// was built without.
 CK_API std::vector<const Instance*> gemm_instances(const GemmKind& kind);
 
 /// The same for a `GroupedGemmProblem` or an `IndirectGemmProblem`.

@@ -20,6 +20,8 @@ struct InstanceTraits {
   bool general = false;
   /// The same input gives the same bits, run after run.
   bool deterministic = true;
+  /// It has no kernel or tile of its own, and runs the instance that `select` picks.
+  bool automatic = false;
 };
 
 /// Instances live as long as the library. Threads, streams and devices may share them.
@@ -65,10 +67,10 @@ class CK_API Instance {
   InstanceTraits traits_;
 };
 
-/// Every instance in the library, in a stable order. Needs no GPU.
+/// Every instance in the library but the automatic ones, in a stable order. Needs no GPU.
 CK_API const std::vector<const Instance*>& all_instances();
 
-/// The instance of that name, or null.
+/// The instance of that name, which may be an automatic one, or null.
 CK_API const Instance* find_instance(std::string_view name);
 
 /// Why no instance at all can run `problem` (a negative size, say), or nothing if it is valid.

@@ -12,6 +12,7 @@ namespace ck {
 struct SelectOptions {
   /// A file that `store_tuning` wrote, whose winners are preferred. If empty, the file that the
   /// environment variable `CK_TUNING_FILE` names, if any. A missing file holds no winners.
+  /// A process reads a file once, and again after it calls `store_tuning`.
   std::string tuning_file = {};
   /// Whether the instance will be given the workspace that it asks for.
   bool has_workspace = true;
@@ -42,6 +43,10 @@ struct Verdict {
 /// that it could take, fastest first, then the refused ones. Throws as `select` does for an
 /// invalid problem, an unusable device or a damaged file.
 CK_API std::vector<Verdict> explain(const Problem& problem, const SelectOptions& options = {});
+
+/// The problem as ckProfiler's arguments, such as "gemm --dtype f16 --layout tn -m 1 -n 64 -k 64".
+/// Problems with the same text share a winner. Throws `std::runtime_error` for an invalid one.
+CK_API std::string describe(const Problem& problem);
 
 /// The instance that ran a problem fastest on the current device, given its workspace.
 struct Winner {

@@ -11,6 +11,7 @@
 #include "gemm/grouped_instance.hpp"
 #include "gemm/names.hpp"
 #include "instances/gemm/table.hpp"
+#include "select/automatic.hpp"
 
 namespace ck {
 namespace gemm {
@@ -24,7 +25,7 @@ std::unordered_map<std::string_view, ck_tile::KernelImage>& registered() {
 std::vector<const Instance*> list_for(const GemmKind& kind, bool grouped) {
   const KernelInstance* general = general_instance(types_of(kind), grouped);
   if (general == nullptr) return {};
-  std::vector<const Instance*> list{general};
+  std::vector<const Instance*> list{automatic_instance(*general), general};
   for (const KernelInstance* instance : catalogue()) {
     if (instance != general && instance->spec().grouped == grouped &&
         is_listed_for(*instance, kind)) {

@@ -1,43 +1,45 @@
 #include "ck/select.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+#include <cmath>
+#include <tuple>
 
-#include "gemm/cost.hpp"
+#include "select/choice.hpp"
+#include "select/family.hpp"
 
 namespace ck {
 
+const Instance& select(const Problem& problem, const SelectOptions& options) {
+  return *choose(problem, find_tuning(options.tuning_file).get(), options.has_workspace).instance;
+}
+
+void run(const Problem& problem, hipStream_t stream, void* workspace, std::size_t workspace_bytes) {
+  launch_choice(problem, find_tuning({}).get(), stream, workspace, workspace_bytes);
+}
+
 std::vector<Verdict> explain(const Problem& problem, const SelectOptions& options) {
-  for (const std::string& why : {why_invalid(problem), why_device_unusable()}) {
-    if (!why.empty()) throw std::runtime_error(why);
-  }
+  const Verdict chosen =
+      decide(problem, find_tuning(options.tuning_file).get(), options.has_workspace);
+  const Family& family = family_of(problem);
   std::vector<Estimate> estimates;
-  gemm::estimate(problem, options.has_workspace, estimates);
+  family.estimate(problem, options.has_workspace, estimates);
+
   std::vector<Verdict> verdicts;
-  for (const auto& [instance, microseconds] : estimates) {
-    verdicts.push_back({instance, microseconds, instance->why_unsupported(problem)});
+  for (const Instance* instance : family.candidates(problem)) {
+    Verdict verdict{instance, HUGE_VAL, why_not_selectable(*instance, problem)};
+    const auto estimate = std::ranges::find(estimates, instance, &Estimate::instance);
+    if (estimate != estimates.end() && verdict.refusal.empty()) {
+      verdict.microseconds = estimate->microseconds;
+    }
+    verdicts.push_back(instance == chosen.instance ? chosen : verdict);
   }
-  std::ranges::stable_sort(verdicts, {}, [](const Verdict& verdict) {
-    return std::pair{!verdict.refusal.empty(), verdict.microseconds};
+  std::ranges::stable_sort(verdicts, {}, [&](const Verdict& verdict) {
+    return std::tuple{verdict.instance != chosen.instance, !verdict.refusal.empty(),
+                      verdict.microseconds};
   });
   return verdicts;
 }
 
-const Instance& select(const Problem& problem, const SelectOptions& options) {
-  const std::vector<Verdict> verdicts = explain(problem, options);
-  if (verdicts.empty()) throw std::runtime_error("the library was built without these types");
-  if (!verdicts[0].refusal.empty()) throw std::runtime_error(verdicts[0].refusal);
-  return *verdicts[0].instance;
-}
-
-void run(const Problem& problem, hipStream_t stream, void* workspace, std::size_t workspace_bytes) {
-  const Instance& best = select(problem);
-  if (best.workspace_bytes(problem) > workspace_bytes) workspace = nullptr;
-  best.launch(problem, stream, workspace);
-}
-
-void store_tuning(const std::string& path, const std::vector<Winner>& /*winners*/) {
-  throw std::runtime_error(path + ": this build cannot write tuning files");
-}
+std::string describe(const Problem& problem) { return family_of(problem).describe(problem).text; }
 
 }  // namespace ck

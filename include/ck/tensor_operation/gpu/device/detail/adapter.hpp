@@ -88,7 +88,7 @@ template <class Operation, class Implementation>
 struct Factory {
   using DeviceOp = Operation;
 
-  /// In a stable order. The first accepts every valid problem.
+  /// In a stable order. The first accepts every valid problem, and runs what `ck::select` picks.
   static std::vector<std::unique_ptr<Operation>> GetInstances() {
     std::vector<std::unique_ptr<Operation>> operators;
     for (const Instance* instance : Implementation::instances()) {

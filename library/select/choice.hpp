@@ -1,0 +1,31 @@
+// The choice of an instance, and the cache of choices. A null `tuning` holds no winners.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "ck/select.hpp"
+#include "select/tuning.hpp"
+
+namespace ck {
+
+/// Why selection cannot take `instance` for `problem`, or nothing.
+std::string why_not_selectable(const Instance& instance, const Problem& problem);
+
+/// The tuned winner, or else the cheapest that accepts; without an instance if none does. Throws
+/// for an invalid problem, an unusable device or a damaged file.
+Verdict decide(const Problem& problem, const Tuning* tuning, bool has_workspace);
+
+struct Choice {
+  const Instance* instance;
+  std::size_t workspace_bytes;
+};
+
+/// As `decide`, but it remembers and logs the problem, and throws if no instance accepts.
+Choice choose(const Problem& problem, const Tuning* tuning, bool has_workspace);
+
+/// Launches the best choice that can do with the workspace.
+void launch_choice(const Problem& problem, const Tuning* tuning, hipStream_t stream,
+                   void* workspace, std::size_t workspace_bytes);
+
+}  // namespace ck

@@ -1,0 +1,69 @@
+// A problem as a sequence of numbers, for the cache of choices. Two problems give the same numbers
+// only if they are equally valid and differ in nothing but addresses.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ck/problem.hpp"
+
+namespace ck {
+
+/// Calls `sink(std::int64_t)` with each number, and allocates nothing. The problem may be invalid.
+template <class Sink>
+struct KeyWriter {
+  Sink sink;
+
+  template <class... Fields>
+  void operator()(const Fields&... fields) {
+    (add(fields), ...);
+  }
+
+ private:
+  void add(const GemmProblem& p) {
+    (*this)(p.a, p.b, p.c, p.compute_type, p.hints.split_k, p.hints.stream_k,
+            p.hints.stream_k_blocks);
+  }
+  void add(const GroupedGemmProblem& p) { add(p.groups); }
+  void add(const IndirectGemmProblem& p) {
+    (*this)(p.kind.a, p.kind.b, p.kind.c, p.kind.a_layout, p.kind.b_layout, p.kind.compute_type,
+            p.kind.b_packing, p.group_count);
+    add_pointer(p.groups, alignof(GemmGroup));
+  }
+
+  void add(const Problem& problem) {
+    add(problem.index());
+    std::visit([this](const auto& alternative) { this->add(alternative); }, problem);
+  }
+  template <class Pointee>
+  void add(const BasicTensor<Pointee>& tensor) {
+    (*this)(tensor.type, tensor.packing, tensor.lengths, tensor.strides);
+    add_pointer(tensor.data, size_of(tensor.type));
+  }
+  template <class T>
+  void add(const std::vector<T>& values) {
+    add(values.size());
+    for (const T& value : values) add(value);
+  }
+  template <class T>
+  void add(const std::optional<T>& value) {
+    add(value.has_value());
+    if (value) add(*value);
+  }
+  template <class T>
+    requires(std::is_integral_v<T> || std::is_enum_v<T>)
+  void add(T value) {
+    sink(static_cast<std::int64_t>(value));
+  }
+  void add_pointer(const void* pointer, std::uintptr_t alignment) {
+    const std::int64_t misalignment = reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1);
+    sink(pointer == nullptr ? -1 : misalignment);
+  }
+};
+
+template <class Sink, class... Fields>
+void write_key(Sink sink, const Fields&... fields) {
+  KeyWriter<Sink>{sink}(fields...);
+}
+
+}  // namespace ck
