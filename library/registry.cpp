@@ -54,7 +54,8 @@ const Instance* find_instance(std::string_view name) {
   static const auto& by_name = *[] {
     auto* index = new std::unordered_map<std::string_view, const Instance*>;
     for (const Instance* instance : all_instances()) index->emplace(instance->name(), instance);
-    for (const Instance* instance : automatic_instances()) index->emplace(instance->name(), instance);
+    for (const Instance* instance : automatic_instances())
+      index->emplace(instance->name(), instance);
     return index;
   }();
   const auto found = by_name.find(name);

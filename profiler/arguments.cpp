@@ -26,9 +26,13 @@ void Arguments::reject(const Parameter& parameter, const std::string& why) const
   throw std::invalid_argument(fmt::format("{}: {}", describe(parameter), why));
 }
 
-std::string Arguments::text(const Parameter& parameter) const {
+const std::string& Arguments::verbatim(const Parameter& parameter) const {
   if (!has(parameter)) reject(parameter, "this argument is required; see --help");
-  std::string text = values_.at(&parameter).text;
+  return values_.at(&parameter).text;
+}
+
+std::string Arguments::text(const Parameter& parameter) const {
+  std::string text = verbatim(parameter);
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
   return text;
 }

@@ -38,6 +38,7 @@ class Arguments {
   std::string describe(const Parameter& parameter) const;
   [[noreturn]] void reject(const Parameter& parameter, const std::string& why) const;
 
+  const std::string& verbatim(const Parameter& parameter) const;
   /// In lower case.
   std::string text(const Parameter& parameter) const;
   std::int64_t integer(const Parameter& parameter, Range range,

@@ -5,14 +5,24 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <stdexcept>
 #include <utility>
 
+#include "profiler/progress.hpp"
 #include "profiler/reports.hpp"
+#include "profiler/tune.hpp"
 
 namespace ck::profiler {
 namespace {
+
+constexpr Parameter kShapes{"", "shapes",
+                            "A CSV file with columns such as M, N, K, dtype and layout, or the log "
+                            "that CK_LOG_PROBLEMS names"};
+constexpr Parameter kOutput{"", "-o", "The tuning file, which is created or merged with"};
+
+Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &kHtml}; }
 
 std::vector<Operation> all_operations() {
   std::vector<Operation> operations = gemm_operations();
@@ -22,8 +32,8 @@ std::vector<Operation> all_operations() {
 
 Parameters flags_of(const Operation& operation) {
   Parameters flags = operation.flags;
-  flags.insert(flags.end(), {&kInstance, &kPeer, &kJson, &kVerify, &kInit, &kLog, &kTime, &kWarmUps,
-                             &kRepeats, &kRotate});
+  flags.insert(flags.end(), {&kInstance, &kPeer, &kExplain, &kJson, &kCsv, &kHtml, &kVerify, &kInit,
+                             &kLog, &kTime, &kWarmUps, &kRepeats, &kRotate});
   return flags;
 }
 
@@ -52,18 +62,30 @@ void assign_positions(const Operation& operation, const std::vector<std::string>
   }
 }
 
-void declare_arguments(const Operation& operation, CLI::App& app) {
-  app.add_option("positions")
-      ->description("CK's form, instead of flags: " + positional_usage(operation))
-      ->expected(0, -1)
-      ->allow_extra_args();
-  for (const Parameter* parameter : flags_of(operation)) {
+void declare_flags(const Parameters& flags, CLI::App& app) {
+  for (const Parameter* parameter : flags) {
     if (parameter->is_switch) {
       app.add_flag(parameter->flag)->description(parameter->help)->disable_flag_override();
     } else {
       app.add_option(parameter->flag)->description(parameter->help)->type_name("VALUE");
     }
   }
+}
+
+Arguments collect_flags(const Parameters& flags, const CLI::App& app, Arguments arguments) {
+  for (const Parameter* parameter : flags) {
+    const std::vector<std::string>& values = app.get_option(parameter->flag)->results();
+    if (!values.empty()) arguments.set(*parameter, values[0], false);
+  }
+  return arguments;
+}
+
+void declare_arguments(const Operation& operation, CLI::App& app) {
+  app.add_option("positions")
+      ->description("CK's form, instead of flags: " + positional_usage(operation))
+      ->expected(0, -1)
+      ->allow_extra_args();
+  declare_flags(flags_of(operation), app);
   app.footer(operation.notes);
 }
 
@@ -71,11 +93,7 @@ Arguments collect_arguments(const Operation& operation, const CLI::App& app) {
   const std::vector<std::string>& words = app.get_option("positions")->results();
   Arguments arguments(!words.empty());
   if (!words.empty()) assign_positions(operation, words, arguments);
-  for (const Parameter* parameter : flags_of(operation)) {
-    const std::vector<std::string>& values = app.get_option(parameter->flag)->results();
-    if (!values.empty()) arguments.set(*parameter, values[0], false);
-  }
-  return arguments;
+  return collect_flags(flags_of(operation), app, arguments);
 }
 
 Distribution read_distribution(const Arguments& arguments) {
@@ -122,16 +140,39 @@ void filter_instances(const Arguments& arguments, std::vector<const Instance*>& 
 
 bool run_operation(const Operation& operation, const Arguments& arguments) {
   const std::unique_ptr<Workload> workload = operation.make_workload(arguments);
+  if (arguments.has(kExplain)) {
+    for (const Parameter* other : {&kInstance, &kPeer, &kCsv, &kHtml}) {
+      if (arguments.has(*other)) arguments.reject(*other, "--explain runs nothing");
+    }
+    print_explanation(*workload, arguments.has(kJson));
+    return true;
+  }
   filter_instances(arguments, workload->instances);
+  FileReports files(arguments, {});
   try {
     const Options options = read_options(operation, arguments);
     const std::unique_ptr<Report> report = arguments.has(kJson)
                                                ? json_report(operation.name, *workload, options)
                                                : text_report(*workload, options);
-    return profile(*workload, options, *report).succeeded();
+    defer_interrupts();
+    return files.write_after([&] {
+      const Outcome outcome = profile(*workload, options, *report);
+      files.add("", *workload, outcome);
+      return outcome.succeeded();
+    });
   } catch (const PeerRefusal& refusal) {
     arguments.reject(kPeer, refusal.what());
   }
+}
+
+bool run_tune(const std::vector<Operation>& operations, const Arguments& arguments) {
+  const std::string& shapes = arguments.verbatim(kShapes);
+  const std::string& output = arguments.verbatim(kOutput);
+  FileReports files(arguments, {shapes, output});
+  Options options = read_options({}, arguments);
+  // A burst of small launches times the host. On the emulator, no time means anything.
+  options.always_race = !kEmulated;
+  return files.write_after([&] { return tune(shapes, output, operations, options, files); });
 }
 
 bool run(int argc, char** argv) {
@@ -150,6 +191,8 @@ bool run(int argc, char** argv) {
                                                 build.platform, build.targets));
   CLI::App* list = app.add_subcommand("list", "Every instance in the library; needs no GPU");
   list->add_flag(kJson.flag)->description(kJson.help);
+  CLI::App* tuner = app.add_subcommand("tune", "Time a list of problems, and store the winners");
+  declare_flags(tune_flags(), *tuner);
   for (const Operation& operation : operations) {
     declare_arguments(operation, *app.add_subcommand(operation.name, operation.description));
   }
@@ -171,6 +214,9 @@ bool run(int argc, char** argv) {
     list->count(kJson.flag) == 0 ? list_as_text() : list_as_json();
     return true;
   }
+  if (&command == tuner) {
+    return run_tune(operations, collect_flags(tune_flags(), command, Arguments(false)));
+  }
   const Operation& operation = *std::ranges::find(operations, command.get_name(), &Operation::name);
   return run_operation(operation, collect_arguments(operation, command));
 }
@@ -179,7 +225,11 @@ bool run(int argc, char** argv) {
 
 int run_command_line(int argc, char** argv) {
   try {
-    return run(argc, argv) ? 0 : 1;
+    const bool succeeded = run(argc, argv);
+    if (!interrupted()) return succeeded ? 0 : 1;
+    std::fflush(stdout);
+    fmt::print(stderr, "ckProfiler: interrupted; what was measured is kept\n");
+    return 128 + SIGINT;
   } catch (const std::exception& error) {
     std::fflush(stdout);
     fmt::print(stderr, "ckProfiler: {}\n", error.what());

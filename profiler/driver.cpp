@@ -1,22 +1,21 @@
 #include "profiler/driver.hpp"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <stdexcept>
 #include <utility>
 
+#include "ck/select.hpp"
 #include "ck/timing.hpp"
 #include "profiler/owned.hpp"
+#include "profiler/progress.hpp"
 #include "profiler/race.hpp"
 #include "profiler/storage.hpp"
 
 namespace ck::profiler {
 namespace {
 
-// Against a peer, whatever is not hopeless runs a short heat, and the best of each side a final.
+// In a race, whatever is not hopeless runs a short heat, and the best of each side a final.
 constexpr RaceLength kHeat{
     .turn_milliseconds = 0.3, .total_milliseconds = 300, .min_rounds = 1, .max_rounds = 7};
 constexpr RaceLength kFinal{
@@ -27,18 +26,6 @@ constexpr std::size_t kFinalistsPerSide = 4;
 bool is_hopeless(double milliseconds, double best_milliseconds) {
   return milliseconds > 2 * best_milliseconds + 0.02;
 }
-
-/// Shows what is happening on a terminal, for as long as it lives.
-class Progress {
- public:
-  explicit Progress(const std::string& text) { show(text); }
-  ~Progress() { show(""); }
-
- private:
-  static void show(const std::string& text) {
-    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{:.79}", text);
-  }
-};
 
 hipDeviceProp_t usable_device() {
   if (const std::string why = why_device_unusable(); !why.empty()) {
@@ -108,34 +95,18 @@ class Session {
       if (trial.ran()) log(Role::output);
     });
 
-    const std::vector<std::size_t> ranked = ranking(outcome_.trials);
-    if (ranked.empty()) return;
-    Trial& best = outcome_.best.emplace(outcome_.trials[ranked[0]]);
-    if (options_.retime_winner && options_.time && !kEmulated) {
+    const Instance* winner = name_winner();
+    if (winner != nullptr && options_.retime_winner && options_.time && !kEmulated && !stopped()) {
       config.cold_niters_ = 50;
       config.nrepeat_ = 200;
-      best.milliseconds = run(*workload_.instances[ranked[0] / problems_.size()], best.variant);
+      outcome_.best->milliseconds = run(*winner, outcome_.best->variant);
     }
   }
 
-  /// Gives the instances and the peer's candidates the same treatment.
-  void run_against_peer() {
-    std::vector<Problem> peer_problems;
-    for (const Tensors& copy : storage_.copies())
-      peer_problems.push_back(workload_.problem_for_peer(copy));
+  /// Gives the instances and any peer's candidates the same treatment.
+  void run_as_race() {
     Side theirs{outcome_.peers, /*failures_may_win=*/true};
-    theirs.contenders = options_.find_peers(
-        {peer_problems, stream_.get(), workspace_.GetDeviceBuffer(), plan_.workspace_bytes});
-    for (const Contender& contender : theirs.contenders) {
-      Trial& trial = theirs.trials.emplace_back(Trial{contender.name});
-      try {
-        attempt(trial, Overflow::saturates,
-                [&] { return rough_milliseconds(contender, stream_.get()); });
-      } catch (const PeerRefusal& refusal) {
-        trial.refusal = refusal.what();
-      }
-    }
-    if (theirs.ranked().empty()) throw PeerRefusal(theirs.trials.at(0).refusal);
+    if (options_.find_peers) enter_peers(theirs);
 
     Side ours{outcome_.trials, /*failures_may_win=*/false};
     for_each_trial([&](const Instance& instance, Trial& trial) {
@@ -147,17 +118,17 @@ class Session {
       attempt(trial, Overflow::wraps, [&] { return rough_milliseconds(contender, stream_.get()); });
     });
 
-    if (!ours.ranked().empty()) {
-      const Progress progress("racing the peer");
+    if (!ours.ranked().empty() && !stopped()) {
+      const Progress progress("racing");
       for (const auto& [trial, time] : run_race({&ours, &theirs}, SIZE_MAX, kHeat)) {
         trial->milliseconds = time;
       }
       for (const auto& [trial, time] : run_race({&ours, &theirs}, kFinalistsPerSide, kFinal)) {
         trial->median_milliseconds = time;
       }
-      outcome_.best = ours.trials[ours.ranked()[0]];
     }
-    outcome_.best_peer = theirs.trials[theirs.ranked()[0]];
+    name_winner();
+    if (options_.find_peers) outcome_.best_peer = theirs.trials[theirs.ranked()[0]];
     for (const Trial& trial : outcome_.trials) report_.trial(trial, outcome_);
     log(Role::output);
   }
@@ -171,11 +142,47 @@ class Session {
     std::vector<std::size_t> ranked() const { return ranking(trials, failures_may_win); }
   };
 
+  void enter_peers(Side& theirs) {
+    std::vector<Problem> peer_problems;
+    for (const Tensors& copy : storage_.copies())
+      peer_problems.push_back(workload_.problem_for_peer(copy));
+    theirs.contenders = options_.find_peers(
+        {peer_problems, stream_.get(), workspace_.GetDeviceBuffer(), plan_.workspace_bytes});
+    for (const Contender& contender : theirs.contenders) {
+      Trial& trial = theirs.trials.emplace_back(Trial{contender.name});
+      try {
+        attempt(trial, Overflow::saturates,
+                [&] { return rough_milliseconds(contender, stream_.get()); });
+      } catch (const PeerRefusal& refusal) {
+        trial.refusal = refusal.what();
+      }
+    }
+    if (theirs.ranked().empty()) throw PeerRefusal(theirs.trials.at(0).refusal);
+  }
+
+  /// Whether to leave out the next step.
+  bool stopped() { return outcome_.interrupted = interrupted(); }
+
+  /// Sets the outcome's best, and returns its instance or null. An automatic instance only repeats
+  /// another, whose name says more.
+  const Instance* name_winner() {
+    const auto instance_of = [&](std::size_t trial) {
+      return workload_.instances[trial / problems_.size()];
+    };
+    std::vector<std::size_t> ranked = ranking(outcome_.trials);
+    if (ranked.empty()) return nullptr;
+    std::ranges::stable_partition(
+        ranked, [&](std::size_t trial) { return !instance_of(trial)->traits().automatic; });
+    outcome_.best = outcome_.trials[ranked[0]];
+    return instance_of(ranked[0]);
+  }
+
   /// Adds a trial for each variant of each instance, and calls `function(instance, trial)`.
   template <class Function>
   void for_each_trial(Function function) {
+    countdown_.emplace(std::vector<double>(workload_.instances.size() * problems_.size(), 1));
     for (const Instance* instance : workload_.instances) {
-      for (std::size_t variant = 0; variant < problems_.size(); ++variant) {
+      for (std::size_t variant = 0; variant < problems_.size() && !stopped(); ++variant) {
         function(*instance,
                  outcome_.trials.emplace_back(Trial{
                      instance->name(), variant, instance->why_unsupported(problems_[variant][0])}));
@@ -185,8 +192,8 @@ class Session {
 
   /// Calls `run`, which returns milliseconds, on poisoned outputs, and checks them.
   void attempt(Trial& trial, Overflow overflow, const std::function<double()>& run) {
-    const Progress progress(fmt::format("{}/{} {}", outcome_.trials.size(),
-                                        workload_.instances.size() * problems_.size(), trial.name));
+    const Progress progress(
+        countdown_ ? countdown_->at(outcome_.trials.size() - 1) + ' ' + trial.name : trial.name);
     try {
       if (options_.verify) storage_.poison_outputs();
       trial.milliseconds = run();
@@ -235,13 +242,20 @@ class Session {
   Owned<hipStream_t> stream_{nullptr, hipStreamDestroy};
   /// By variant, then by copy.
   std::vector<std::vector<Problem>> problems_;
+  /// Through our own trials.
+  std::optional<Countdown> countdown_;
 };
 
 }  // namespace
 
 bool Outcome::succeeded() const {
   const auto failed = [](const Trial& trial) { return !trial.mismatch.empty(); };
-  return best && std::ranges::none_of(trials, failed) && !(best_peer && failed(*best_peer));
+  return best && !interrupted && std::ranges::none_of(trials, failed) &&
+         !(best_peer && failed(*best_peer));
+}
+
+void require_room(const Workload& workload, const Options& options) {
+  plan_memory(workload, options, usable_device().l2CacheSize);
 }
 
 Outcome profile(const Workload& workload, const Options& options, Report& report) {
@@ -249,10 +263,14 @@ Outcome profile(const Workload& workload, const Options& options, Report& report
   const MemoryPlan plan = plan_memory(workload, options, device.l2CacheSize);
   Outcome outcome{device.name,
                   element_bytes(workload, Role::input) + element_bytes(workload, Role::output)};
+  outcome.verified = options.verify;
+  for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
+    outcome.selected.push_back(select(workload.problem_without_data(variant)).name());
+  }
   report.begin(outcome);
   Session session(workload, options, plan, outcome, report);
-  if (options.find_peers) {
-    session.run_against_peer();
+  if (options.races()) {
+    session.run_as_race();
   } else {
     session.run_alone();
   }

@@ -33,9 +33,15 @@ struct Outcome {
   double bytes = 0;
   std::vector<Trial> trials = {};
   std::vector<Trial> peers = {};
-  /// The fastest that passed. The peer's is one that failed only if all of its candidates did.
+  /// The fastest that passed. Ours is automatic only if no other did. The peer's is one that failed
+  /// only if all of its candidates did.
   std::optional<Trial> best = {};
   std::optional<Trial> best_peer = {};
+  /// For each variant, the name of the instance that `ck::select` picks.
+  std::vector<std::string> selected = {};
+  bool verified = false;
+  /// Ctrl-C left trials or rounds out.
+  bool interrupted = false;
 
   bool succeeded() const;
 };
@@ -50,7 +56,10 @@ class Report {
   virtual void end(const Outcome& /*outcome*/) {}
 };
 
-/// Throws, before it allocates anything, if there is no usable device or too little memory.
+/// Throws if there is no usable device or too little memory.
+void require_room(const Workload& workload, const Options& options);
+
+/// Throws as `require_room` does before it allocates anything.
 Outcome profile(const Workload& workload, const Options& options, Report& report);
 
 }  // namespace ck::profiler

@@ -23,6 +23,7 @@ class JsonReport : public Report {
               {"bytes", outcome.bytes},
               {"verified", options_.verify},
               {"passed", outcome.succeeded()},
+              {"interrupted", outcome.interrupted},
               {"instances", Json::array()},
               {"best", outcome.best ? describe_ours(*outcome.best, outcome) : nullptr}};
     for (const auto& [name, role, shape] : workload_.operands) {
@@ -61,6 +62,7 @@ class JsonReport : public Report {
   Json describe_ours(const Trial& trial, const Outcome& outcome) const {
     Json json = describe(trial, outcome);
     json["settings"] = workload_.variants[trial.variant].settings;
+    if (trial.name == outcome.selected.at(trial.variant)) json["selected"] = true;
     return json;
   }
 

@@ -31,6 +31,11 @@ inline constexpr Parameter kInstance{
 inline constexpr Parameter kPeer{"", "--peer", "Time the vendor's library beside the best instance",
                                  true};
 inline constexpr Parameter kJson{"", "--json", "Print only JSON", true};
+inline constexpr Parameter kCsv{"", "--csv", "Write a row for each instance to this file"};
+inline constexpr Parameter kHtml{"", "--html",
+                                 "Write a page of tables and a roofline to this file"};
+inline constexpr Parameter kExplain{
+    "", "--explain", "Run nothing, and print how ck::select ranks the instances", true};
 
 enum class Role : std::uint8_t {
   input,
@@ -77,6 +82,13 @@ class Workload {
   virtual std::string summary(const std::string& instance, std::size_t variant,
                               const Speed& speed) const = 0;
 
+  /// With every pointer null.
+  Problem problem_without_data(std::size_t variant) const {
+    Tensors shapes;
+    for (const Operand& operand : operands) shapes.push_back(operand.shape);
+    return problem(shapes, variant);
+  }
+
   std::vector<Operand> operands;
   std::vector<const Instance*> instances;
   std::vector<Variant> variants;
@@ -97,6 +109,8 @@ struct Operation {
   bool ignores_extra_positions = false;
   /// Its own flags, beside those of every operation.
   Parameters flags = {};
+  /// Some of them take lists, separated by commas.
+  bool takes_lists = false;
   /// Ends its help.
   std::string notes = {};
   int warm_ups = 1;

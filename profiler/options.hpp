@@ -23,6 +23,10 @@ struct Options {
   bool retime_winner = false;
   /// Set to compare with a peer.
   FindPeers find_peers = {};
+  /// Even without a peer, time the instances against each other, and not one by one as CK does.
+  bool always_race = false;
+
+  bool races() const { return always_race || find_peers; }
 };
 
 }  // namespace ck::profiler

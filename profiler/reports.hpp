@@ -14,6 +14,12 @@ std::unique_ptr<Report> text_report(const Workload& workload, const Options& opt
 std::unique_ptr<Report> json_report(const std::string& operation, const Workload& workload,
                                     const Options& options);
 
+/// What `ck::explain` says of each variant.
+void print_explanation(const Workload& workload, bool as_json);
+
+/// A line for a wrong result, or nothing.
+void print_mismatch(const Trial& trial);
+
 /// Every instance in the library.
 void list_as_text();
 void list_as_json();

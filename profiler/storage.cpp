@@ -76,10 +76,10 @@ double element_bytes(const Workload& workload, Role role) {
 MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes) {
   const double input_bytes = element_bytes(workload, Role::input);
   MemoryPlan plan;
-  if (options.find_peers) {
+  if (options.races()) {
     plan.copies =
         copies_to_fill(4 * cache_bytes, input_bytes + element_bytes(workload, Role::output));
-    plan.workspace_bytes = kPeerWorkspaceBytes;
+    if (options.find_peers) plan.workspace_bytes = kPeerWorkspaceBytes;
   } else if (options.time) {
     plan.rotating_inputs = copies_to_fill(options.rotating_bytes, input_bytes);
   }
@@ -87,10 +87,8 @@ MemoryPlan plan_memory(const Workload& workload, const Options& options, double 
   if (options.verify) bytes += verification_bytes(workload);
   require_memory(bytes, workload.size_arguments);
 
-  Tensors shapes;
-  for (const Operand& operand : workload.operands) shapes.push_back(operand.shape);
   for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
-    const Problem problem = workload.problem(shapes, variant);
+    const Problem problem = workload.problem_without_data(variant);
     for (const Instance* instance : workload.instances) {
       plan.workspace_bytes = std::max(plan.workspace_bytes, instance->workspace_bytes(problem));
     }

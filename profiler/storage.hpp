@@ -18,7 +18,7 @@ double element_count(const OutputTensor& tensor);
 double element_bytes(const Workload& workload, Role role);
 
 struct MemoryPlan {
-  /// Of all the operands. Against a peer, they must not stay in the cache.
+  /// Of all the operands. In a race, they must not stay in the cache.
   std::size_t copies = 1;
   /// The copies that `launch_and_time` makes for itself, the original included.
   std::size_t rotating_inputs = 1;

@@ -42,6 +42,7 @@ class TextReport : public Report {
   void end(const Outcome& outcome) override {
     for (const Trial& peer : outcome.peers) print_mismatch(peer);
     const auto ran = std::ranges::count_if(outcome.trials, &Trial::ran);
+    if (outcome.interrupted && ran == 0) return;
     if (ran == 0) {
       fmt::print("FAILED: no instance supports this problem\n");
     } else if (options_.verify) {
@@ -64,15 +65,15 @@ class TextReport : public Report {
     return speed_of(trial.best_estimate(), workload_, outcome);
   }
 
-  static void print_mismatch(const Trial& trial) {
-    if (!trial.mismatch.empty()) fmt::print("{} is WRONG: {}\n", trial.name, trial.mismatch);
-  }
-
   const Workload& workload_;
   const Options& options_;
 };
 
 }  // namespace
+
+void print_mismatch(const Trial& trial) {
+  if (!trial.mismatch.empty()) fmt::print("{} is WRONG: {}\n", trial.name, trial.mismatch);
+}
 
 Speed speed_of(double milliseconds, const Workload& workload, const Outcome& outcome) {
   if (milliseconds == 0) return {};

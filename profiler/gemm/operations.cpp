@@ -29,9 +29,9 @@ Parameters flags_of(const GemmDialect& dialect) {
   const Parameters common{&kType, &kTypeB, &kTypeC,   &kComputeType, &kLayout, &kM,
                           &kN,    &kK,     &kStrideA, &kStrideB,     &kStrideC};
   if (dialect.grouping == Grouping::on_device) return common;
-  if (dialect.grouping == Grouping::on_host) return common + Parameters{&kSplitK};
-  return common + Parameters{&kBatch,        &kBatchStrideA, &kBatchStrideB,
-                             &kBatchStrideC, &kPreshuffle,   &kSplitK} +
+  if (dialect.grouping == Grouping::on_host) return common + Parameters{&kLayoutC, &kSplitK};
+  return common + Parameters{&kLayoutC,      &kBatch,      &kBatchStrideA, &kBatchStrideB,
+                             &kBatchStrideC, &kPreshuffle, &kSplitK} +
          (dialect.is_classic_stream_k ? Parameters{&kStreamKBlocks}
                                       : Parameters{&kStreamK, &kGridSize});
 }
@@ -57,6 +57,7 @@ Operation gemm_operation(Operation operation, const GemmDialect& dialect) {
   operation.ignores_extra_positions =
       dialect.is_classic_stream_k || dialect.grouping != Grouping::single;
   operation.flags = flags_of(dialect);
+  operation.takes_lists = dialect.grouping != Grouping::single;
   operation.notes = notes_of(dialect);
   operation.make_workload = [dialect](const Arguments& arguments) {
     return read_gemm(arguments, dialect);

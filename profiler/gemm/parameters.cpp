@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -14,6 +15,9 @@ using std::int64_t;
 
 constexpr Range kSize{.lowest = 0};
 constexpr Range kBatchStride{.highest = int64_t{1} << 62};
+/// As frameworks spell types: fp16, float16, bfloat16, int8.
+constexpr std::pair<std::string_view, std::string_view> kTypePrefixes[]{
+    {"fp", "f"}, {"float", "f"}, {"bfloat", "bf"}, {"int", "i"}};
 
 DataType read_type(const Arguments& arguments, const Parameter& parameter, DataType fallback) {
   if (!arguments.has(parameter)) return fallback;
@@ -21,7 +25,11 @@ DataType read_type(const Arguments& arguments, const Parameter& parameter, DataT
   for (int i = 0; i <= static_cast<int>(DataType::bf8_fnuz); ++i) {
     types[name_of(static_cast<DataType>(i))] = static_cast<DataType>(i);
   }
-  const auto found = types.find(arguments.text(parameter));
+  std::string given = arguments.text(parameter);
+  for (const auto& [spelling, ours] : kTypePrefixes) {
+    if (given.starts_with(spelling)) given.replace(0, spelling.size(), ours);
+  }
+  const auto found = types.find(given);
   if (found != types.end()) return found->second;
   std::vector<std::string> names;
   for (const auto& [name, type] : types) names.push_back(name);
@@ -66,11 +74,15 @@ std::pair<int64_t, int64_t> strides_of(int64_t rows, int64_t columns, MatrixLayo
   return {leading, batch_stride < 0 ? rows * leading : batch_stride};
 }
 
-void reject_overlapping_output(const Arguments& arguments, const GemmShape& shape) {
+void reject_overlapping_output(const Arguments& arguments, GemmShape shape) {
+  const bool transposed = shape.c_layout == MatrixLayout::column_major;
+  if (transposed) std::swap(shape.m, shape.n);
   const int64_t batch = shape.batch.value_or(1);
   if (shape.m == 0 || shape.n == 0 || batch == 0) return;
   if (shape.m > 1 && shape.leading.c < shape.n) {
-    arguments.reject(kStrideC, fmt::format("rows of C would overlap, as N is {}", shape.n));
+    arguments.reject(
+        kStrideC, fmt::format("{} of C would overlap, as {} is {}", transposed ? "columns" : "rows",
+                              transposed ? "M" : "N", shape.n));
   }
   // The matrices follow one another, or their rows interleave.
   const int64_t stride = shape.batch_strides.c;
@@ -106,6 +118,7 @@ std::vector<GemmShape> read_shapes(const Arguments& arguments, const GemmDialect
     GemmShape& shape = shapes.emplace_back(GemmShape{lists[&kM][i], lists[&kN][i], lists[&kK][i]});
     if (dialect.needs_batch || arguments.has(kBatch))
       shape.batch = arguments.integer(kBatch, kSize);
+    if (arguments.choice(kLayoutC, {"t", "n"}, 0) == 1) shape.c_layout = MatrixLayout::column_major;
     const auto batch_stride = [&](const Parameter& parameter) {
       if (!shape.batch && arguments.has(parameter)) arguments.reject(parameter, "needs --batch");
       return arguments.integer(parameter, kBatchStride, -1);
@@ -114,9 +127,8 @@ std::vector<GemmShape> read_shapes(const Arguments& arguments, const GemmDialect
         shape.m, shape.k, kind.a_layout, lists[&kStrideA][i], batch_stride(kBatchStrideA));
     std::tie(shape.leading.b, shape.batch_strides.b) = strides_of(
         shape.k, shape.n, kind.b_layout, lists[&kStrideB][i], batch_stride(kBatchStrideB));
-    std::tie(shape.leading.c, shape.batch_strides.c) =
-        strides_of(shape.m, shape.n, MatrixLayout::row_major, lists[&kStrideC][i],
-                   batch_stride(kBatchStrideC));
+    std::tie(shape.leading.c, shape.batch_strides.c) = strides_of(
+        shape.m, shape.n, shape.c_layout, lists[&kStrideC][i], batch_stride(kBatchStrideC));
     reject_overlapping_output(arguments, shape);
   }
   return shapes;

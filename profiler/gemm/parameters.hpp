@@ -16,13 +16,14 @@ inline constexpr Parameter kTypeC{"", "--dtype-c", "The type of C (default: the 
 inline constexpr Parameter kComputeType{"", "--compute", "What A and B are rounded to first"};
 inline constexpr Parameter kLayout{
     "layout", "--layout", "tt, tn (default), nt or nn: A, then B; t is row-major, n column-major"};
+inline constexpr Parameter kLayoutC{"", "--layout-c", "The layout of C: t (default) or n"};
 inline constexpr Parameter kM{"M", "-m", "Rows of A and C"};
 inline constexpr Parameter kN{"N", "-n", "Columns of B and C"};
 inline constexpr Parameter kK{"K", "-k", "Columns of A, and rows of B"};
 inline constexpr Parameter kStrideA{"StrideA", "--stride-a",
                                     "Leading dimension of A (default -1: packed)"};
 inline constexpr Parameter kStrideB{"StrideB", "--stride-b", "The same for B"};
-inline constexpr Parameter kStrideC{"StrideC", "--stride-c", "The same for C, which is row-major"};
+inline constexpr Parameter kStrideC{"StrideC", "--stride-c", "The same for C"};
 inline constexpr Parameter kBatch{"Batch", "--batch", "GEMMs in the batch"};
 inline constexpr Parameter kBatchStrideA{"BatchStrideA", "--batch-stride-a",
                                          "Elements from one A to the next (default -1: packed)"};

@@ -137,7 +137,7 @@ class GemmWorkload : public Workload {
     const double b =
         add("B", Role::input, kind().b, shape.k, shape.n, kind().b_layout, &PerMatrix::b);
     const double c =
-        add("C", Role::output, kind().c, shape.m, shape.n, MatrixLayout::row_major, &PerMatrix::c);
+        add("C", Role::output, kind().c, shape.m, shape.n, shape.c_layout, &PerMatrix::c);
     flop += 2 * c * static_cast<double>(shape.k);
     reference_bytes = std::max(reference_bytes, (a + b) * sizeof(double));
   }

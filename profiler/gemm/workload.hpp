@@ -24,6 +24,7 @@ struct GemmShape {
   PerMatrix leading = {};
   std::optional<std::int64_t> batch = {};
   PerMatrix batch_strides = {};
+  MatrixLayout c_layout = MatrixLayout::row_major;
 };
 
 /// Which `Problem` holds the shapes.

@@ -28,6 +28,7 @@ BlasGemm blas_gemm(const GemmProblem& problem) {
   if (a.type != b.type || (compute != a.type && compute != DataType::tf32)) {
     throw PeerRefusal("a BLAS does not convert its operands");
   }
+  if (blas_matrix(problem.c).transposed) throw PeerRefusal("the peer is given row-major C only");
   return {.m = static_cast<int>(b.lengths.back()),
           .n = static_cast<int>(a.lengths.end()[-2]),
           .k = static_cast<int>(a.lengths.back()),

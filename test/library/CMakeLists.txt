@@ -1,9 +1,22 @@
+add_library(gemm_cases STATIC gemm/gemm_case.cpp gemm/guarded_tensor.cpp)
+target_include_directories(gemm_cases PRIVATE ${PROJECT_SOURCE_DIR}/test)
+target_link_libraries(gemm_cases PRIVATE ck_device_ops fmt::fmt GTest::gmock)
+
 ck_add_test(library_test
-  registry_test.cpp gemm/every_instance_test.cpp gemm/gemm_case.cpp gemm/grouped_test.cpp
-  gemm/guarded_tensor.cpp gemm/large_test.cpp gemm/streams_test.cpp)
-target_link_libraries(library_test PRIVATE ck_profiler)
+  registry_test.cpp gemm/every_instance_test.cpp gemm/grouped_test.cpp gemm/large_test.cpp
+  gemm/streams_test.cpp)
+target_link_libraries(library_test PRIVATE gemm_cases ck_profiler)
 set_tests_properties(library_test PROPERTIES LABELS kernels)
 set_source_files_properties(gemm/gemm_case.cpp gemm/guarded_tensor.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+ck_add_test(select_test select/select_test.cpp select/tuning_test.cpp)
+target_link_libraries(select_test PRIVATE gemm_cases ck_internal)
+target_compile_options(select_test PRIVATE -O0)
+set_source_files_properties(select/tuning_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS CK_TUNING_SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/select/tuning_v1.json")
+
+add_executable(select_benchmark select/select_benchmark.cpp)
+target_link_libraries(select_benchmark PRIVATE ck_device_ops fmt::fmt)
 
 if(CK_PLATFORM STREQUAL emu)
   add_subdirectory(platform/emu)

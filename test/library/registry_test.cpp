@@ -34,7 +34,7 @@ TEST(Registry, ListsEveryInstanceBehindAGeneralOne) {
     for (const auto& list : {gemm_instances(kind), grouped_gemm_instances(kind)}) {
       ASSERT_FALSE(list.empty()) << describe(kind);
       EXPECT_TRUE(list[0]->traits().general && list[0]->traits().deterministic);
-      listed.insert(list.begin(), list.end());
+      listed.insert(list.begin() + 1, list.end());
     }
   }
   EXPECT_EQ(listed.size(), all_instances().size());

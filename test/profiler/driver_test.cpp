@@ -113,6 +113,13 @@ TEST_F(Driver, RacesWhatPassedAgainstTheBestPeerThatPassed) {
               outcome.best_peer->median_milliseconds > 0);
 }
 
+TEST_F(Driver, RacesWithoutAPeer) {
+  const Faulty faulty(Fault::one_nan);
+  const Outcome outcome = profile_with({&faulty, &sound_}, {.always_race = true});
+  EXPECT_TRUE(outcome.best && outcome.best->passed() && outcome.best->median_milliseconds > 0);
+  EXPECT_FALSE(outcome.best_peer);
+}
+
 TEST_F(Driver, APeerThatIsWrongOrLacksTheProblemFailsTheRun) {
   EXPECT_FALSE(profile_with({&sound_}, {.find_peers = peers_with({Fault::one_nan})}).succeeded());
   EXPECT_THROW(profile_with({&sound_}, {.find_peers = peers_with({Fault::declines})}), PeerRefusal);

@@ -222,7 +222,9 @@ class Named(Case):
 
     def test_best_is_the_fastest(self):
         report = self.report(f"gemm {SIZES}")
-        fastest = min(trial["ms"] for trial in report["instances"] if "refusal" not in trial)
+        automatic, *kernels = report["instances"]
+        self.assertEqual(automatic["name"], "gemm_f16_auto")
+        fastest = min(trial["ms"] for trial in kernels if "refusal" not in trial)
         self.assertEqual(report["best"]["ms"], fastest)
         self.assertEqual("times are emulated" in self.output(f"gemm {SIZES}"), report["emulated"])
 

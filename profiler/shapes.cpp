@@ -1,0 +1,239 @@
+#include "profiler/shapes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <regex>
+#include <set>
+#include <stdexcept>
+
+#include "profiler/csv.hpp"
+
+namespace ck::profiler {
+namespace {
+
+constexpr std::size_t kErrorsShown = 20;
+
+/// "Stride A", "stride_a" and "--stride-a" are one name.
+std::string plain(std::string_view text) {
+  std::string name;
+  for (const unsigned char c : text) {
+    if (std::isalnum(c) != 0) name += static_cast<char>(std::tolower(c));
+  }
+  return name;
+}
+
+/// A number as a spreadsheet shows it: 4096.0, or 4,096 where a comma cannot start a list.
+std::string plain_number(const std::string& cell, bool may_be_list) {
+  static const std::regex kZeroFraction(R"((-?\d+)[.,]00?)");
+  static const std::regex kGrouped(R"([1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*)");
+  // 1.000 could be one or a thousand, so it is left to be rejected.
+  static const std::regex kAmbiguous(R"(\d+[.,]000)");
+  constexpr std::size_t kLongest = 32;
+  if (cell.size() > kLongest || (may_be_list && cell.find(',') != std::string::npos)) return cell;
+  if (std::smatch match; std::regex_match(cell, match, kZeroFraction)) return match[1];
+  const bool grouped = std::regex_match(cell, kGrouped) && !std::regex_match(cell, kAmbiguous);
+  return grouped ? plain(cell) : cell;
+}
+
+bool is_on(const std::string& field, const std::string& value) {
+  const auto is_among = [&](const std::set<std::string>& words) {
+    return words.contains(plain(value));
+  };
+  if (is_among({"1", "on", "true", "yes"})) return true;
+  if (is_among({"0", "off", "false", "no"})) return false;
+  throw std::invalid_argument(fmt::format("{} {}: expected yes or no", field, value));
+}
+
+class Reader {
+ public:
+  Reader(const std::string& path, const std::vector<Operation>& operations,
+         const std::function<void(ShapeRow)>& take)
+      : path_(path), operations_(operations), take_(take) {
+    for (const Operation& operation : operations) {
+      for (const Parameter* parameter : operation.flags) {
+        const std::string field = plain(parameter->flag);
+        fields_.insert({{field, field}, {plain(parameter->position), field}});
+      }
+    }
+    fields_.erase("");
+  }
+
+  void read() {
+    const std::string text = read_text(path_);
+    const std::vector<CsvRow> words = split_csv(text, ' ');
+    if (std::ranges::any_of(words, is_command)) {
+      read_log(words);
+    } else {
+      read_table(text);
+    }
+    if (errors_.empty()) return;
+    const std::size_t count = errors_.size();
+    errors_.resize(std::min(count, kErrorsShown));
+    throw std::invalid_argument(fmt::format("nothing was timed, because of {} bad row{}:\n{}",
+                                            count, count == 1 ? "" : "s",
+                                            fmt::join(errors_, "\n")));
+  }
+
+ private:
+  /// By field.
+  using Values = std::map<std::string, std::string>;
+
+  static bool is_command(const CsvRow& row) {
+    return row.cells.size() > 2 && row.cells[0] == "ckProfiler" && row.cells[2].starts_with('-');
+  }
+
+  static bool is_blank(const CsvRow& row) {
+    return !row.is_open && std::ranges::all_of(row.cells, &std::string::empty);
+  }
+
+  /// The field that a heading or a flag names, or nothing.
+  std::string field_of(const std::string& heading) const {
+    const auto found = fields_.find(plain(heading));
+    return found == fields_.end() ? "" : found->second;
+  }
+
+  bool is_flag(const std::string& word) const {
+    return word.starts_with('-') && !field_of(word).empty();
+  }
+
+  std::ptrdiff_t count_headings(const CsvRow& row) const {
+    return std::ranges::count_if(row.cells, [&](auto& cell) { return !field_of(cell).empty(); });
+  }
+
+  void read_log(const std::vector<CsvRow>& rows) {
+    for (CsvRow row : rows) {
+      if (is_blank(row)) continue;
+      std::erase(row.cells, "");
+      const std::vector<std::string>& words = row.cells;
+      if (!row.is_open && words[0].starts_with('#')) {
+        fmt::print(stderr, "{}:{}: skipped: {:.200}\n", path_, row.line,
+                   fmt::format("{}", fmt::join(words, " ")));
+        continue;
+      }
+      add(row, [&] {
+        if (!is_command(row)) throw std::invalid_argument("expected ckProfiler OPERATION FLAGS");
+        Values values{{"operation", words[1]}};
+        for (std::size_t i = 2; i < words.size(); ++i) {
+          const std::string& flag = words[i];
+          if (!is_flag(flag))
+            throw std::invalid_argument(flag + ": not a flag of a problem");
+          const bool has_value = i + 1 < words.size() && !is_flag(words[i + 1]);
+          set(values, flag, has_value ? words[++i] : "on");
+        }
+        return values;
+      });
+    }
+  }
+
+  void read_table(const std::string& text) {
+    std::vector<CsvRow> rows;
+    std::ptrdiff_t most_headings = 1;
+    for (const char separator : {',', ';', '\t', '|'}) {
+      const std::vector<CsvRow> split = split_csv(text, separator);
+      for (const CsvRow& row : split) {
+        if (count_headings(row) <= most_headings) continue;
+        most_headings = count_headings(row);
+        rows = split;
+      }
+    }
+
+    // Whatever precedes the first header is a title.
+    const CsvRow* header = nullptr;
+    for (const CsvRow& row : rows) {
+      if (count_headings(row) >= std::min<std::ptrdiff_t>(most_headings, 3)) {
+        header = &row;
+        note_unknown_columns(row);
+      } else if (header != nullptr && !is_blank(row) && !is_comment(row, *header)) {
+        add(row, [&] { return values_of(row, *header); });
+      }
+    }
+  }
+
+  /// A problem's name may start with # too.
+  bool is_comment(const CsvRow& row, const CsvRow& header) const {
+    const std::string field = field_of(header.cells[0]);
+    return row.cells[0].starts_with('#') &&
+           ((!field.empty() && field != "name") ||
+            std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty)));
+  }
+
+  void note_unknown_columns(const CsvRow& header) const {
+    for (const std::string& heading : header.cells) {
+      if (heading.empty() || !field_of(heading).empty()) continue;
+      fmt::print(stderr, "{}:{}: ignoring the column '{}'\n", path_, header.line, heading);
+    }
+  }
+
+  Values values_of(const CsvRow& row, const CsvRow& header) const {
+    Values values;
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      if (row.cells[i].empty()) continue;
+      if (i >= header.cells.size()) {
+        throw std::invalid_argument(fmt::format("it has {} cells, and the header has {}",
+                                                row.cells.size(), header.cells.size()));
+      }
+      if (!field_of(header.cells[i]).empty()) set(values, header.cells[i], row.cells[i]);
+    }
+    return values;
+  }
+
+  void set(Values& values, const std::string& heading, const std::string& value) const {
+    const std::string field = field_of(heading);
+    if (values.emplace(field, value).second) return;
+    if (field != "name") throw std::invalid_argument(heading + " is given twice");
+    values[field] += ' ' + value;
+  }
+
+  void add(const CsvRow& row, const std::function<Values()>& values) {
+    try {
+      if (row.is_open) throw std::invalid_argument("a quote is never closed");
+      take_(interpret(row.line, values()));
+    } catch (const std::invalid_argument& error) {
+      errors_.push_back(fmt::format("{}:{}: {}", path_, row.line, error.what()));
+    }
+  }
+
+  ShapeRow interpret(int line, Values values) const {
+    const auto extract = [&](const std::string& field, const std::string& fallback = "") {
+      const auto node = values.extract(field);
+      return node.empty() ? fallback : node.mapped();
+    };
+    const std::string name = extract("operation", "gemm");
+    const auto operation = std::ranges::find(
+        operations_, plain(name), [](const Operation& each) { return plain(each.name); });
+    if (operation == operations_.end())
+      throw std::invalid_argument("no operation is called " + name);
+
+    ShapeRow row{line, extract("name"), &*operation, Arguments(false)};
+    for (const Parameter* parameter : operation->flags) {
+      const std::string value = extract(plain(parameter->flag));
+      if (value.empty() || (parameter->is_switch && !is_on(parameter->flag, value))) continue;
+      row.arguments.set(*parameter, plain_number(value, operation->takes_lists), false);
+    }
+    if (values.empty()) return row;
+    throw std::invalid_argument(fmt::format("{} takes no {}", name, values.begin()->first));
+  }
+
+  const std::string& path_;
+  const std::vector<Operation>& operations_;
+  const std::function<void(ShapeRow)>& take_;
+  /// By each of their plain names.
+  std::map<std::string, std::string> fields_{
+      {"operation", "operation"}, {"op", "operation"},    {"name", "name"},
+      {"label", "name"},          {"layer", "name"},      {"datatype", "dtype"},
+      {"precision", "dtype"},     {"batchsize", "batch"}, {"batchcount", "batch"},
+      {"lda", "stridea"},         {"ldb", "strideb"},     {"ldc", "stridec"}};
+  std::vector<std::string> errors_;
+};
+
+}  // namespace
+
+void read_shapes(const std::string& path, const std::vector<Operation>& operations,
+                 const std::function<void(ShapeRow)>& take) {
+  Reader(path, operations, take).read();
+}
+
+}  // namespace ck::profiler

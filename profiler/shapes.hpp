@@ -1,0 +1,25 @@
+// The list of problems that `ckProfiler tune` reads: a CSV file, or the log of `CK_LOG_PROBLEMS`.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "profiler/operation.hpp"
+
+namespace ck::profiler {
+
+struct ShapeRow {
+  int line;
+  /// What the user calls the problem, or nothing.
+  std::string name;
+  const Operation* operation;
+  Arguments arguments;
+};
+
+/// Calls `take` with each row, and notes on standard error what it passes over. Then it throws,
+/// listing the lines, if any rows were malformed or made `take` throw `std::invalid_argument`.
+void read_shapes(const std::string& path, const std::vector<Operation>& operations,
+                 const std::function<void(ShapeRow)>& take);
+
+}  // namespace ck::profiler
