@@ -96,10 +96,11 @@ class Session {
     });
 
     const Instance* winner = name_winner();
-    if (winner != nullptr && options_.retime_winner && options_.time && !kEmulated && !stopped()) {
+    if (outcome_.best && options_.retime_winner && options_.time && !kEmulated && !interrupted()) {
+      Trial& best = *outcome_.best;
       config.cold_niters_ = 50;
       config.nrepeat_ = 200;
-      outcome_.best->milliseconds = run(*winner, outcome_.best->variant);
+      best.milliseconds = run(*winner, best.variant);
     }
   }
 

@@ -89,6 +89,13 @@ class Reader {
     return !row.is_open && std::ranges::all_of(row.cells, &std::string::empty);
   }
 
+  /// Sums of the sizes above would make a huge problem.
+  static bool is_total(const CsvRow& row) {
+    return std::ranges::any_of(row.cells, [](const std::string& cell) {
+      return std::set<std::string>{"total", "totals", "grandtotal"}.contains(plain(cell));
+    });
+  }
+
   /// The field that a heading or a flag names, or nothing.
   std::string field_of(const std::string& heading) const {
     const auto found = fields_.find(plain(heading));
@@ -109,8 +116,7 @@ class Reader {
       std::erase(row.cells, "");
       const std::vector<std::string>& words = row.cells;
       if (!row.is_open && words[0].starts_with('#')) {
-        fmt::print(stderr, "{}:{}: skipped: {:.200}\n", path_, row.line,
-                   fmt::format("{}", fmt::join(words, " ")));
+        note_skipped(row);
         continue;
       }
       add(row, [&] {
@@ -118,8 +124,7 @@ class Reader {
         Values values{{"operation", words[1]}};
         for (std::size_t i = 2; i < words.size(); ++i) {
           const std::string& flag = words[i];
-          if (!is_flag(flag))
-            throw std::invalid_argument(flag + ": not a flag of a problem");
+          if (!is_flag(flag)) throw std::invalid_argument(flag + ": not a flag of a problem");
           const bool has_value = i + 1 < words.size() && !is_flag(words[i + 1]);
           set(values, flag, has_value ? words[++i] : "on");
         }
@@ -146,7 +151,11 @@ class Reader {
       if (count_headings(row) >= std::min<std::ptrdiff_t>(most_headings, 3)) {
         header = &row;
         note_unknown_columns(row);
-      } else if (header != nullptr && !is_blank(row) && !is_comment(row, *header)) {
+      } else if (header == nullptr || is_blank(row) || is_comment(row, *header)) {
+        continue;
+      } else if (is_total(row)) {
+        note_skipped(row);
+      } else {
         add(row, [&] { return values_of(row, *header); });
       }
     }
@@ -158,6 +167,11 @@ class Reader {
     return row.cells[0].starts_with('#') &&
            ((!field.empty() && field != "name") ||
             std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty)));
+  }
+
+  void note_skipped(const CsvRow& row) const {
+    fmt::print(stderr, "{}:{}: skipped: {:.200}\n", path_, row.line,
+               fmt::format("{}", fmt::join(row.cells, " ")));
   }
 
   void note_unknown_columns(const CsvRow& header) const {

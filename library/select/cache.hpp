@@ -29,8 +29,11 @@ class Cache {
     const std::vector<std::int64_t>& stored = found->second.key;
     std::size_t count = 0;
     bool equal = true;
-    write_key([&](std::int64_t n) { equal &= count < stored.size() && stored[count++] == n; },
-              key...);
+    const auto compare = [&](std::int64_t n) {
+      equal = equal && count < stored.size() && stored[count] == n;
+      ++count;
+    };
+    write_key(compare, key...);
     if (!equal || count != stored.size()) return {};
     return found->second.value;
   }

@@ -41,7 +41,7 @@ struct DeviceOperationInstanceFactory;
 ///     if (op->IsSupportedArgument(argument.get())) op->MakeProblemInvoker()->Run(argument.get());
 CK_API void add_all_instances(std::vector<std::unique_ptr<BaseOperator>>& operators);
 
-/// The operator of `add_all_instances` whose `GetTypeString` is `name`, or null.
+/// The operator whose `GetTypeString` is `name`, or null.
 CK_API std::unique_ptr<BaseOperator> find_operator(std::string_view name);
 
 using F64 = double;
