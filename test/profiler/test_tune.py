@@ -40,7 +40,7 @@ class InFolder(Case):
         return [entry["problem"] for entry in self.entries()]
 
     def rows(self):
-        with open("Rows.csv", newline="", encoding="utf-8") as file:
+        with Path("Rows.csv").open(newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file))
 
     def page_data(self):
@@ -97,7 +97,7 @@ class Shapes(InFolder):
         self.assertEqual((result.returncode, result.stdout), (1, ""))
         for line, message in enumerate(rows.values(), 4):
             self.assertRegex(result.stderr, f"shapes.csv:{line}: .*{message}")
-        self.assertEqual(os.listdir(), ["shapes.csv"])
+        self.assertEqual(list(Path().iterdir()), [Path("shapes.csv")])
 
     def test_bad_files_are_named_and_kept(self):
         self.assert_rejected(TUNE, "cannot read shapes.csv")
@@ -122,7 +122,7 @@ class Shapes(InFolder):
         }.items():
             self.assert_rejected(command, message)
         self.assertEqual(Path("shapes.csv").read_text(), "M,N,K\n1,2,3\n")
-        self.assertEqual(os.listdir(), ["shapes.csv"])
+        self.assertEqual(list(Path().iterdir()), [Path("shapes.csv")])
 
 
 @needs_device
@@ -193,7 +193,10 @@ class Reports(InFolder):
         report = self.report(f"{GEMM} --csv Rows.csv --html Page.html")
         self.assertEqual(
             [(row["problem"], row["instance"], row["status"]) for row in self.rows()],
-            [(GEMM, trial["name"], "passed") for trial in report["instances"]],
+            [
+                (GEMM, trial["name"], "refused" if "refusal" in trial else "passed")
+                for trial in report["instances"]
+            ],
         )
         (best,) = (row for row in self.rows() if row["best"] == "1")
         self.assertEqual(best["instance"], report["best"]["name"])
@@ -205,7 +208,7 @@ class Reports(InFolder):
 
     def test_names_stay_text(self):
         names = ["=1+1", '</script><b>{{data}} & "é", too']
-        with open("shapes.csv", "w", newline="", encoding="utf-8") as file:
+        with Path("shapes.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([["name", *"MNK"], [names[0], 1, 8, 8], [names[1], 2, 8, 8]])
         self.output(f"{TUNE} --csv Rows.csv --html Page.html")
         self.assertEqual({row["name"] for row in self.rows()}, {"'=1+1", names[1]})

@@ -48,14 +48,6 @@ class Selection : public testing::Test {
   static const Instance& automatic() { return *gemm_instances(kHalf)[0]; }
   static const Instance& general() { return *gemm_instances(kHalf)[1]; }
 
-  /// The slowest that `select` could take, by its own estimate.
-  static const Instance& underdog(const Problem& problem) {
-    std::vector<Verdict> verdicts = explain(problem);
-    std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.refusal.empty(); });
-    EXPECT_GT(verdicts.size(), 1);
-    return *verdicts.back().instance;
-  }
-
   std::string folder = testing::TempDir() + "ck_selection_XXXXXX";
   std::string file;
 

@@ -110,7 +110,12 @@ TEST_F(Selection, TheAutomaticInstanceKeepsToTheWorkspaceThatItAskedFor) {
   const std::size_t asked = automatic().workspace_bytes(problem);
   EXPECT_EQ(asked, select(problem).workspace_bytes(problem));
 
-  store_tuning(file, {{problem, &underdog(problem), 1}});
+  const std::vector<Verdict> verdicts = explain(problem);
+  const auto other = std::ranges::find_if(verdicts, [&](const Verdict& verdict) {
+    return verdict.refusal.empty() && verdict.instance->workspace_bytes(problem) != asked;
+  });
+  ASSERT_NE(other, verdicts.end());
+  store_tuning(file, {{problem, other->instance, 1}});
   setenv("CK_TUNING_FILE", file.c_str(), 1);
   ASSERT_NE(select(problem).workspace_bytes(problem), asked);
   EXPECT_EQ(automatic().workspace_bytes(problem), asked);

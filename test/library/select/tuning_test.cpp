@@ -15,6 +15,14 @@ class TuningFile : public Selection {
  protected:
   Verdict head(const Problem& problem) const { return explain(problem, {file}).at(0); }
 
+  /// The slowest that `select` could take, by its own estimate.
+  static const Instance& underdog(const Problem& problem) {
+    std::vector<Verdict> verdicts = explain(problem);
+    std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.refusal.empty(); });
+    EXPECT_GT(verdicts.size(), 1);
+    return *verdicts.back().instance;
+  }
+
   /// The committed sample, as this device and build would have written it.
   void copy_sample() const {
     store_tuning(folder + "/probe", {{problem, &general(), 1}});
