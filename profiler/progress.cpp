@@ -46,8 +46,10 @@ std::string Countdown::at(std::size_t step) const {
 void defer_interrupts() {
   struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { was_interrupted = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &action, nullptr);  // `timeout` sends it twice.
+  action.sa_flags |= SA_RESETHAND;
+  sigaction(SIGINT, &action, nullptr);
 }
 
 bool interrupted() { return was_interrupted; }

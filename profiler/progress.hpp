@@ -33,7 +33,7 @@ class Countdown {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// From now on, the first Ctrl-C or SIGTERM only sets `interrupted`. A second ends the program.
+/// From now on, Ctrl-C or SIGTERM only sets `interrupted`. A second Ctrl-C ends the program.
 void defer_interrupts();
 bool interrupted();
 
