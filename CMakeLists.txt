@@ -35,6 +35,12 @@ include(cmake/config_header.cmake)
 include(cmake/package/kernels.cmake)
 
 add_subdirectory(library)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(python)
+endif()
+if(SKBUILD)
+  return()  # A wheel holds only the library and the Python package.
+endif()
 add_subdirectory(profiler)
 if(CK_BUILD_TESTS)
   enable_testing()

@@ -23,6 +23,18 @@ set(CK_DEFAULT_TARGET_amd gfx942)
 set(CK_DEFAULT_TARGET_emu gfx942)
 set(CK_DEFAULT_TARGET_nvidia sm_90a)
 
+# pip has no presets, so it takes the platform and the GPU that the scripts would.
+if(SKBUILD AND NOT DEFINED CK_PLATFORM)
+  execute_process(COMMAND bash -c [[
+      source script/common.sh
+      preset=${CK_PRESET:-$(runnable_preset)}
+      echo -n "$preset;$(runnable_target "$preset")"]]
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE found COMMAND_ERROR_IS_FATAL ANY)
+  list(POP_FRONT found platform target)
+  set(CK_PLATFORM "${platform}" CACHE STRING "")
+  set(GPU_TARGETS "${target}" CACHE STRING "")
+endif()
+
 set(CK_PLATFORM emu CACHE STRING "amd, nvidia or emu")
 set(GPU_TARGETS "" CACHE STRING "GPUs to compile for; empty for the platform's default")
 set(CK_OPS "" CACHE STRING "Operation families to build; empty for all")

@@ -1,0 +1,44 @@
+# The package ck_device_ops, where Python's headers and nanobind are found. pip insists on both.
+if(SKBUILD)
+  set(need REQUIRED)
+else()
+  set(need QUIET)
+endif()
+find_package(Python 3.11 ${need} GLOBAL COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind CONFIG ${need} HINTS ${nanobind_hint})
+endif()
+if(NOT nanobind_FOUND)
+  message(STATUS "The Python package is left out: it needs Python 3.11, its headers and nanobind.")
+  return()
+endif()
+
+# nanobind's own sources are not ours to lint, or to hold to our warnings.
+block()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+  nanobind_build_library(nanobind-static AS_SYSINCLUDE)
+  target_compile_options(nanobind-static PRIVATE -w)
+endblock()
+
+nanobind_add_module(ck_python NOMINSIZE NB_DOMAIN ck_device_ops
+  binding/call.cpp binding/dlpack.cpp binding/framework.cpp binding/gemm.cpp binding/module.cpp
+  binding/overlap.cpp binding/tuning.cpp)
+target_link_libraries(ck_python PRIVATE ck_device_ops)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/ck_device_ops)
+set_target_properties(ck_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  ck_device_ops/*.py ck_device_ops/*.pyi ck_device_ops/py.typed)
+foreach(file IN LISTS files)
+  configure_file(${file} ${file} COPYONLY)
+endforeach()
+
+if(SKBUILD)
+  # A wheel cannot hold links, so the library's file takes the name by which it is loaded.
+  set_property(TARGET ck_device_ops PROPERTY VERSION)
+  set_target_properties(ck_python ck_device_ops PROPERTIES
+    INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ck_python ck_device_ops LIBRARY DESTINATION ck_device_ops NAMELINK_SKIP)
+endif()

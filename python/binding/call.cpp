@@ -1,0 +1,145 @@
+#include "call.hpp"
+
+#include <nanobind/stl/string_view.h>
+
+#include <set>
+#include <stdexcept>
+#include <utility>
+
+#include "ck/select.hpp"
+#include "ck_tile/host/hip_check_error.hpp"
+#include "dlpack.hpp"
+#include "errors.hpp"
+#include "overlap.hpp"
+
+namespace ck::python {
+namespace {
+
+const Instance& named_instance(nb::handle name) {
+  if (!nb::isinstance<nb::str>(name)) {
+    raise_type_error("instance must be a str or None, not ", nb::inst_name(name).c_str());
+  }
+  const auto text = nb::cast<std::string_view>(name);
+  const Instance* instance = find_instance(text);
+  if (instance == nullptr) raise_value_error("no instance is named '", text, "'; see instances()");
+  return *instance;
+}
+
+}  // namespace
+
+Call::~Call() {
+  if (device_to_restore_) static_cast<void>(hipSetDevice(*device_to_restore_));
+}
+
+void Call::make_current(int device) {
+  // The frameworks' allocators may never touch the runtime on a new thread, such as autograd's. It
+  // then has no context, which the driver needs to describe a tensor, until it sets a device.
+  thread_local bool has_context = false;
+  int current = 0;
+  HIP_CHECK_ERROR(hipGetDevice(&current));
+  if (current != device || !has_context) HIP_CHECK_ERROR(hipSetDevice(device));
+  if (current != device) device_to_restore_ = current;
+  has_context = true;
+  device_ = device;
+}
+
+OutputTensor Call::view(nb::handle array, const char* name) {
+  const Framework& framework = Framework::of(array, name);
+  if (framework_ != nullptr && framework != *framework_) {
+    raise_type_error(name, " is a ", nb::inst_name(array).c_str(), ", and ", first_name_, " is a ",
+                     nb::inst_name(first_).c_str());
+  }
+  const DataType type = framework.type_of(array, name);
+  auto [tensor, device] = from_dlpack(framework.to_dlpack(array, name), type, name);
+  if (framework_ == nullptr) {
+    framework_ = &framework;
+    first_ = array;
+    first_name_ = name;
+    make_current(device);
+  } else if (device != device_) {
+    raise_value_error(name, " is on GPU ", device, ", and ", first_name_, " is on GPU ", device_);
+  }
+  return std::move(tensor);
+}
+
+InputTensor Call::input(nb::handle array, const char* name) {
+  auto [data, type, lengths, strides, packing] = view(array, name);
+  inputs_.push_back({{data, type, std::move(lengths), std::move(strides), packing}, name});
+  return inputs_.back().tensor;
+}
+
+Result Call::allocate(DataType type, const std::vector<std::int64_t>& lengths) const {
+  nb::object array = framework_->empty(first_, type, lengths);
+  const char* name = "the result";
+  OutputTensor tensor = from_dlpack(framework_->to_dlpack(array, name), type, name).tensor;
+  return {std::move(array), std::move(tensor)};
+}
+
+Result Call::output(DataType type, const std::vector<std::int64_t>& lengths) {
+  output_type_ = type;
+  return allocate(type, lengths);
+}
+
+Result Call::output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths) {
+  OutputTensor tensor = view(array, name);
+  if (tensor.lengths != lengths) {
+    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and the result has ",
+                      shape_text(lengths));
+  }
+  if (may_overlap_itself(tensor)) raise_value_error("the elements of ", name, " may overlap");
+  for (const Input& input : inputs_) {
+    if (may_overlap(tensor, input.tensor)) raise_value_error(name, " may overlap ", input.name);
+  }
+  framework_->prepare_write(array, name);
+  output_type_ = tensor.type;
+  return {nb::borrow(array), std::move(tensor)};
+}
+
+void Call::refuse(const Problem& problem, const std::string& why) const {
+  // `explain` throws where the device or the tuning file is at fault.
+  if (!why_invalid(problem).empty() || !explain(problem, select_options()).empty()) {
+    raise_value_error(why);
+  }
+  std::set<std::string_view> types;
+  std::string text;
+  for (const Input& input : inputs_) {
+    const char* type = dtype_name(input.tensor.type);
+    if (types.insert(type).second) text += concatenate(text.empty() ? "" : " with ", type);
+  }
+  raise_type_error("this build has no instance that takes ", text, " and gives ",
+                   dtype_name(output_type_));
+}
+
+const Instance& Call::choose(const Problem& problem, nb::handle instance_name) const {
+  if (!instance_name.is_none()) {
+    const Instance& instance = named_instance(instance_name);
+    const std::string why = instance.why_unsupported(problem);
+    if (!why.empty()) refuse(problem, concatenate(instance.name(), " declines: ", why));
+    return instance;
+  }
+  try {
+    return select(problem, select_options());
+  } catch (const std::runtime_error& error) {
+    refuse(problem, error.what());
+  }
+}
+
+Scratch Call::scratch(std::size_t bytes) const {
+  if (bytes == 0) return {};
+  Result result = allocate(DataType::i8, {static_cast<std::int64_t>(bytes)});
+  return {std::move(result.array), result.tensor.data};
+}
+
+void Call::run(const Problem& problem, nb::handle instance_name) {
+  const hipStream_t stream = framework_->stream(device_);
+  const Instance* instance = &choose(problem, instance_name);
+  if (is_tuning() && instance_name.is_none()) {
+    instance = &tune(problem, stream, [&](std::size_t bytes) { return scratch(bytes); });
+  }
+  // The frameworks reuse freed memory in stream order, so it need not outlive the launch.
+  const Scratch workspace = scratch(instance->workspace_bytes(problem));
+  const nb::gil_scoped_release unlocked;
+  instance->launch(problem, stream, workspace.data);
+}
+
+}  // namespace ck::python

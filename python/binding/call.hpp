@@ -1,0 +1,65 @@
+// What every operation does between its Python arguments and its `Problem`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ck/instance.hpp"
+#include "framework.hpp"
+#include "tuning.hpp"
+
+namespace ck::python {
+
+/// An array to return, and its memory.
+struct Result {
+  nb::object array;
+  OutputTensor tensor;
+};
+
+/// One call of an operation. Its first input decides the framework, the device and the stream; that
+/// device is current until the call ends. Names are those of the Python arguments, for messages.
+class Call {
+ public:
+  Call() = default;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  /// `array` must outlive the call.
+  InputTensor input(nb::handle array, const char* name);
+
+  /// A new array of this type and these lengths.
+  Result output(DataType type, const std::vector<std::int64_t>& lengths);
+
+  /// The caller's array, of any type, which must have these lengths and overlap no input so far.
+  Result output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths);
+
+  /// Enqueues `problem` on the instance that `instance_name` names; given None, on the best one.
+  void run(const Problem& problem, nb::handle instance_name);
+
+ private:
+  struct Input {
+    InputTensor tensor;
+    const char* name;
+  };
+
+  OutputTensor view(nb::handle array, const char* name);
+  Result allocate(DataType type, const std::vector<std::int64_t>& lengths) const;
+  Scratch scratch(std::size_t bytes) const;
+  void make_current(int device);
+  const Instance& choose(const Problem& problem, nb::handle instance_name) const;
+  [[noreturn]] void refuse(const Problem& problem, const std::string& why) const;
+
+  const Framework* framework_ = nullptr;
+  nb::handle first_;
+  const char* first_name_ = nullptr;
+  int device_ = 0;
+  std::optional<int> device_to_restore_;
+  std::vector<Input> inputs_;
+  DataType output_type_ = DataType::f32;
+};
+
+}  // namespace ck::python

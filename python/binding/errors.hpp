@@ -1,0 +1,37 @@
+// Python exceptions whose message is the concatenation of some strings and numbers.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace ck::python {
+
+template <class... Parts>
+std::string concatenate(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+template <class... Parts>
+[[noreturn]] void raise_type_error(const Parts&... parts) {
+  throw nanobind::type_error(concatenate(parts...).c_str());
+}
+
+template <class... Parts>
+[[noreturn]] void raise_value_error(const Parts&... parts) {
+  throw nanobind::value_error(concatenate(parts...).c_str());
+}
+
+/// As Python prints a shape.
+inline std::string shape_text(const std::vector<std::int64_t>& lengths) {
+  std::string text;
+  for (const std::int64_t length : lengths) text += concatenate(text.empty() ? "" : ", ", length);
+  return concatenate("(", text, lengths.size() == 1 ? ",)" : ")");
+}
+
+}  // namespace ck::python

@@ -1,0 +1,10 @@
+// Each family of operations adds its functions to the module.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace ck::python {
+
+void bind_gemm(nanobind::module_& module);
+
+}  // namespace ck::python

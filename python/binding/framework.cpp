@@ -1,0 +1,101 @@
+#include "framework.hpp"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <utility>
+
+#include "errors.hpp"
+
+namespace ck::python {
+namespace {
+
+struct NamedType {
+  DataType type;
+  const char* name;
+};
+
+constexpr std::array<NamedType, 10> kTypes{{{DataType::f64, "float64"},
+                                            {DataType::f32, "float32"},
+                                            {DataType::f16, "float16"},
+                                            {DataType::bf16, "bfloat16"},
+                                            {DataType::i32, "int32"},
+                                            {DataType::i8, "int8"},
+                                            {DataType::f8_ocp, "float8_e4m3fn"},
+                                            {DataType::bf8_ocp, "float8_e5m2"},
+                                            {DataType::f8_fnuz, "float8_e4m3fnuz"},
+                                            {DataType::bf8_fnuz, "float8_e5m2fnuz"}}};
+
+template <class Compute>
+nb::handle memoised(const nb::dict& memo, nb::handle key, Compute compute) {
+  if (PyObject* found = PyDict_GetItem(memo.ptr(), key.ptr())) return found;
+  PyObject* stored = PyDict_SetDefault(memo.ptr(), key.ptr(), compute().ptr());
+  if (stored == nullptr) throw nb::python_error();
+  return stored;
+}
+
+}  // namespace
+
+const char* dtype_name(DataType type) {
+  const auto* found = std::ranges::find(kTypes, type, &NamedType::type);
+  return found == kTypes.end() ? name_of(type) : found->name;
+}
+
+std::optional<DataType> find_type(std::string_view dtype_name) {
+  const auto* found = std::ranges::find(kTypes, dtype_name, &NamedType::name);
+  return found == kTypes.end() ? std::nullopt : std::optional(found->type);
+}
+
+const Framework& Framework::of(nb::handle array, const char* name) {
+  // Never destroyed: statics outlive the interpreter. The GIL guards it.
+  static auto& by_class = *new std::unordered_map<PyObject*, Framework>;
+  const nb::handle array_class = array.type();
+  if (const auto found = by_class.find(array_class.ptr()); found != by_class.end()) {
+    return found->second;
+  }
+  const nb::object describe = nb::module_::import_("ck_device_ops._frameworks").attr("describe");
+  Framework framework(describe(array_class, name));
+  // The reference keeps another class from taking this address.
+  return by_class.emplace(array_class.inc_ref().ptr(), std::move(framework)).first->second;
+}
+
+Framework::Framework(nb::handle description)
+    : description_(nb::borrow(description)),
+      to_dlpack_(description.attr("to_dlpack")),
+      prepare_write_(description.attr("prepare_write")),
+      empty_(description.attr("empty")),
+      stream_(description.attr("stream")),
+      dtype_attribute_(nb::steal<nb::str>(PyUnicode_InternFromString("dtype"))) {}
+
+DataType Framework::type_of(nb::handle array, const char* name) const {
+  const nb::object dtype = nb::getattr(array, dtype_attribute_);
+  return static_cast<DataType>(nb::cast<int>(memoised(types_, dtype, [&] {
+    const nb::str text(description_.attr("dtype_name")(dtype));
+    const std::optional<DataType> type = find_type(text.c_str());
+    if (!type) raise_type_error(name, " has the type ", text.c_str(), ", which no kernel takes");
+    return nb::int_(static_cast<int>(*type));
+  })));
+}
+
+nb::object Framework::to_dlpack(nb::handle array, const char* name) const {
+  return to_dlpack_(array, name);
+}
+
+void Framework::prepare_write(nb::handle array, const char* name) const {
+  prepare_write_(array, name);
+}
+
+nb::object Framework::empty(nb::handle like, DataType type,
+                            std::span<const std::int64_t> lengths) const {
+  const nb::handle dtype = memoised(dtypes_, nb::int_(static_cast<int>(type)),
+                                    [&] { return description_.attr("dtype")(dtype_name(type)); });
+  nb::list shape;
+  for (const std::int64_t length : lengths) shape.append(length);
+  return empty_(like, dtype, shape);
+}
+
+hipStream_t Framework::stream(int device) const {
+  return static_cast<hipStream_t>(PyLong_AsVoidPtr(nb::int_(stream_(device)).ptr()));
+}
+
+}  // namespace ck::python

@@ -1,0 +1,52 @@
+// An array library, as `_frameworks.py` describes it.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "ck/tensor.hpp"
+
+namespace ck::python {
+
+namespace nb = nanobind;
+
+/// The name that NumPy, CuPy and PyTorch all give the type.
+const char* dtype_name(DataType type);
+std::optional<DataType> find_type(std::string_view dtype_name);
+
+/// It holds bound methods, so that a call looks nothing up by name.
+class Framework {
+ public:
+  /// Raises `TypeError` if `array`, which the caller knows as `name`, is not an array.
+  static const Framework& of(nb::handle array, const char* name);
+
+  explicit Framework(nb::handle description);
+
+  bool operator==(const Framework& other) const { return description_.is(other.description_); }
+
+  DataType type_of(nb::handle array, const char* name) const;
+  /// A DLPack capsule, of which only the device, address, lengths and strides count.
+  nb::object to_dlpack(nb::handle array, const char* name) const;
+  void prepare_write(nb::handle array, const char* name) const;
+  /// A new, packed array on the device of `like`, which is current.
+  nb::object empty(nb::handle like, DataType type, std::span<const std::int64_t> lengths) const;
+  hipStream_t stream(int device) const;
+
+ private:
+  nb::object description_;
+  nb::object to_dlpack_;
+  nb::object prepare_write_;
+  nb::object empty_;
+  nb::object stream_;
+  nb::str dtype_attribute_;
+  /// Memos: from a dtype to a `DataType`, and back.
+  nb::dict types_;
+  nb::dict dtypes_;
+};
+
+}  // namespace ck::python

@@ -1,0 +1,151 @@
+// `gemm` and `grouped_gemm`, whose public faces are in `_gemm.py`.
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "call.hpp"
+#include "errors.hpp"
+#include "families.hpp"
+
+namespace ck::python {
+namespace {
+
+using std::int64_t;
+
+/// The wider of the two, but never 8 bits, which few sums fit.
+DataType product_type(DataType a, DataType b) {
+  const DataType wider = size_of(a) < size_of(b) ? b : a;
+  if (size_of(wider) > 1) return wider;
+  return wider == DataType::i8 ? DataType::i32 : DataType::bf16;
+}
+
+const char* product_dtype_name(std::string_view a, std::string_view b) {
+  const auto known = [](std::string_view name) {
+    const std::optional<DataType> type = find_type(name);
+    if (!type) raise_type_error("no kernel takes the type ", name);
+    return *type;
+  };
+  return dtype_name(product_type(known(a), known(b)));
+}
+
+int64_t batches_of(const InputTensor& tensor) {
+  return tensor.lengths.size() == 3 ? tensor.lengths[0] : 1;
+}
+
+/// The shape of `a @ b`.
+std::vector<int64_t> product_lengths(const InputTensor& a, const char* a_name, const InputTensor& b,
+                                     const char* b_name, bool may_batch) {
+  const auto require = [&](bool holds, const char* otherwise) {
+    if (holds) return;
+    raise_value_error(a_name, " has the shape ", shape_text(a.lengths), " and ", b_name, " has ",
+                      shape_text(b.lengths), ": ", otherwise);
+  };
+  const std::size_t rank = std::max(a.lengths.size(), b.lengths.size());
+  require(a.lengths.size() >= 2 && b.lengths.size() >= 2 && rank <= (may_batch ? 3U : 2U),
+          may_batch ? "each needs 2 or 3 dimensions" : "each needs 2 dimensions");
+  require(a.lengths.back() == b.lengths.end()[-2], "the inner lengths differ");
+  const int64_t batches = batches_of(a) == 1 ? batches_of(b) : batches_of(a);
+  require(batches_of(b) == batches || batches_of(b) == 1, "the batches do not broadcast");
+  if (rank == 2) return {a.lengths[0], b.lengths[1]};
+  return {batches, a.lengths.end()[-2], b.lengths.back()};
+}
+
+void broadcast(InputTensor& tensor, int64_t batches) {
+  if (tensor.lengths.size() == 2) {
+    tensor = make_batch(std::move(tensor), batches, 0);
+  } else if (tensor.lengths[0] == 1) {
+    tensor.lengths[0] = batches;
+    tensor.strides[0] = 0;
+  }
+}
+
+/// Whether the rows of all matrices of the batch are evenly spaced.
+template <class Tensor>
+bool stacks(const Tensor& tensor) {
+  return tensor.lengths[0] == 1 || tensor.lengths[1] == 1 ||
+         tensor.strides[0] == tensor.lengths[1] * tensor.strides[1];
+}
+
+template <class Tensor>
+void drop_batch(Tensor& tensor) {
+  tensor.lengths.erase(tensor.lengths.begin());
+  tensor.strides.erase(tensor.strides.begin());
+}
+
+template <class Tensor>
+void stack(Tensor& tensor) {
+  if (tensor.lengths[1] == 1) tensor.strides[1] = tensor.strides[0];
+  tensor.lengths[1] *= tensor.lengths[0];
+  drop_batch(tensor);
+}
+
+GemmProblem make_problem(InputTensor a, InputTensor b, OutputTensor c) {
+  if (c.lengths.size() == 3) {
+    broadcast(a, c.lengths[0]);
+    broadcast(b, c.lengths[0]);
+    // A batch that shares B is one taller GEMM, which fills its tiles and reads B once.
+    if (b.strides[0] == 0 && stacks(a) && stacks(c)) {
+      stack(a);
+      drop_batch(b);
+      stack(c);
+    }
+  }
+  GemmProblem problem{.c = std::move(c)};
+  problem.a.push_back(std::move(a));
+  problem.b.push_back(std::move(b));
+  return problem;
+}
+
+nb::object gemm(nb::handle a_array, nb::handle b_array, nb::handle out, nb::handle instance) {
+  Call call;
+  InputTensor a = call.input(a_array, "a");
+  InputTensor b = call.input(b_array, "b");
+  const std::vector<int64_t> lengths = product_lengths(a, "a", b, "b", true);
+  Result c = out.is_none() ? call.output(product_type(a.type, b.type), lengths)
+                           : call.output(out, "out", lengths);
+  call.run(make_problem(std::move(a), std::move(b), std::move(c.tensor)), instance);
+  return std::move(c.array);
+}
+
+nb::list grouped_gemm(const nb::tuple& a_list, const nb::tuple& b_list, nb::handle instance) {
+  const std::size_t count = a_list.size();
+  if (b_list.size() != count) {
+    raise_value_error("a_list has ", count, " arrays, and b_list has ", b_list.size());
+  }
+  nb::list results;
+  if (count == 0) return results;
+
+  // The call points to the names, so they must not move.
+  std::vector<std::pair<std::string, std::string>> names(count);
+  Call call;
+  GroupedGemmProblem problem;
+  for (std::size_t i = 0; i < count; ++i) {
+    auto& [a_name, b_name] = names[i];
+    a_name = "a_list[" + std::to_string(i) + "]";
+    b_name = "b" + a_name.substr(1);
+    InputTensor a = call.input(a_list[i], a_name.c_str());
+    InputTensor b = call.input(b_list[i], b_name.c_str());
+    if (i > 0 && (a.type != problem.groups[0].a[0].type || b.type != problem.groups[0].b[0].type)) {
+      raise_type_error("the types of group ", i, " differ from those of group 0");
+    }
+    Result c = call.output(product_type(a.type, b.type),
+                           product_lengths(a, a_name.c_str(), b, b_name.c_str(), false));
+    results.append(c.array);
+    problem.groups.push_back(make_problem(std::move(a), std::move(b), std::move(c.tensor)));
+  }
+  call.run(std::move(problem), instance);
+  return results;
+}
+
+}  // namespace
+
+void bind_gemm(nb::module_& module) {
+  const auto any = nb::arg().none();
+  module.def("gemm", gemm, any, any, any, any);
+  module.def("grouped_gemm", grouped_gemm, nb::arg(), nb::arg(), any);
+  module.def("product_dtype_name", product_dtype_name);
+}
+
+}  // namespace ck::python

@@ -1,0 +1,25 @@
+// The module `ck_device_ops._core`, which `_core.pyi` describes.
+#include <nanobind/stl/string.h>
+
+#include "ck/instance.hpp"
+#include "families.hpp"
+#include "tuning.hpp"
+
+namespace nb = nanobind;
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro decides the signature.
+NB_MODULE(_core, module) {
+  module.def("build_info", [] {
+    const ck::BuildInfo info = ck::build_info();
+    return nb::make_tuple(info.version, info.platform, info.targets);
+  });
+  module.def("instances", [] {
+    nb::list list;
+    for (const ck::Instance* instance : ck::all_instances()) {
+      list.append(nb::make_tuple(instance->name(), instance->operation()));
+    }
+    return list;
+  });
+  ck::python::bind_tuning(module);
+  ck::python::bind_gemm(module);
+}

@@ -1,0 +1,21 @@
+"""Precompiled GPU kernels for PyTorch, CuPy and NumPy arrays.
+
+The functions copy nothing, return the kind of array that they were given, and enqueue their work on
+the framework's current stream. `ck_device_ops.torch` adds gradients and `torch.compile`.
+"""
+
+from ._gemm import gemm, grouped_gemm
+from ._registry import BuildInfo, build_info, instances
+from ._tuning import Winner, set_tuning_file, tune
+
+__all__ = [
+    "BuildInfo",
+    "Winner",
+    "build_info",
+    "gemm",
+    "grouped_gemm",
+    "instances",
+    "set_tuning_file",
+    "tune",
+]
+__version__ = build_info().version

@@ -1,0 +1,128 @@
+"""What the binding needs from each array library. None is imported before the caller has done so.
+
+These methods run in every call, so they take the cheapest way. `name` is the argument's.
+"""
+
+import functools
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+from ._registry import build_info
+
+
+class Framework(ABC):
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    @staticmethod
+    def dtype_name(dtype: Any) -> str:
+        return str(dtype).removeprefix("torch.")
+
+    def dtype(self, name: str) -> Any:
+        return self.module.dtype(name)
+
+    @abstractmethod
+    def to_dlpack(self, array: Any, name: str) -> object:
+        """A capsule, with no copy and no synchronisation. Its type is not read."""
+
+    @abstractmethod
+    def prepare_write(self, array: Any, name: str) -> None:
+        """Announces that the caller's array will be overwritten."""
+
+    def empty(self, like: Any, dtype: Any, shape: list[int]) -> Any:
+        return self.module.empty(shape, dtype)
+
+    @abstractmethod
+    def stream(self, device: int) -> int:
+        """The handle of the current stream."""
+
+
+def as_unsigned(array: Any, name: str) -> Any:
+    """The same memory in a type that DLPack exports, which those of ml_dtypes are not."""
+    if any(step % array.itemsize for step in array.strides):
+        raise ValueError(f"the strides of {name} are not whole elements")
+    return array.view(f"u{array.itemsize}")
+
+
+class NumPy(Framework):
+    def to_dlpack(self, array: Any, name: str) -> object:
+        if hasattr(array, "mask"):
+            raise TypeError(f"{name} is a masked array")
+        # Only the versioned capsule, of NumPy 2.1, can hold a read-only array.
+        return as_unsigned(array, name).__dlpack__(max_version=(1, 0))
+
+    def prepare_write(self, array: Any, name: str) -> None:
+        if not array.flags.writeable:
+            raise ValueError(f"{name} is read-only")
+
+    def stream(self, device: int) -> int:
+        return 0
+
+
+class CuPy(Framework):
+    def to_dlpack(self, array: Any, name: str) -> object:
+        return as_unsigned(array, name).__dlpack__(stream=-1)
+
+    def prepare_write(self, array: Any, name: str) -> None:
+        """CuPy has no read-only arrays."""
+
+    def stream(self, device: int) -> int:
+        return int(self.module.cuda.get_current_stream(device).ptr)
+
+
+class PyTorch(Framework):
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        # `Tensor.__dlpack__`, like `cuda.current_stream`, is slow Python code.
+        self.export = module.utils.dlpack.to_dlpack
+        self.emulated = build_info().platform == "emu"
+
+    def dtype(self, name: str) -> Any:
+        return getattr(self.module, name)
+
+    def to_dlpack(self, array: Any, name: str) -> object:
+        if array.requires_grad and self.module.is_grad_enabled():
+            raise ValueError(
+                f"{name} requires a gradient: use ck_device_ops.torch, or torch.no_grad()"
+            )
+        if array.is_neg():
+            raise ValueError(f"{name} is a negated view: pass {name}.resolve_neg()")
+        try:
+            return self.export(array)
+        except (BufferError, RuntimeError) as error:
+            raise ValueError(f"{name} is not a dense tensor in memory: {error}") from error
+
+    def prepare_write(self, array: Any, name: str) -> None:
+        # Lets autograd notice that a tensor which it saved has changed.
+        self.module.autograd.graph.increment_version(array)
+
+    def empty(self, like: Any, dtype: Any, shape: list[int]) -> Any:
+        # Lengths are parsed faster as arguments than as a sequence.
+        return like.new_empty(*shape or [()], dtype=dtype)
+
+    def stream(self, device: int) -> int:
+        return 0 if self.emulated else int(self.module._C._cuda_getCurrentRawStream(device))
+
+
+FRAMEWORKS = (("torch", "Tensor", PyTorch), ("cupy", "ndarray", CuPy), ("numpy", "ndarray", NumPy))
+
+
+@functools.cache
+def shared(framework: type[Framework], module: Any) -> Framework:
+    return framework(module)
+
+
+def describe(array_class: Any, name: str) -> Framework:
+    """The same object for all array classes of one library."""
+    for module_name, class_name, framework in FRAMEWORKS:
+        base = getattr(sys.modules.get(module_name), class_name, None)
+        if base is None or not issubclass(array_class, base):
+            continue
+        if framework is PyTorch and array_class.__torch_dispatch__ is not base.__torch_dispatch__:
+            raise TypeError(
+                f"{name} is a {array_class.__name__}, whose memory cannot be read directly: "
+                "use ck_device_ops.torch"
+            )
+        return shared(framework, sys.modules[module_name])
+    raise TypeError(f"{name} must be a PyTorch, CuPy or NumPy array, not {array_class.__name__}")

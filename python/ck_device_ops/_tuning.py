@@ -1,0 +1,49 @@
+"""Replacing the cost model's choices by measured ones."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ParamSpec
+
+from . import _core
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The name of the instance that ran a problem fastest, and its time."""
+
+    instance: str
+    microseconds: float
+
+
+def set_tuning_file(path: str | os.PathLike[str] | None) -> None:
+    """Names the file whose winners all threads prefer, and to which `tune` adds.
+
+    It need not exist. None restores the default: the file that CK_TUNING_FILE names, if any.
+    """
+    _core.set_tuning_file("" if path is None else str(Path(path).absolute()))
+
+
+def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> list[Winner]:
+    """Calls `function(*args, **kwargs)` once, and tunes each operation that runs meanwhile.
+
+    The function may be one of this package, as in `tune(gemm, a, b)`, or a whole model. For each
+    problem that the tuning file lacks, every instance that accepts it is timed, and the fastest is
+    stored. Operations that name their instance are left alone.
+
+    Returns:
+        The winner of each operation, in the order in which they ran.
+
+    Raises:
+        ValueError: Neither `set_tuning_file` nor CK_TUNING_FILE has named a file.
+        RuntimeError: The file is damaged or cannot be written, or `tune` is already running.
+    """
+    _core.start_tuning()
+    try:
+        function(*args, **kwargs)
+    finally:
+        winners = _core.stop_tuning()
+    return [Winner(*winner) for winner in winners]

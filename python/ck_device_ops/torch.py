@@ -1,0 +1,130 @@
+"""The package's functions as PyTorch custom operators, with gradients.
+
+Importing this module registers them in `torch.ops.ck_device_ops`, and lets `torch.compile` trace
+the functions of `ck_device_ops` as those of this module.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _core, _gemm
+from ._frameworks import Framework
+
+__all__ = ["gemm", "grouped_gemm"]
+
+
+def _new_product(a: Tensor, b: Tensor, instance: str | None = None) -> Tensor:
+    """An array like that which `gemm` returns, for tensors that have no memory."""
+    if a.dim() not in (2, 3) or b.dim() not in (2, 3) or a.shape[-1] != b.shape[-2]:
+        raise ValueError(f"the shapes {tuple(a.shape)} and {tuple(b.shape)} cannot be multiplied")
+    name = _core.product_dtype_name(Framework.dtype_name(a.dtype), Framework.dtype_name(b.dtype))
+    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return a.new_empty((*batch, a.shape[-2], b.shape[-1]), dtype=getattr(torch, name))
+
+
+def _save_inputs(ctx: Any, inputs: Any, output: Any) -> None:
+    ctx.save_for_backward(*inputs[:2])
+
+
+def _gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+    a, b = ctx.saved_tensors
+    # The gradient of a sum is a broadcast, which only the slowest instances read.
+    grad = grad.contiguous()
+    grad_a = grad_b = None
+    if ctx.needs_input_grad[0]:
+        grad_a = gemm(grad, b.mT.to(grad.dtype)).sum_to_size(a.shape)
+    if ctx.needs_input_grad[1]:
+        if b.dim() == 2:  # One product sums over the batch too.
+            a, grad = a.flatten(end_dim=-2), grad.flatten(end_dim=-2)
+        grad_b = gemm(a.mT.to(grad.dtype), grad).sum_to_size(b.shape)
+    return grad_a, grad_b, None
+
+
+def _save_lists(ctx: Any, inputs: Any, output: Any) -> None:
+    ctx.save_for_backward(*inputs[0], *inputs[1])
+
+
+def _grouped_gemm_backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, Any, None]:
+    count = len(grads)
+    grads = [grad.contiguous() for grad in grads]
+    transposed = [tensor.mT.to(grads[0].dtype) for tensor in ctx.saved_tensors]
+    needs_a, needs_b = map(any, ctx.needs_input_grad[:2])
+    return (
+        grouped_gemm(grads, transposed[count:]) if needs_a else [None] * count,
+        grouped_gemm(transposed[:count], grads) if needs_b else [None] * count,
+        None,
+    )
+
+
+def _run_gemm(a: Tensor, b: Tensor, instance: str | None = None) -> Tensor:
+    return _gemm.gemm(a, b, instance=instance)
+
+
+def _run_gemm_out(a: Tensor, b: Tensor, out: Tensor, instance: str | None = None) -> None:
+    _gemm.gemm(a, b, out=out, instance=instance)
+
+
+def _run_grouped_gemm(
+    a_list: Sequence[Tensor], b_list: Sequence[Tensor], instance: str | None = None
+) -> list[Tensor]:
+    return _gemm.grouped_gemm(a_list, b_list, instance=instance)
+
+
+def _new_products(
+    a_list: Sequence[Tensor], b_list: Sequence[Tensor], instance: str | None = None
+) -> list[Tensor]:
+    return [_new_product(a, b) for a, b in zip(a_list, b_list, strict=True)]
+
+
+_gemm_op = torch.library.custom_op("ck_device_ops::gemm", _run_gemm, mutates_args=())
+_gemm_op.register_fake(_new_product)
+_gemm_op.register_autograd(_gemm_backward, setup_context=_save_inputs)
+
+_gemm_out_op = torch.library.custom_op(
+    "ck_device_ops::gemm_out", _run_gemm_out, mutates_args=["out"]
+)
+
+_grouped_gemm_op = torch.library.custom_op(
+    "ck_device_ops::grouped_gemm", _run_grouped_gemm, mutates_args=()
+)
+_grouped_gemm_op.register_fake(_new_products)
+_grouped_gemm_op.register_autograd(_grouped_gemm_backward, setup_context=_save_lists)
+
+
+def _require_tensors(*arguments: object) -> None:
+    """The dispatcher would raise a RuntimeError."""
+    for argument in arguments:
+        if not isinstance(argument, Tensor):
+            raise TypeError(f"ck_device_ops.torch takes tensors, not {type(argument).__name__}")
+
+
+def gemm(a: Tensor, b: Tensor, *, out: Tensor | None = None, instance: str | None = None) -> Tensor:
+    """`ck_device_ops.gemm`, with a gradient unless `out` is given.
+
+    `instance` applies to the forward pass only.
+    """
+    if out is None:
+        _require_tensors(a, b)
+        return _gemm_op(a, b, instance)
+    _require_tensors(a, b, out)
+    if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or out.requires_grad):
+        raise ValueError("an argument requires a gradient, which gemm lacks when out is given")
+    _gemm_out_op(a, b, out, instance)
+    return out
+
+
+def grouped_gemm(
+    a_list: Sequence[Tensor], b_list: Sequence[Tensor], *, instance: str | None = None
+) -> list[Tensor]:
+    """`ck_device_ops.grouped_gemm`, with a gradient. `instance` applies to the forward pass only."""
+    a_list, b_list = list(a_list), list(b_list)
+    _require_tensors(*a_list, *b_list)
+    # With no tensor, the dispatcher would find no device.
+    return list(_grouped_gemm_op(a_list, b_list, instance)) if a_list or b_list else []
+
+
+torch.compiler.substitute_in_graph(_gemm.gemm)(gemm)
+torch.compiler.substitute_in_graph(_gemm.grouped_gemm)(grouped_gemm)
