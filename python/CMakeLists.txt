@@ -4,7 +4,7 @@ if(SKBUILD)
 else()
   set(need QUIET)
 endif()
-find_package(Python 3.11 ${need} GLOBAL COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 ${need} COMPONENTS Interpreter Development.Module)
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -28,6 +28,7 @@ nanobind_add_module(ck_python NOMINSIZE NB_DOMAIN ck_device_ops
 target_link_libraries(ck_python PRIVATE ck_device_ops)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ck_device_ops)
 set_target_properties(ck_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(ck_python PROPERTIES CK_INTERPRETER ${Python_EXECUTABLE})  # For the tests.
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   ck_device_ops/*.py ck_device_ops/*.pyi ck_device_ops/py.typed)

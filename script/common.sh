@@ -42,6 +42,31 @@ build_packages=('c++=g++' cmake=cmake ninja=ninja-build fmt/format.h=libfmt-dev
 emu_packages=("/usr/lib/$(uname -m)-linux-gnu/libboost_context.so=libboost-context-dev")
 test_packages=(gtest/gtest.h=libgtest-dev gmock/gmock.h=libgmock-dev python3=python3)
 
+# Prints the folder of a cached Python environment that has these packages, such as ruff==0.14.0.
+python_environment() {
+  local name="$*" folder
+  name=${name//==/-}
+  folder=$cache/${name// /-}
+  if [[ ! -f $folder/complete ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || require ensurepip=python3-venv
+    { python3 -m venv "$folder" && "$folder/bin/pip" install --quiet "$@"; } >&2 ||
+      die "pip could not install $*."
+    touch "$folder/complete"
+  fi
+  echo "$folder"
+}
+
+# Prints a Python that can build and test the package: the user's, which may have PyTorch too, or
+# else one of ours.
+package_python() {
+  local python=python3
+  if ! python3 -c 'import nanobind, numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.0"' 2>/dev/null; then
+    python=$(python_environment nanobind==3.1.0 numpy==2.4.6 ml_dtypes==0.7.0)/bin/python || exit
+  fi
+  require "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h=python3-dev"
+  "$python" -c 'import sys; print(sys.executable)'
+}
+
 # Prints the target of a supported GPU of the given vendor, if its toolkit is installed too.
 runnable_target() {
   case $1 in

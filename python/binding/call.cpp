@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "capture.hpp"
 #include "ck/select.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
 #include "dlpack.hpp"
@@ -46,8 +47,8 @@ void Call::make_current(int device) {
 OutputTensor Call::view(nb::handle array, const char* name) {
   const Framework& framework = Framework::of(array, name);
   if (framework_ != nullptr && framework != *framework_) {
-    raise_type_error(name, " is a ", nb::inst_name(array).c_str(), ", and ", first_name_, " is a ",
-                     nb::inst_name(first_).c_str());
+    raise_type_error(name, " is a ", framework.name(), " array, and ", first_name_, " is a ",
+                     framework_->name(), " array");
   }
   const DataType type = framework.type_of(array, name);
   auto [tensor, device] = from_dlpack(framework.to_dlpack(array, name), type, name);
@@ -131,13 +132,16 @@ Scratch Call::scratch(std::size_t bytes) const {
 }
 
 void Call::run(const Problem& problem, nb::handle instance_name) {
-  const hipStream_t stream = framework_->stream(device_);
+  hipStream_t stream = framework_->stream(device_);
   const Instance* instance = &choose(problem, instance_name);
   if (is_tuning() && instance_name.is_none()) {
     instance = &tune(problem, stream, [&](std::size_t bytes) { return scratch(bytes); });
   }
   // The frameworks reuse freed memory in stream order, so it need not outlive the launch.
   const Scratch workspace = scratch(instance->workspace_bytes(problem));
+  if (workspace.data != nullptr && !framework_->graphs_keep_memory() && is_capturing(stream)) {
+    workspace.owner.inc_ref();  // Replays write to it, and nothing tells when they end.
+  }
   const nb::gil_scoped_release unlocked;
   instance->launch(problem, stream, workspace.data);
 }

@@ -65,7 +65,12 @@ Framework::Framework(nb::handle description)
       prepare_write_(description.attr("prepare_write")),
       empty_(description.attr("empty")),
       stream_(description.attr("stream")),
+      graphs_keep_memory_(nb::cast<bool>(description.attr("graphs_keep_memory"))),
       dtype_attribute_(nb::steal<nb::str>(PyUnicode_InternFromString("dtype"))) {}
+
+std::string Framework::name() const {
+  return nb::str(description_.type().attr("__name__")).c_str();
+}
 
 DataType Framework::type_of(nb::handle array, const char* name) const {
   const nb::object dtype = nb::getattr(array, dtype_attribute_);

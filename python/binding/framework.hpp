@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "ck/tensor.hpp"
@@ -29,6 +30,7 @@ class Framework {
 
   bool operator==(const Framework& other) const { return description_.is(other.description_); }
 
+  std::string name() const;
   DataType type_of(nb::handle array, const char* name) const;
   /// A DLPack capsule, of which only the device, address, lengths and strides count.
   nb::object to_dlpack(nb::handle array, const char* name) const;
@@ -36,6 +38,7 @@ class Framework {
   /// A new, packed array on the device of `like`, which is current.
   nb::object empty(nb::handle like, DataType type, std::span<const std::int64_t> lengths) const;
   hipStream_t stream(int device) const;
+  bool graphs_keep_memory() const { return graphs_keep_memory_; }
 
  private:
   nb::object description_;
@@ -43,6 +46,7 @@ class Framework {
   nb::object prepare_write_;
   nb::object empty_;
   nb::object stream_;
+  bool graphs_keep_memory_;
   nb::str dtype_attribute_;
   /// Memos: from a dtype to a `DataType`, and back.
   nb::dict types_;

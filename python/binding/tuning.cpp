@@ -1,7 +1,7 @@
 #include "tuning.hpp"
 
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -10,9 +10,11 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "capture.hpp"
 #include "ck_tile/host/timer.hpp"
 #include "errors.hpp"
 
@@ -30,8 +32,8 @@ constexpr std::size_t kSamples = 9;
 constexpr std::size_t kFlushBytes = 256 << 20;
 #endif
 
-/// The name and the microseconds of each call's winner.
-using Log = std::vector<std::pair<std::string, double>>;
+/// Each call's problem, and the name and microseconds of its winner.
+using Log = std::vector<std::tuple<std::string, std::string, double>>;
 
 SelectOptions options;
 /// Present while tuning.
@@ -67,9 +69,7 @@ double microseconds_of(const Instance& instance, const Problem& problem, hipStre
 
 Verdict fastest(const std::vector<Verdict>& verdicts, const Problem& problem, hipStream_t stream,
                 const Allocator& allocate) {
-  hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
-  HIP_CHECK_ERROR(hipStreamIsCapturing(stream, &capture));
-  if (capture != hipStreamCaptureStatusNone) {
+  if (is_capturing(stream)) {
     throw std::runtime_error("tune cannot time instances while a graph is being captured");
   }
   const Scratch flush = allocate(kFlushBytes);
@@ -108,7 +108,9 @@ const Instance& tune(const Problem& problem, hipStream_t stream, const Allocator
     store_tuning(file, {{problem, winner.instance, winner.microseconds}});
   }
   // Another thread may have stopped the tuning meanwhile.
-  if (tuning_log) tuning_log->emplace_back(winner.instance->name(), winner.microseconds);
+  if (tuning_log) {
+    tuning_log->emplace_back(describe(problem), winner.instance->name(), winner.microseconds);
+  }
   return *winner.instance;
 }
 

@@ -12,6 +12,9 @@ from ._registry import build_info
 
 
 class Framework(ABC):
+    # Whether memory that is freed during a capture stays reserved for the graph's replays.
+    graphs_keep_memory = False
+
     def __init__(self, module: Any) -> None:
         self.module = module
 
@@ -46,10 +49,15 @@ def as_unsigned(array: Any, name: str) -> Any:
 
 
 class NumPy(Framework):
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        # Only versioned capsules can hold read-only arrays, such as broadcasts.
+        if module.lib.NumpyVersion(module.__version__) < "2.1.0":
+            raise TypeError(f"arrays need NumPy 2.1 or later, and this is {module.__version__}")
+
     def to_dlpack(self, array: Any, name: str) -> object:
         if hasattr(array, "mask"):
             raise TypeError(f"{name} is a masked array")
-        # Only the versioned capsule, of NumPy 2.1, can hold a read-only array.
         return as_unsigned(array, name).__dlpack__(max_version=(1, 0))
 
     def prepare_write(self, array: Any, name: str) -> None:
@@ -72,6 +80,8 @@ class CuPy(Framework):
 
 
 class PyTorch(Framework):
+    graphs_keep_memory = True
+
     def __init__(self, module: Any) -> None:
         super().__init__(module)
         # `Tensor.__dlpack__`, like `cuda.current_stream`, is slow Python code.
@@ -99,7 +109,7 @@ class PyTorch(Framework):
 
     def empty(self, like: Any, dtype: Any, shape: list[int]) -> Any:
         # Lengths are parsed faster as arguments than as a sequence.
-        return like.new_empty(*shape or [()], dtype=dtype)
+        return like.new_empty(*shape, dtype=dtype) if shape else like.new_empty((), dtype=dtype)
 
     def stream(self, device: int) -> int:
         return 0 if self.emulated else int(self.module._C._cuda_getCurrentRawStream(device))

@@ -13,8 +13,9 @@ P = ParamSpec("P")
 
 @dataclass(frozen=True)
 class Winner:
-    """The name of the instance that ran a problem fastest, and its time."""
+    """A problem as ckProfiler's arguments, the instance that ran it fastest, and its time."""
 
+    problem: str
     instance: str
     microseconds: float
 
@@ -35,7 +36,7 @@ def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) ->
     stored. Operations that name their instance are left alone.
 
     Returns:
-        The winner of each operation, in the order in which they ran.
+        The winner of each distinct problem, in the order in which they first ran.
 
     Raises:
         ValueError: Neither `set_tuning_file` nor CK_TUNING_FILE has named a file.
@@ -46,4 +47,4 @@ def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) ->
         function(*args, **kwargs)
     finally:
         winners = _core.stop_tuning()
-    return [Winner(*winner) for winner in winners]
+    return list({winner[0]: Winner(*winner) for winner in winners}.values())

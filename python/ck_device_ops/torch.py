@@ -16,7 +16,7 @@ from ._frameworks import Framework
 __all__ = ["gemm", "grouped_gemm"]
 
 
-def _new_product(a: Tensor, b: Tensor, instance: str | None = None) -> Tensor:
+def _new_product(a: Tensor, b: Tensor, *, instance: str | None = None) -> Tensor:
     """An array like that which `gemm` returns, for tensors that have no memory."""
     if a.dim() not in (2, 3) or b.dim() not in (2, 3) or a.shape[-1] != b.shape[-2]:
         raise ValueError(f"the shapes {tuple(a.shape)} and {tuple(b.shape)} cannot be multiplied")
@@ -25,11 +25,11 @@ def _new_product(a: Tensor, b: Tensor, instance: str | None = None) -> Tensor:
     return a.new_empty((*batch, a.shape[-2], b.shape[-1]), dtype=getattr(torch, name))
 
 
-def _save_inputs(ctx: Any, inputs: Any, output: Any) -> None:
-    ctx.save_for_backward(*inputs[:2])
+def _save_inputs(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -> None:
+    ctx.save_for_backward(*inputs)
 
 
-def _gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+def _gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
     a, b = ctx.saved_tensors
     # The gradient of a sum is a broadcast, which only the slowest instances read.
     grad = grad.contiguous()
@@ -40,41 +40,40 @@ def _gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None
         if b.dim() == 2:  # One product sums over the batch too.
             a, grad = a.flatten(end_dim=-2), grad.flatten(end_dim=-2)
         grad_b = gemm(a.mT.to(grad.dtype), grad).sum_to_size(b.shape)
-    return grad_a, grad_b, None
+    return grad_a, grad_b
 
 
-def _save_lists(ctx: Any, inputs: Any, output: Any) -> None:
+def _save_lists(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -> None:
     ctx.save_for_backward(*inputs[0], *inputs[1])
 
 
-def _grouped_gemm_backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, Any, None]:
+def _grouped_gemm_backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, Any]:
     count = len(grads)
     grads = [grad.contiguous() for grad in grads]
     transposed = [tensor.mT.to(grads[0].dtype) for tensor in ctx.saved_tensors]
-    needs_a, needs_b = map(any, ctx.needs_input_grad[:2])
+    needs_a, needs_b = map(any, ctx.needs_input_grad)
     return (
         grouped_gemm(grads, transposed[count:]) if needs_a else [None] * count,
         grouped_gemm(transposed[:count], grads) if needs_b else [None] * count,
-        None,
     )
 
 
-def _run_gemm(a: Tensor, b: Tensor, instance: str | None = None) -> Tensor:
+def _run_gemm(a: Tensor, b: Tensor, *, instance: str | None = None) -> Tensor:
     return _gemm.gemm(a, b, instance=instance)
 
 
-def _run_gemm_out(a: Tensor, b: Tensor, out: Tensor, instance: str | None = None) -> None:
+def _run_gemm_out(a: Tensor, b: Tensor, out: Tensor, *, instance: str | None = None) -> None:
     _gemm.gemm(a, b, out=out, instance=instance)
 
 
 def _run_grouped_gemm(
-    a_list: Sequence[Tensor], b_list: Sequence[Tensor], instance: str | None = None
+    a_list: Sequence[Tensor], b_list: Sequence[Tensor], *, instance: str | None = None
 ) -> list[Tensor]:
     return _gemm.grouped_gemm(a_list, b_list, instance=instance)
 
 
 def _new_products(
-    a_list: Sequence[Tensor], b_list: Sequence[Tensor], instance: str | None = None
+    a_list: Sequence[Tensor], b_list: Sequence[Tensor], *, instance: str | None = None
 ) -> list[Tensor]:
     return [_new_product(a, b) for a, b in zip(a_list, b_list, strict=True)]
 
@@ -108,22 +107,26 @@ def gemm(a: Tensor, b: Tensor, *, out: Tensor | None = None, instance: str | Non
     """
     if out is None:
         _require_tensors(a, b)
-        return _gemm_op(a, b, instance)
+        return _gemm_op(a, b, instance=instance)
     _require_tensors(a, b, out)
     if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or out.requires_grad):
         raise ValueError("an argument requires a gradient, which gemm lacks when out is given")
-    _gemm_out_op(a, b, out, instance)
+    _gemm_out_op(a, b, out, instance=instance)
     return out
 
 
 def grouped_gemm(
     a_list: Sequence[Tensor], b_list: Sequence[Tensor], *, instance: str | None = None
 ) -> list[Tensor]:
-    """`ck_device_ops.grouped_gemm`, with a gradient. `instance` applies to the forward pass only."""
+    """`ck_device_ops.grouped_gemm`, with a gradient.
+
+    `instance` applies to the forward pass only.
+    """
     a_list, b_list = list(a_list), list(b_list)
     _require_tensors(*a_list, *b_list)
-    # With no tensor, the dispatcher would find no device.
-    return list(_grouped_gemm_op(a_list, b_list, instance)) if a_list or b_list else []
+    if not a_list and not b_list:  # The dispatcher would find no device.
+        return []
+    return list(_grouped_gemm_op(a_list, b_list, instance=instance))
 
 
 torch.compiler.substitute_in_graph(_gemm.gemm)(gemm)

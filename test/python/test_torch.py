@@ -1,0 +1,113 @@
+"""PyTorch's tensors, streams and graphs. The emulator takes tensors on the CPU."""
+
+import unittest
+
+import numpy as np
+
+import array_cases
+import ck_device_ops as ck
+from support import run_python
+from torch_support import DEVICE, needs_gpu, tensor, torch
+
+
+class TorchTest(array_cases.ArrayCases, unittest.TestCase):
+    def array(self, values, dtype):
+        return tensor(values, dtype)
+
+    def values(self, array):
+        return array.detach().cpu().double().numpy()
+
+    def strided(self, array, shape, strides):
+        return array.as_strided(shape, strides)
+
+    def test_parameters_need_no_grad(self):
+        x, weight = self.operand(4, 4), torch.nn.Parameter(self.operand(4, 4))
+        with self.assertRaisesRegex(ValueError, "b requires a gradient"):
+            ck.gemm(x, weight)
+        for mode in (torch.no_grad, torch.inference_mode):
+            with mode():
+                self.check(x, weight)
+                self.check(x, weight, out=self.poison(4, 4))
+
+    def test_autograd_notices_that_out_changed(self):
+        x, saved = self.operand(4, 4), self.operand(4, 4)
+        loss = (self.operand(4, 4).requires_grad_() * saved).sum()
+        ck.gemm(x, x, out=saved)
+        with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
+            loss.backward()
+
+    def test_tensors_that_are_not_plain_memory(self):
+        x = self.operand(4, 4)
+        negated = torch.zeros(4, 4, dtype=torch.complex64, device=DEVICE).conj().imag
+        for b, kind, message in (
+            (np.eye(4, dtype=np.float32), TypeError, "b is a NumPy array, and a is a PyTorch"),
+            (negated, ValueError, "b is a negated view"),
+            (x.to_sparse(), ValueError, "b is not a dense tensor"),
+            (x.to("meta"), ValueError, "b is not a dense tensor"),
+            (torch._subclasses.FakeTensorMode().from_tensor(x), TypeError, "b is a FakeTensor"),
+        ):
+            with self.subTest(message), self.assertRaisesRegex(kind, message):
+                ck.gemm(x, b)
+
+    @needs_gpu
+    def test_the_cpu_is_refused(self):
+        x = self.operand(4, 4)
+        with self.assertRaisesRegex(ValueError, "b is on the CPU"):
+            ck.gemm(x, x.cpu())
+
+    @needs_gpu
+    @unittest.skipIf(torch.cuda.device_count() < 2, "it needs two GPUs")
+    def test_the_tensors_decide_the_device(self):
+        x = self.operand(64, 64)
+        self.check(x.to("cuda:1"), x.to("cuda:1"))
+        self.assertEqual(torch.cuda.current_device(), 0)
+        with self.assertRaisesRegex(ValueError, "b is on GPU 1, and a is on GPU 0"):
+            ck.gemm(x, x.to("cuda:1"))
+
+    @needs_gpu
+    def test_the_current_stream(self):
+        a, b, late = self.poison(64, 64), self.operand(64, 64), self.operand(64, 64)
+        ck.gemm(a, b)  # Loading a kernel may wait for the device.
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda._sleep(100_000_000)
+            a.copy_(late)
+            result = ck.gemm(a, b)
+        torch.cuda.synchronize()
+        self.assert_product(result, late, b)
+
+    @needs_gpu
+    def test_graph_replays_see_new_inputs(self):
+        # An unaligned GEMM and one with a long K, which both take a workspace.
+        a_list = [self.operand(m, k, dtype="float16") for m, k in ((512, 1029), (64, 16384))]
+        b_list = [self.operand(*a.shape, dtype="float16").T for a in a_list]
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            results = [*map(ck.gemm, a_list, b_list), *ck.grouped_gemm(a_list, b_list)]
+        for _ in range(2):
+            for a in a_list:
+                a.copy_(self.operand(*a.shape, dtype="float16"))
+            graph.replay()
+            for result, a, b in zip(results, a_list * 2, b_list * 2, strict=True):
+                self.assert_product(result, a, b)
+
+    @needs_gpu
+    def test_the_workspace_comes_from_the_allocator_and_goes_back(self):
+        a, out = self.operand(4096, 1029, dtype="float16"), self.poison(4096, 4096, dtype="float16")
+        before = torch.cuda.memory_allocated()
+        torch.cuda.reset_peak_memory_stats()
+        ck.gemm(a, a.T, out=out)
+        self.assertGreater(torch.cuda.max_memory_allocated(), before)
+        self.assertEqual(torch.cuda.memory_allocated(), before)
+
+
+class BenchTest(unittest.TestCase):
+    def test_rows_are_chosen_by_section_or_name(self):
+        listed = run_python("-m", "ck_device_ops.bench", "--list", "batched", "*-int8").stdout
+        self.assertEqual([line.split()[0] for line in listed.splitlines()], ["batched", "types"])
+
+    @needs_gpu
+    def test_prints_ratios(self):
+        result = run_python("-m", "ck_device_ops.bench", "1024x1024x1024-*", "grouped_gemm")
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        self.assertRegex(result.stdout, r"\| grouped_gemm \| \d+\.\d+ \| \d+\.\d+ \|")
