@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <array>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -9,7 +10,6 @@
 #include "capture.hpp"
 #include "ck/select.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
-#include "dlpack.hpp"
 #include "errors.hpp"
 #include "overlap.hpp"
 
@@ -20,7 +20,8 @@ const Instance& named_instance(nb::handle name) {
   if (!nb::isinstance<nb::str>(name)) {
     raise_type_error("instance must be a str or None, not ", nb::inst_name(name).c_str());
   }
-  const auto text = nb::cast<std::string_view>(name);
+  std::string_view text;
+  if (!nb::try_cast(name, text)) raise_value_error("instance is not valid Unicode");
   const Instance* instance = find_instance(text);
   if (instance == nullptr) raise_value_error("no instance is named '", text, "'; see instances()");
   return *instance;
@@ -50,8 +51,7 @@ OutputTensor Call::view(nb::handle array, const char* name) {
     raise_type_error(name, " is a ", framework.name(), " array, and ", first_name_, " is a ",
                      framework_->name(), " array");
   }
-  const DataType type = framework.type_of(array, name);
-  auto [tensor, device] = from_dlpack(framework.to_dlpack(array, name), type, name);
+  auto [tensor, device] = framework.view(array, name);
   if (framework_ == nullptr) {
     framework_ = &framework;
     first_ = array;
@@ -69,16 +69,9 @@ InputTensor Call::input(nb::handle array, const char* name) {
   return inputs_.back().tensor;
 }
 
-Result Call::allocate(DataType type, const std::vector<std::int64_t>& lengths) const {
-  nb::object array = framework_->empty(first_, type, lengths);
-  const char* name = "the result";
-  OutputTensor tensor = from_dlpack(framework_->to_dlpack(array, name), type, name).tensor;
-  return {std::move(array), std::move(tensor)};
-}
-
 Result Call::output(DataType type, const std::vector<std::int64_t>& lengths) {
   output_type_ = type;
-  return allocate(type, lengths);
+  return framework_->empty(first_, type, lengths);
 }
 
 Result Call::output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths) {
@@ -127,7 +120,8 @@ const Instance& Call::choose(const Problem& problem, nb::handle instance_name) c
 
 Scratch Call::scratch(std::size_t bytes) const {
   if (bytes == 0) return {};
-  Result result = allocate(DataType::i8, {static_cast<std::int64_t>(bytes)});
+  Result result =
+      framework_->empty(first_, DataType::i8, std::array{static_cast<std::int64_t>(bytes)});
   return {std::move(result.array), result.tensor.data};
 }
 

@@ -13,17 +13,11 @@
 
 namespace ck::python {
 
-/// An array to return, and its memory.
-struct Result {
-  nb::object array;
-  OutputTensor tensor;
-};
-
 /// One call of an operation. Its first input decides the framework, the device and the stream; that
 /// device is current until the call ends. Names are those of the Python arguments, for messages.
 class Call {
  public:
-  Call() = default;
+  Call() { inputs_.reserve(4); }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
@@ -47,7 +41,6 @@ class Call {
   };
 
   OutputTensor view(nb::handle array, const char* name);
-  Result allocate(DataType type, const std::vector<std::int64_t>& lengths) const;
   Scratch scratch(std::size_t bytes) const;
   void make_current(int device);
   const Instance& choose(const Problem& problem, nb::handle instance_name) const;

@@ -1,7 +1,5 @@
 #include "dlpack.hpp"
 
-#include <nanobind/ndarray.h>
-
 #include <cstdint>
 #include <utility>
 
@@ -24,15 +22,6 @@ struct VersionedTensor {
   dltensor tensor;
 };
 
-const dltensor& unwrap(nb::handle capsule) {
-  const bool versioned = PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
-  const void* content =
-      PyCapsule_GetPointer(capsule.ptr(), versioned ? "dltensor_versioned" : "dltensor");
-  if (content == nullptr) throw nb::python_error();
-  return versioned ? static_cast<const VersionedTensor*>(content)->tensor
-                   : *static_cast<const dltensor*>(content);
-}
-
 bool is_reachable(int device_type) {
 #if defined(CK_PLATFORM_NVIDIA)
   return device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
@@ -51,8 +40,16 @@ const char* place_name(int device_type) {
 
 }  // namespace
 
-DeviceTensor from_dlpack(nb::handle capsule, DataType type, const char* name) {
-  const dltensor& source = unwrap(capsule);
+const dltensor& unwrap(nb::handle capsule) {
+  const bool versioned = PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
+  const void* content =
+      PyCapsule_GetPointer(capsule.ptr(), versioned ? "dltensor_versioned" : "dltensor");
+  if (content == nullptr) throw nb::python_error();
+  return versioned ? static_cast<const VersionedTensor*>(content)->tensor
+                   : *static_cast<const dltensor*>(content);
+}
+
+DeviceTensor from_dlpack(const dltensor& source, DataType type, const char* name) {
   if (!is_reachable(source.device.device_type)) {
     raise_value_error(name, " is on ", place_name(source.device.device_type),
                       ", and ck_device_ops was built for the platform ", build_info().platform);

@@ -66,7 +66,9 @@ Framework::Framework(nb::handle description)
       empty_(description.attr("empty")),
       stream_(description.attr("stream")),
       graphs_keep_memory_(nb::cast<bool>(description.attr("graphs_keep_memory"))),
-      dtype_attribute_(nb::steal<nb::str>(PyUnicode_InternFromString("dtype"))) {}
+      dtype_attribute_(nb::steal<nb::str>(PyUnicode_InternFromString("dtype"))) {
+  if (name() == "PyTorch") shortcut_ = TorchShortcut::find(description.attr("module"));
+}
 
 std::string Framework::name() const {
   return nb::str(description_.type().attr("__name__")).c_str();
@@ -82,25 +84,41 @@ DataType Framework::type_of(nb::handle array, const char* name) const {
   })));
 }
 
-nb::object Framework::to_dlpack(nb::handle array, const char* name) const {
-  return to_dlpack_(array, name);
+DeviceTensor Framework::view_as(DataType type, nb::handle array, const char* name,
+                                bool is_new) const {
+  if (shortcut_ && (is_new || shortcut_->is_plain(array))) {
+    if (const auto viewed = shortcut_->view(array)) return from_dlpack(*viewed, type, name);
+  }
+  return from_dlpack(unwrap(to_dlpack_(array, name)), type, name);
+}
+
+DeviceTensor Framework::view(nb::handle array, const char* name) const {
+  return view_as(type_of(array, name), array, name, false);
 }
 
 void Framework::prepare_write(nb::handle array, const char* name) const {
   prepare_write_(array, name);
 }
 
-nb::object Framework::empty(nb::handle like, DataType type,
-                            std::span<const std::int64_t> lengths) const {
+Result Framework::empty(nb::handle like, DataType type,
+                        std::span<const std::int64_t> lengths) const {
   const nb::handle dtype = memoised(dtypes_, nb::int_(static_cast<int>(type)),
                                     [&] { return description_.attr("dtype")(dtype_name(type)); });
-  nb::list shape;
-  for (const std::int64_t length : lengths) shape.append(length);
-  return empty_(like, dtype, shape);
+  nb::object array;
+  if (shortcut_ && !lengths.empty() && lengths.size() <= TorchShortcut::kMostLengths) {
+    array = shortcut_->empty(like, dtype, lengths);
+  } else {
+    nb::list shape;
+    for (const std::int64_t length : lengths) shape.append(length);
+    array = empty_(like, dtype, shape);
+  }
+  OutputTensor tensor = view_as(type, array, "the result", true).tensor;
+  return {std::move(array), std::move(tensor)};
 }
 
 hipStream_t Framework::stream(int device) const {
-  return static_cast<hipStream_t>(PyLong_AsVoidPtr(nb::int_(stream_(device)).ptr()));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks hand out streams as integers.
+  return reinterpret_cast<hipStream_t>(nb::cast<std::uintptr_t>(stream_(device)));
 }
 
 }  // namespace ck::python

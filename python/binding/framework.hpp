@@ -11,14 +11,20 @@
 #include <string_view>
 
 #include "ck/tensor.hpp"
+#include "dlpack.hpp"
+#include "torch_shortcut.hpp"
 
 namespace ck::python {
-
-namespace nb = nanobind;
 
 /// The name that NumPy, CuPy and PyTorch all give the type.
 const char* dtype_name(DataType type);
 std::optional<DataType> find_type(std::string_view dtype_name);
+
+/// An array to return, and its memory.
+struct Result {
+  nb::object array;
+  OutputTensor tensor;
+};
 
 /// It holds bound methods, so that a call looks nothing up by name.
 class Framework {
@@ -31,22 +37,25 @@ class Framework {
   bool operator==(const Framework& other) const { return description_.is(other.description_); }
 
   std::string name() const;
-  DataType type_of(nb::handle array, const char* name) const;
-  /// A DLPack capsule, of which only the device, address, lengths and strides count.
-  nb::object to_dlpack(nb::handle array, const char* name) const;
+  /// Raises unless the kernels can read the array as it is.
+  DeviceTensor view(nb::handle array, const char* name) const;
   void prepare_write(nb::handle array, const char* name) const;
   /// A new, packed array on the device of `like`, which is current.
-  nb::object empty(nb::handle like, DataType type, std::span<const std::int64_t> lengths) const;
+  Result empty(nb::handle like, DataType type, std::span<const std::int64_t> lengths) const;
   hipStream_t stream(int device) const;
   bool graphs_keep_memory() const { return graphs_keep_memory_; }
 
  private:
+  DataType type_of(nb::handle array, const char* name) const;
+  DeviceTensor view_as(DataType type, nb::handle array, const char* name, bool is_new) const;
+
   nb::object description_;
   nb::object to_dlpack_;
   nb::object prepare_write_;
   nb::object empty_;
   nb::object stream_;
   bool graphs_keep_memory_;
+  std::optional<TorchShortcut> shortcut_;
   nb::str dtype_attribute_;
   /// Memos: from a dtype to a `DataType`, and back.
   nb::dict types_;

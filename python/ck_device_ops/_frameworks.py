@@ -10,6 +10,8 @@ from typing import Any
 
 from ._registry import build_info
 
+EMULATED = build_info().platform == "emu"
+
 
 class Framework(ABC):
     # Whether memory that is freed during a capture stays reserved for the graph's replays.
@@ -80,13 +82,9 @@ class CuPy(Framework):
 
 
 class PyTorch(Framework):
-    graphs_keep_memory = True
+    """binding/torch_shortcut.cpp stands in for `to_dlpack` and `empty` where it can."""
 
-    def __init__(self, module: Any) -> None:
-        super().__init__(module)
-        # `Tensor.__dlpack__`, like `cuda.current_stream`, is slow Python code.
-        self.export = module.utils.dlpack.to_dlpack
-        self.emulated = build_info().platform == "emu"
+    graphs_keep_memory = True
 
     def dtype(self, name: str) -> Any:
         return getattr(self.module, name)
@@ -99,7 +97,7 @@ class PyTorch(Framework):
         if array.is_neg():
             raise ValueError(f"{name} is a negated view: pass {name}.resolve_neg()")
         try:
-            return self.export(array)
+            return self.module.utils.dlpack.to_dlpack(array)  # Much faster than `__dlpack__`.
         except (BufferError, RuntimeError) as error:
             raise ValueError(f"{name} is not a dense tensor in memory: {error}") from error
 
@@ -108,11 +106,11 @@ class PyTorch(Framework):
         self.module.autograd.graph.increment_version(array)
 
     def empty(self, like: Any, dtype: Any, shape: list[int]) -> Any:
-        # Lengths are parsed faster as arguments than as a sequence.
-        return like.new_empty(*shape, dtype=dtype) if shape else like.new_empty((), dtype=dtype)
+        return like.new_empty(shape, dtype=dtype)
 
     def stream(self, device: int) -> int:
-        return 0 if self.emulated else int(self.module._C._cuda_getCurrentRawStream(device))
+        # `cuda.current_stream` takes microseconds.
+        return 0 if EMULATED else self.module._C._cuda_getCurrentRawStream(device)
 
 
 FRAMEWORKS = (("torch", "Tensor", PyTorch), ("cupy", "ndarray", CuPy), ("numpy", "ndarray", NumPy))

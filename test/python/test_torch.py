@@ -1,6 +1,7 @@
 """PyTorch's tensors, streams and graphs. The emulator takes tensors on the CPU."""
 
 import unittest
+from unittest import mock
 
 import numpy as np
 
@@ -48,6 +49,14 @@ class TorchTest(array_cases.ArrayCases, unittest.TestCase):
         ):
             with self.subTest(message), self.assertRaisesRegex(kind, message):
                 ck.gemm(x, b)
+
+    def test_without_the_exchange_api_of_recent_versions(self):
+        class Older(torch.Tensor):  # The binding examines each class once.
+            pass
+
+        with mock.patch.object(torch.Tensor, "__dlpack_c_exchange_api__", None, create=True):
+            x = self.operand(6, 6).as_subclass(Older)
+            self.check(x[1:], x.T)
 
     @needs_gpu
     def test_the_cpu_is_refused(self):
