@@ -42,6 +42,7 @@ if(SKBUILD)
   return()  # A wheel holds only the library and the Python package.
 endif()
 add_subdirectory(profiler)
+add_subdirectory(calibration)
 if(CK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

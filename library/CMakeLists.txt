@@ -5,7 +5,7 @@ target_link_libraries(ck_internal INTERFACE ck_headers fmt::fmt)
 
 add_library(ck_device_ops SHARED
   device.cpp registry.cpp validate.cpp
-  gemm/catalogue.cpp gemm/cost.cpp gemm/gemm_instance.cpp gemm/grouped_instance.cpp
+  gemm/catalogue.cpp gemm/cost.cpp gemm/cost_model.cpp gemm/gemm_instance.cpp gemm/grouped_instance.cpp
   gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/schedule.cpp)
 set_target_properties(ck_device_ops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(ck_device_ops PUBLIC ck_headers PRIVATE $<BUILD_INTERFACE:ck_internal>)

@@ -49,7 +49,7 @@ Device examine(int index) {
             .why_unusable = fmt::format("no usable GPU was found ({}); the preset emu needs none",
                                         hipGetErrorString(status))};
   }
-  Device device = platform::describe(properties);
+  Device device = platform::describe(index, properties);
   device.name = properties.name;
   if (!names_target(CK_TARGETS, device.target)) {
     device.why_unusable =

@@ -1,6 +1,7 @@
 // The current device, and launches on it.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "ck/ck.hpp"
@@ -12,6 +13,8 @@ struct Device {
   /// As `GPU_TARGETS` spells it.
   std::string target;
   int compute_units = 0;
+  /// The peak bandwidth of its memory.
+  double megabytes_per_microsecond = 0;
   int dynamic_shared_limit = 0;
   /// Empty if there is a device and the library was built for it.
   std::string why_unusable = {};
@@ -32,7 +35,12 @@ void launch_kernel(const ck_tile::KernelImage& kernel, const void* args, hipStre
 /// What each platform provides.
 namespace platform {
 
-Device describe(const hipDeviceProp_t& properties);
+/// Memory moves a word of its bus on both edges of its clock.
+inline double megabytes_per_microsecond(int kilohertz, int bus_bits) {
+  return std::max(2e-9 * kilohertz * bus_bits / 8, 0.1);
+}
+
+Device describe(int index, const hipDeviceProp_t& properties);
 
 /// Readies a kernel for the current device, and answers `resident_clusters`.
 int prepare(const ck_tile::KernelImage& kernel, int cluster);

@@ -1,54 +1,91 @@
-// Waves of tiles, times the work of a tile.
+// Finds the instances that suit a problem, and has the cost model price each.
 #include "gemm/cost.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
-#include "device.hpp"
 #include "gemm/catalogue.hpp"
+#include "gemm/cost_model.hpp"
 
 namespace ck::gemm {
 namespace {
 
-double microseconds(const KernelInstance& instance, std::span<const GemmProblem> gemms, int units) {
-  constexpr double kLaunch = 2;
-  constexpr double kProductsPerMicrosecond = 2e6;
-  constexpr double kLoadsPerMicrosecond = 3e4;
-  const InstanceTraits& traits = instance.traits();
-  double tiles = 0;
-  double depth = traits.tile_k;
-  for (const GemmProblem& gemm : gemms) {
-    const auto& c = gemm.c.lengths;
-    tiles += (c.size() == 3 ? static_cast<double>(c[0]) : 1) *
-             std::ceil(static_cast<double>(c[c.size() - 2]) / traits.tile_m) *
-             std::ceil(static_cast<double>(c.back()) / traits.tile_n);
-    depth = std::max(depth, static_cast<double>(gemm.a[0].lengths.back()));
+struct Candidates {
+  GemmTypes types;
+  bool grouped;
+  std::vector<const KernelInstance*> instances = {};
+};
+
+std::vector<Candidates> sort_catalogue() {
+  std::vector<Candidates> lists;
+  for (const KernelInstance* general : catalogue()) {
+    if (!general->traits().general) continue;
+    Candidates& list = lists.emplace_back(Candidates{general->spec().types, general->spec().grouped});
+    std::ranges::copy_if(catalogue(), std::back_inserter(list.instances), [&](const KernelInstance* each) {
+      return each->spec().grouped == list.grouped && each->traits().deterministic && each->serves(list.types);
+    });
   }
-  const double step = traits.tile_m * traits.tile_n / kProductsPerMicrosecond +
-                      (traits.tile_m + traits.tile_n) / kLoadsPerMicrosecond;
-  const double slowdown = traits.general ? 16 : is_hopper(instance.spec().config) ? 1 : 2;
-  return kLaunch + std::max(1.0, std::ceil(tiles / units)) * depth * step * slowdown;
+  return lists;
+}
+
+std::span<const KernelInstance* const> candidates(GemmTypes types, bool grouped) {
+  static const auto& lists = *new std::vector(sort_catalogue());
+  for (const Candidates& list : lists) {
+    if (list.types == types && list.grouped == grouped) return list.instances;
+  }
+  return {};
+}
+
+/// Only the device knows such groups' sizes, so they are priced as middling ones.
+GemmProblem typical_groups(const IndirectGemmProblem& problem) {
+  constexpr int kRows = 256;
+  constexpr int kSide = 2048;
+  const GemmKind& kind = problem.kind;
+  const auto batch = [&](auto matrix) {
+    return make_batch(std::move(matrix), problem.group_count, kSide * kSide);
+  };
+  return {.a = {batch(make_matrix<const void>(nullptr, kind.a, kRows, kSide, kind.a_layout, kSide))},
+          .b = {batch(make_matrix<const void>(nullptr, kind.b, kSide, kSide, kind.b_layout, kSide))},
+          .c = batch(make_matrix<void>(nullptr, kind.c, kRows, kSide, MatrixLayout::row_major, kSide)),
+          .compute_type = kind.compute_type};
+}
+
+/// Leaves the GEMMs that have work in `oriented`, and says whether the instance can read them all.
+bool orient(const KernelInstance& instance, std::span<const GemmProblem> gemms, std::vector<Matrices>& oriented) {
+  oriented.clear();
+  for (const GemmProblem& gemm : gemms) {
+    const Matrices matrices(gemm, instance.spec());
+    if (matrices.is_empty()) continue;
+    if (!instance.takes_layouts(matrices) || !why_too_large(matrices, as_computed(instance.spec())).empty()) return false;
+    oriented.push_back(matrices);
+  }
+  return !oriented.empty();
+}
+
+void estimate_each(std::span<const GemmProblem> gemms, bool grouped, bool has_workspace, std::vector<Estimate>& out) {
+  if (gemms.empty()) return;
+  const Device& device = current_device();
+  std::vector<Matrices> oriented;
+  for (const KernelInstance* instance : candidates(types_of(gemms[0]), grouped)) {
+    const GemmSpec& spec = instance->spec();
+    if (!orient(*instance, gemms, oriented)) continue;
+    const Effort effort = count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, device);
+    // With nowhere to copy an operand to, it would hand the run to the general instance.
+    if (!grouped && !has_workspace && effort.copies > 0) continue;
+    out.push_back({instance, microseconds(spec, effort, device)});
+  }
 }
 
 }  // namespace
 
-void estimate(const Problem& valid_problem, bool /*has_workspace*/, std::vector<Estimate>& out) {
-  const auto* single = std::get_if<GemmProblem>(&valid_problem);
-  const auto* indirect = std::get_if<IndirectGemmProblem>(&valid_problem);
-  std::span<const GemmProblem> gemms(single, single == nullptr ? 0 : 1);
-  if (const auto* grouped = std::get_if<GroupedGemmProblem>(&valid_problem)) {
-    gemms = grouped->groups;
-  }
-  if (gemms.empty() && indirect == nullptr) return;
-
-  const GemmTypes types = indirect != nullptr ? types_of(indirect->kind) : types_of(gemms[0]);
-  const int units = current_device().compute_units;
-  for (const KernelInstance* instance : catalogue()) {
-    if (instance->spec().grouped == (single == nullptr) && instance->traits().deterministic &&
-        instance->serves(types)) {
-      out.push_back({instance, microseconds(*instance, gemms, units)});
-    }
+void estimate(const Problem& valid_problem, bool has_workspace, std::vector<Estimate>& out) {
+  if (const auto* gemm = std::get_if<GemmProblem>(&valid_problem)) {
+    estimate_each({gemm, 1}, false, has_workspace, out);
+  } else if (const auto* grouped = std::get_if<GroupedGemmProblem>(&valid_problem)) {
+    estimate_each(grouped->groups, true, has_workspace, out);
+  } else {
+    const GemmProblem typical = typical_groups(std::get<IndirectGemmProblem>(valid_problem));
+    estimate_each({&typical, 1}, true, has_workspace, out);
   }
 }
 

@@ -12,7 +12,7 @@ namespace ck::gemm {
 namespace {
 
 std::string why_layout_declined(const Operand& operand, Access access) {
-  if (operand.has_layout(access)) return {};
+  
   if (access == Access::preshuffled) return "it needs B preshuffled";
   if (operand.view.preshuffled) return "it does not read preshuffled weights";
   const bool row_major = (access == Access::k_major) == (operand.name[0] == 'A');
@@ -43,6 +43,14 @@ bool KernelInstance::transposes_copies() const {
   return is_hopper() && !spec_.grouped && size_of(spec_.types.a) != 2;
 }
 
+bool KernelInstance::takes_layout(const Operand& operand, Access access) const {
+  return operand.has_layout(access) || (transposes_copies() && !operand.view.preshuffled);
+}
+
+bool KernelInstance::takes_layouts(const Matrices& matrices) const {
+  return takes_layout(matrices.a, computed_.a) && takes_layout(matrices.b, computed_.b);
+}
+
 int KernelInstance::resident() const {
   return resident_clusters(image_, spec_.config.cluster.size());
 }
@@ -70,8 +78,7 @@ std::string KernelInstance::why_types_declined(GemmTypes types) const {
 std::string KernelInstance::why_matrices_declined(const Matrices& matrices) const {
   for (const auto& [operand, access] :
        {std::pair{&matrices.a, computed_.a}, std::pair{&matrices.b, computed_.b}}) {
-    if (transposes_copies() && !operand->view.preshuffled) continue;
-    if (std::string why = why_layout_declined(*operand, access); !why.empty()) return why;
+    if (!takes_layout(*operand, access)) return why_layout_declined(*operand, access);
   }
   return why_too_large(matrices, computed_);
 }

@@ -25,6 +25,8 @@ class KernelInstance : public Instance {
   bool serves(GemmTypes types) const;
   /// Whether it takes operands of any layout, because only one suits its instruction.
   bool transposes_copies() const;
+  /// `matrices` are oriented for it.
+  bool takes_layouts(const Matrices& matrices) const;
 
  protected:
   bool is_hopper() const { return ck_tile::is_hopper(spec_.config); }
@@ -40,6 +42,8 @@ class KernelInstance : public Instance {
   std::string why_matrices_declined(const Matrices& matrices) const;
 
  private:
+  bool takes_layout(const Operand& operand, Access access) const;
+
   GemmSpec spec_;
   GemmSpec computed_;
   ck_tile::KernelImage image_;

@@ -6,9 +6,9 @@
 
 namespace ck::platform {
 
-Device describe(const hipDeviceProp_t& properties) {
+Device describe(int /*index*/, const hipDeviceProp_t& properties) {
   const std::string name = properties.gcnArchName;  // With features: "gfx942:sramecc+:xnack-".
-  return {name.substr(0, name.find(':')), properties.multiProcessorCount};
+  return {name.substr(0, name.find(':')), properties.multiProcessorCount, megabytes_per_microsecond(properties.memoryClockRate, properties.memoryBusWidth)};
 }
 
 int prepare(const ck_tile::KernelImage& kernel, int cluster) {

@@ -73,6 +73,8 @@ struct hipDeviceProp_t {
   int l2CacheSize;
   int major;
   int minor;
+  int memoryClockRate;
+  int memoryBusWidth;
 };
 
 #pragma GCC visibility push(default)

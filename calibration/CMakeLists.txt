@@ -1,0 +1,12 @@
+# The programs behind library/gemm/cost_rates.hpp. They are built on request.
+find_package(CLI11 REQUIRED)
+
+add_executable(time_instances EXCLUDE_FROM_ALL time_instances.cpp)
+target_link_libraries(time_instances PRIVATE ck_profiler CLI11::CLI11 fmt::fmt)
+
+# The library does not export its model.
+add_executable(fit_rates EXCLUDE_FROM_ALL fit_rates.cpp
+  ../library/gemm/cost_model.cpp ../library/gemm/matrices.cpp ../library/gemm/schedule.cpp
+  ../profiler/csv.cpp)
+target_include_directories(fit_rates PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fit_rates PRIVATE ck_gemm_table CLI11::CLI11)
