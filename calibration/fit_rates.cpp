@@ -1,4 +1,5 @@
-// Fits the cost model's rates to stored timings, and reports how well it then chooses. Needs no GPU.
+// Fits the cost model's rates to stored timings, and reports how well it then chooses. Needs no
+// GPU.
 #include <fmt/format.h>
 #include <fmt/os.h>
 
@@ -46,16 +47,20 @@ std::vector<Shape> read_shapes(const std::filesystem::path& path, const Device& 
   for (std::size_t row = 1; row < rows.size() && rows[row].cells.size() > 1; ++row) {
     Shape& shape = shapes.emplace_back(Shape{rows[row].cells[0]});
     const auto sizes = profiler::split_csv(shape.name + "\n", 'x').at(0).cells;
-    const GemmProblem problem = make_problem(kind, std::stol(sizes.at(0)), std::stol(sizes.at(1)), std::stol(sizes.at(2)));
+    const GemmProblem problem =
+        make_problem(kind, std::stol(sizes.at(0)), std::stol(sizes.at(1)), std::stol(sizes.at(2)));
     for (std::size_t column = 1; column < rows[0].cells.size(); ++column) {
       const auto found = specs.find(rows[0].cells[column]);
       if (found == specs.end()) continue;
       const gemm::Matrices matrices(problem, found->second);
       const double time = std::stod(rows[row].cells.at(column));
-      shape.timings.push_back({found->second, gemm::count_effort(found->second, {&matrices, 1}, &problem.hints, device), time});
+      shape.timings.push_back(
+          {found->second, gemm::count_effort(found->second, {&matrices, 1}, &problem.hints, device),
+           time});
       if (time > 0) shape.best = std::min(shape.best, time);
     }
-    if (shape.timings.empty()) throw std::runtime_error(path.string() + " names no instance of this build");
+    if (shape.timings.empty())
+      throw std::runtime_error(path.string() + " names no instance of this build");
   }
   return shapes;
 }
@@ -76,10 +81,13 @@ Score score(const Shape& shape, const Rates& rates, const Device& device) {
   double regret = 0;
   double chances = 0;
   for (const Timing& timing : shape.timings) {
-    const double estimate = std::log(microseconds(timing.spec, timing.effort, device, rates) / shape.best);
+    const double estimate =
+        std::log(microseconds(timing.spec, timing.effort, device, rates) / shape.best);
     const double lag = timing.microseconds > 0 ? timing.microseconds / shape.best : kFarBehind;
     const double error = estimate - std::log(lag);
-    if (timing.microseconds > 0 || error < 0) result.loss += kWeightOfErrors * error * error / (lag * static_cast<double>(shape.timings.size()));
+    if (timing.microseconds > 0 || error < 0)
+      result.loss +=
+          kWeightOfErrors * error * error / (lag * static_cast<double>(shape.timings.size()));
     const double chance = std::exp(-kSharpness * estimate);
     regret += chance * (lag - 1) * lag;
     chances += chance;
@@ -94,7 +102,8 @@ Score score(const Shape& shape, const Rates& rates, const Device& device) {
 Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
   const auto loss = [&](const RateList& list) {
     double sum = 0;
-    for (const Shape& shape : shapes) sum += score(shape, ck_tile::bit_cast<Rates>(list), device).loss;
+    for (const Shape& shape : shapes)
+      sum += score(shape, ck_tile::bit_cast<Rates>(list), device).loss;
     return sum;
   };
   auto best = ck_tile::bit_cast<RateList>(Rates{});
@@ -108,12 +117,14 @@ Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
     const double found = loss(moved);
     const bool helps = found < least * (1 - 1e-5);
     if (helps) std::tie(best, least) = std::pair{moved, found};
-    step = std::copysign(std::clamp(std::abs(step) * (helps ? 1.5 : 0.7), 0.01, 0.5), helps ? step : -step);
+    step = std::copysign(std::clamp(std::abs(step) * (helps ? 1.5 : 0.7), 0.01, 0.5),
+                         helps ? step : -step);
   }
   return ck_tile::bit_cast<Rates>(best);
 }
 
-void report(const std::string& name, const std::vector<Shape>& shapes, const Rates& rates, const Device& device) {
+void report(const std::string& name, const std::vector<Shape>& shapes, const Rates& rates,
+            const Device& device) {
   double logs = 0;
   std::pair<double, std::string> worst{HUGE_VAL, ""};
   for (const Shape& shape : shapes) {
@@ -121,8 +132,9 @@ void report(const std::string& name, const std::vector<Shape>& shapes, const Rat
     logs += std::log(choice);
     worst = std::min(worst, {choice, shape.name});
   }
-  fmt::print("{}: {} shapes, geometric mean {:.3f} of the best, worst {:.3f} at {}\n", name, shapes.size(),
-             std::exp(logs / static_cast<double>(shapes.size())), worst.first, worst.second);
+  fmt::print("{}: {} shapes, geometric mean {:.3f} of the best, worst {:.3f} at {}\n", name,
+             shapes.size(), std::exp(logs / static_cast<double>(shapes.size())), worst.first,
+             worst.second);
 }
 
 /// Replaces the header's numbers, in order.
@@ -131,7 +143,8 @@ void write_rates(const std::string& header, const Rates& rates) {
   std::string text;
   for (const double rate : ck_tile::bit_cast<RateList>(rates)) {
     std::smatch number;
-    if (!std::regex_search(rest, number, std::regex("= [0-9.e+-]+;"))) throw std::runtime_error(header + " has too few rates");
+    if (!std::regex_search(rest, number, std::regex("= [0-9.e+-]+;")))
+      throw std::runtime_error(header + " has too few rates");
     text += fmt::format("{}= {:.3g};", number.prefix().str(), rate);
     rest = number.suffix();
   }
@@ -158,7 +171,8 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   std::vector<Shape> shapes;
-  for (const std::string& path : fitted) std::ranges::move(read_shapes(path, device), std::back_inserter(shapes));
+  for (const std::string& path : fitted)
+    std::ranges::move(read_shapes(path, device), std::back_inserter(shapes));
   const Rates rates = fit(shapes, device, sweeps);
   for (const auto& paths : {fitted, checked}) {
     for (const std::string& path : paths) report(path, read_shapes(path, device), rates, device);

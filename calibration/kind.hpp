@@ -11,9 +11,11 @@ namespace ck::calibration {
 /// Throws `std::out_of_range` for another name.
 inline GemmKind kind_named(const std::string& name) {
   using enum DataType;
-  const std::map<std::string, std::pair<DataType, DataType>> types{
-      {"bf16", {bf16, bf16}}, {"f8", {f8_ocp, bf16}}, {"i8", {i8, i32}},
-      {"f32", {f32, f32}},    {"f64", {f64, f64}}};
+  const std::map<std::string, std::pair<DataType, DataType>> types{{"bf16", {bf16, bf16}},
+                                                                   {"f8", {f8_ocp, bf16}},
+                                                                   {"i8", {i8, i32}},
+                                                                   {"f32", {f32, f32}},
+                                                                   {"f64", {f64, f64}}};
   const std::map<char, MatrixLayout> layouts{{'t', MatrixLayout::row_major},
                                              {'n', MatrixLayout::column_major}};
   const std::size_t split = name.find('_');

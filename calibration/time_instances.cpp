@@ -93,7 +93,9 @@ class Timer {
 
 void print_times(const GemmKind& kind, unsigned seed, int count) {
   std::vector<const Instance*> instances = gemm_instances(kind);
-  std::erase_if(instances, [](const Instance* each) { return !each->traits().deterministic || each->traits().automatic; });
+  std::erase_if(instances, [](const Instance* each) {
+    return !each->traits().deterministic || each->traits().automatic;
+  });
   fmt::print("shape");
   for (const Instance* instance : instances) fmt::print(",{}", instance->name());
 

@@ -20,10 +20,13 @@ std::vector<Candidates> sort_catalogue() {
   std::vector<Candidates> lists;
   for (const KernelInstance* general : catalogue()) {
     if (!general->traits().general) continue;
-    Candidates& list = lists.emplace_back(Candidates{general->spec().types, general->spec().grouped});
-    std::ranges::copy_if(catalogue(), std::back_inserter(list.instances), [&](const KernelInstance* each) {
-      return each->spec().grouped == list.grouped && each->traits().deterministic && each->serves(list.types);
-    });
+    Candidates& list =
+        lists.emplace_back(Candidates{general->spec().types, general->spec().grouped});
+    std::ranges::copy_if(catalogue(), std::back_inserter(list.instances),
+                         [&](const KernelInstance* each) {
+                           return each->spec().grouped == list.grouped &&
+                                  each->traits().deterministic && each->serves(list.types);
+                         });
   }
   return lists;
 }
@@ -44,32 +47,38 @@ GemmProblem typical_groups(const IndirectGemmProblem& problem) {
   const auto batch = [&](auto matrix) {
     return make_batch(std::move(matrix), problem.group_count, kSide * kSide);
   };
-  return {.a = {batch(make_matrix<const void>(nullptr, kind.a, kRows, kSide, kind.a_layout, kSide))},
-          .b = {batch(make_matrix<const void>(nullptr, kind.b, kSide, kSide, kind.b_layout, kSide))},
-          .c = batch(make_matrix<void>(nullptr, kind.c, kRows, kSide, MatrixLayout::row_major, kSide)),
-          .compute_type = kind.compute_type};
+  return {
+      .a = {batch(make_matrix<const void>(nullptr, kind.a, kRows, kSide, kind.a_layout, kSide))},
+      .b = {batch(make_matrix<const void>(nullptr, kind.b, kSide, kSide, kind.b_layout, kSide))},
+      .c = batch(make_matrix<void>(nullptr, kind.c, kRows, kSide, MatrixLayout::row_major, kSide)),
+      .compute_type = kind.compute_type};
 }
 
 /// Leaves the GEMMs that have work in `oriented`, and says whether the instance can read them all.
-bool orient(const KernelInstance& instance, std::span<const GemmProblem> gemms, std::vector<Matrices>& oriented) {
+bool orient(const KernelInstance& instance, std::span<const GemmProblem> gemms,
+            std::vector<Matrices>& oriented) {
   oriented.clear();
   for (const GemmProblem& gemm : gemms) {
     const Matrices matrices(gemm, instance.spec());
     if (matrices.is_empty()) continue;
-    if (!instance.takes_layouts(matrices) || !why_too_large(matrices, as_computed(instance.spec())).empty()) return false;
+    if (!instance.takes_layouts(matrices) ||
+        !why_too_large(matrices, as_computed(instance.spec())).empty())
+      return false;
     oriented.push_back(matrices);
   }
   return !oriented.empty();
 }
 
-void estimate_each(std::span<const GemmProblem> gemms, bool grouped, bool has_workspace, std::vector<Estimate>& out) {
+void estimate_each(std::span<const GemmProblem> gemms, bool grouped, bool has_workspace,
+                   std::vector<Estimate>& out) {
   if (gemms.empty()) return;
   const Device& device = current_device();
   std::vector<Matrices> oriented;
   for (const KernelInstance* instance : candidates(types_of(gemms[0]), grouped)) {
     const GemmSpec& spec = instance->spec();
     if (!orient(*instance, gemms, oriented)) continue;
-    const Effort effort = count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, device);
+    const Effort effort =
+        count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, device);
     // With nowhere to copy an operand to, it would hand the run to the general instance.
     if (!grouped && !has_workspace && effort.copies > 0) continue;
     out.push_back({instance, microseconds(spec, effort, device)});

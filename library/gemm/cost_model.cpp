@@ -26,11 +26,13 @@ double megabytes(const Operand& operand, int64_t batches) {
          static_cast<double>(view.batch_stride == 0 ? 1 : batches);
 }
 
-/// The blocks or clusters that fill the device. Large clusters leave a few units of each group over.
+/// The blocks or clusters that fill the device. Large clusters leave a few units of each group
+/// over.
 int workers_of(const GemmSpec& spec, const Device& device) {
   const int cluster = spec.config.cluster.size();
   if (!is_hopper(spec.config)) return std::max(1, 2 * device.compute_units / cluster);
-  return std::max(1, (cluster > 2 ? device.compute_units * 10 / 11 : device.compute_units) / cluster);
+  return std::max(1,
+                  (cluster > 2 ? device.compute_units * 10 / 11 : device.compute_units) / cluster);
 }
 
 /// How much of `tile` lies inside `size`, on average.
@@ -40,7 +42,9 @@ double filled(int64_t size, int tile) {
 
 int alignment_of(const Operand& operand, Access access) {
   const OperandView& view = operand.view;
-  const int64_t bytes = (access == Access::mn_major ? view.k_stride : view.row_stride) * size_of(operand.type) | kLineBytes;
+  const int64_t bytes =
+      (access == Access::mn_major ? view.k_stride : view.row_stride) * size_of(operand.type) |
+      kLineBytes;
   return static_cast<int>(bytes & -bytes);
 }
 
@@ -86,10 +90,16 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
     effort.b.megabytes += its_steps * megabytes(cols * block.k, computed.types.b);
     effort.stored += its_steps * megabytes(rows * cols, computed.types.c);
     // A cooperative warpgroup whose rows all lie outside the output sits the tile out.
-    const int share = computed.config.pipeline == ck_tile::Pipeline::hopper ? block.m * 128 / computed.config.threads : block.m;
-    effort.multiplied += its_steps * 1e-6 * block.n * block.k * static_cast<double>(std::min<int64_t>(block.m, ck_tile::round_up(gemm.c.rows, share)));
-    effort.written += megabytes(static_cast<double>(gemm.batches * gemm.c.rows * gemm.c.cols), computed.types.c);
-    for (auto [operand, access, load] : {std::tuple{&gemm.a, computed.a, &effort.a}, std::tuple{&gemm.b, computed.b, &effort.b}}) {
+    const int share = computed.config.pipeline == ck_tile::Pipeline::hopper
+                          ? block.m * 128 / computed.config.threads
+                          : block.m;
+    effort.multiplied +=
+        its_steps * 1e-6 * block.n * block.k *
+        static_cast<double>(std::min<int64_t>(block.m, ck_tile::round_up(gemm.c.rows, share)));
+    effort.written +=
+        megabytes(static_cast<double>(gemm.batches * gemm.c.rows * gemm.c.cols), computed.types.c);
+    for (auto [operand, access, load] :
+         {std::tuple{&gemm.a, computed.a, &effort.a}, std::tuple{&gemm.b, computed.b, &effort.b}}) {
       effort.read += megabytes(*operand, gemm.batches);
       if (reads_in_place(computed, *operand, access)) {
         load->alignment = std::min(load->alignment, alignment_of(*operand, access));
@@ -99,7 +109,9 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
       }
     }
   }
-  for (double* mean : {&effort.a.megabytes, &effort.b.megabytes, &effort.stored, &effort.multiplied}) *mean /= steps;
+  for (double* mean :
+       {&effort.a.megabytes, &effort.b.megabytes, &effort.stored, &effort.multiplied})
+    *mean /= steps;
   effort.tiles = std::ceil(tiles / workers);
   effort.steps = effort.tiles * steps / tiles;
   effort.blocks = tiles / effort.tiles * spec.config.cluster.size();
@@ -112,9 +124,11 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
     const double run_rounds = ceil_div(partition.runs, workers);
     effort.parts = static_cast<double>(partition.runs) / partition.cut_tiles;
     effort.tiles = rounds + run_rounds;
-    effort.steps = rounds * partition.steps + run_rounds * std::ceil(partition.steps / effort.parts);
+    effort.steps =
+        rounds * partition.steps + run_rounds * std::ceil(partition.steps / effort.parts);
     effort.blocks = steps / effort.steps * spec.config.cluster.size();
-    effort.partial_sums = partition.slots() * effort.stored * spec.config.cluster.size() * size_of(accumulator_of(spec.types.compute)) / size_of(spec.types.c);
+    effort.partial_sums = partition.slots() * effort.stored * spec.config.cluster.size() *
+                          size_of(accumulator_of(spec.types.compute)) / size_of(spec.types.c);
   } else if (is_hopper(spec.config) && gemms[0].b.view.batch_stride == 0) {
     if (const int keepers = workers_keeping_b(partition, HopperLayout(computed).stages, workers)) {
       effort.tiles = std::ceil(tiles / keepers);
@@ -133,16 +147,19 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   const double units = std::min<double>(effort.blocks, device.compute_units);
 
   double launch = rates.launch + units * rates.launch_for_each_unit;
-  double product = effort.multiplied * product_rate(spec, rates) * (1 + rates.throttling * units / device.compute_units);
+  double product = effort.multiplied * product_rate(spec, rates) *
+                   (1 + rates.throttling * units / device.compute_units);
   double shared = 0;
   double round_trip = rates.portable_round_trip / spec.config.prefetch;
   double load_factor = 1;
   double exposed_stores = effort.tiles;
   if (is_hopper(spec.config)) {
     const HopperLayout layout(computed);
-    launch += (layout.leaves_room ? 0 : rates.launch_without_overlap) + (cluster - 1) * rates.launch_for_each_block_of_a_cluster;
+    launch += (layout.leaves_room ? 0 : rates.launch_without_overlap) +
+              (cluster - 1) * rates.launch_for_each_block_of_a_cluster;
     // Each band of 64 rows reads itself and all of B.
-    shared = effort.multiplied * size_of(spec.types.a) * (1.0 / 64 + 1.0 / block.n) * rates.shared_read;
+    shared =
+        effort.multiplied * size_of(spec.types.a) * (1.0 / 64 + 1.0 / block.n) * rates.shared_read;
     round_trip = rates.step_round_trip / layout.stages;
     if (layout.ping_pong) exposed_stores = 2 + (effort.tiles - 1) * rates.exposed_store;
   } else {
@@ -157,16 +174,23 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   double cache_load = 0;
   for (const Effort::Load& load : {effort.a, effort.b}) {
     const double ragged = load.alignment >= kSectorBytes ? rates.off_line : rates.off_sector;
-    const double requested = load.megabytes / load.sharers * (load.alignment < kLineBytes ? ragged : 1);
+    const double requested =
+        load.megabytes / load.sharers * (load.alignment < kLineBytes ? ragged : 1);
     unit_load += requested * rates.unit_load + load.megabytes * rates.unit_multicast;
     cache_load += requested * rates.cache_load * effort.blocks;
   }
-  const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip, rates.step);
-  const double store = effort.stored * (spec.config.swap ? rates.unit_narrow_store : rates.unit_store) + rates.tile;
-  const double memory = (effort.read * rates.memory_read + effort.written * rates.memory_write) / device.megabytes_per_microsecond + rates.memory_latency;
-  const double summing = effort.parts == 0 ? 0 : rates.summing + effort.parts * rates.summing_a_part + effort.partial_sums * rates.summing_a_megabyte;
-  return launch + slowest(effort.steps * step + (exposed_stores - 1) * store, memory) + store + summing +
-         effort.copies * rates.copying + effort.copied * rates.copying_a_megabyte;
+  const double step =
+      slowest(product, shared, unit_load * load_factor, cache_load, round_trip, rates.step);
+  const double store =
+      effort.stored * (spec.config.swap ? rates.unit_narrow_store : rates.unit_store) + rates.tile;
+  const double memory = (effort.read * rates.memory_read + effort.written * rates.memory_write) /
+                            device.megabytes_per_microsecond +
+                        rates.memory_latency;
+  const double summing = effort.parts == 0 ? 0
+                                           : rates.summing + effort.parts * rates.summing_a_part +
+                                                 effort.partial_sums * rates.summing_a_megabyte;
+  return launch + slowest(effort.steps * step + (exposed_stores - 1) * store, memory) + store +
+         summing + effort.copies * rates.copying + effort.copied * rates.copying_a_megabyte;
 }
 
 }  // namespace ck::gemm

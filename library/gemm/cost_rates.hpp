@@ -1,4 +1,5 @@
-// The constants of the cost model, in microseconds unless they are ratios. `calibration/` fits them.
+// The constants of the cost model, in microseconds unless they are ratios. `calibration/` fits
+// them.
 #pragma once
 
 namespace ck::gemm {
@@ -61,5 +62,3 @@ struct Rates {
 };
 
 }  // namespace ck::gemm
-
-

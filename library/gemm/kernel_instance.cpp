@@ -12,7 +12,6 @@ namespace ck::gemm {
 namespace {
 
 std::string why_layout_declined(const Operand& operand, Access access) {
-  
   if (access == Access::preshuffled) return "it needs B preshuffled";
   if (operand.view.preshuffled) return "it does not read preshuffled weights";
   const bool row_major = (access == Access::k_major) == (operand.name[0] == 'A');

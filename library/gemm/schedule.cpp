@@ -28,8 +28,7 @@ Cut stream_k(const TilePartition& whole, int64_t blocks, int64_t full_waves) {
 
 /// Cuts the last, partial, wave of tiles if that saves more than adding the parts up costs. Times
 /// are counted in the bytes that a block could load meanwhile.
-Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int workers,
-                      bool may_straddle_tiles) {
+Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int workers) {
   constexpr int kShortestRun = 4;
   constexpr int64_t kSecondKernelCost = 128 << 10;
   constexpr int64_t kCostOfAPartialByte = 6;
@@ -38,16 +37,16 @@ Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int work
   const int64_t tiles = whole.whole_tiles % workers;
   if (tiles == 0) return {};
   int64_t runs = std::min<int64_t>(workers, tiles * whole.steps / kShortestRun);
-  // Runs that keep within one tile leave one partial sum each, not two.
-  if (runs >= 2 * tiles || !may_straddle_tiles) runs -= runs % tiles;
+  // Runs that straddle tiles would each be at another K, and share no operands in L2.
+  runs -= runs % tiles;
   if (runs <= tiles) return {};
 
   const ck_tile::TileShape block = ck_tile::block_tile(spec.config);
   const int64_t step_cost = int64_t{block.m + block.n} * block.k * size_of(spec.types.a);
-  const int64_t partial_sums = runs % tiles == 0 ? runs : runs + tiles;
+
   const int64_t gain = (whole.steps - ck_tile::ceil_div(tiles * whole.steps, runs)) * step_cost -
                        kSecondKernelCost -
-                       kCostOfAPartialByte * partial_sums * slot_bytes(spec) /
+                       kCostOfAPartialByte * runs * slot_bytes(spec) /
                            (int64_t{workers} * spec.config.cluster.size());
   // Idle units lend their power and bandwidth to the busy ones, so a small gain is none.
   const int64_t uncut =
@@ -67,7 +66,7 @@ Cut wanted_cut(const TilePartition& whole, const GemmSpec& spec, const GemmHints
   if (hints.stream_k < 0 && spec.config.reduction != ck_tile::Reduction::linear) {
     return stream_k(whole, blocks, 0);
   }
-  return cut_if_worthwhile(whole, spec, workers, hints.stream_k < 0);
+  return cut_if_worthwhile(whole, spec, workers);
 }
 
 }  // namespace

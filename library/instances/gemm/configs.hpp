@@ -56,13 +56,15 @@ inline constexpr std::array kHopper{
     Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong}},
     // At most one wave. Small tiles need their loads shared, or room for the next kernel's block.
     Row{{.tile = {256, 160, 64}, .pipeline = hopper, .threads = 128, .cluster = {4, 1}}, tn},
-    Row{{.tile = {256, 384, 64}, .pipeline = hopper, .cluster = {2, 4}}, tn, core},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
+    Row{{.tile = {256, 384, 64}, .pipeline = hopper, .cluster = {2, 4}}, all, core},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}}},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
     Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}, tn},
     Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}},
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}},
+    Row{{.tile = {64, 32, 64}, .pipeline = hopper, .threads = 128, .buffers = 8}},
+    Row{{.tile = {64, 16, 64}, .pipeline = hopper, .threads = 128, .buffers = 10}},
     // Few rows.
     Row{{.tile = {8, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 11, .swap = true}, tn},
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core, common},

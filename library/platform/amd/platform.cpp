@@ -8,7 +8,8 @@ namespace ck::platform {
 
 Device describe(int /*index*/, const hipDeviceProp_t& properties) {
   const std::string name = properties.gcnArchName;  // With features: "gfx942:sramecc+:xnack-".
-  return {name.substr(0, name.find(':')), properties.multiProcessorCount, megabytes_per_microsecond(properties.memoryClockRate, properties.memoryBusWidth)};
+  return {name.substr(0, name.find(':')), properties.multiProcessorCount,
+          megabytes_per_microsecond(properties.memoryClockRate, properties.memoryBusWidth)};
 }
 
 int prepare(const ck_tile::KernelImage& kernel, int cluster) {

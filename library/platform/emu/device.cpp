@@ -81,9 +81,11 @@ hipError_t hipSetDevice(int device) {
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   if (properties == nullptr) return report(hipErrorInvalidValue);
   if (device != 0) return report(hipErrorInvalidDevice);
-  *properties = {"Emulated " CK_EMU_TARGET, CK_EMU_TARGET,    total_memory(), kTarget.lds_bytes,
-                 kTarget.wave_size,         kMaxBlockThreads, kComputeUnits,
-                 /*l2CacheSize=*/4 * kMiB,  kTarget.major,    kTarget.minor, /*memoryClockRate=*/1000000, /*memoryBusWidth=*/1024};
+  *properties = {
+      "Emulated " CK_EMU_TARGET, CK_EMU_TARGET,    total_memory(), kTarget.lds_bytes,
+      kTarget.wave_size,         kMaxBlockThreads, kComputeUnits,
+      /*l2CacheSize=*/4 * kMiB,  kTarget.major,    kTarget.minor,  /*memoryClockRate=*/1000000,
+      /*memoryBusWidth=*/1024};
   return hipSuccess;
 }
 

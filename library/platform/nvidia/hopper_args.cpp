@@ -13,19 +13,22 @@ using ck_tile::TilePartition;
 using std::int64_t;
 
 /// An operand that the whole batch shares is described once.
-BoxedTensor boxed(const OperandView& view, int64_t batches, DataType type,
-                  const ck_tile::HopperOperand& tile, bool streamed) {
+ck_tile::OperandMaps maps_of(const OperandView& view, int64_t batches, DataType type,
+                             const ck_tile::HopperOperand& tile, bool streamed) {
   const int64_t leading = tile.mn_major ? view.k_stride : view.row_stride;
   const bool batched = view.batch_stride != 0;
-  return {view.data,
-          type,
-          {tile.mn_major ? view.rows : view.depth, tile.mn_major ? view.depth : view.rows,
-           batched ? batches : 1},
-          {leading, batched ? view.batch_stride : leading},
-          tile.box_row_bytes(),
-          tile.box_rows() / tile.sharers,
-          /*swizzled=*/true,
-          streamed};
+  BoxedTensor tensor{view.data,
+                     type,
+                     {tile.mn_major ? view.rows : view.depth,
+                      tile.mn_major ? view.depth : view.rows, batched ? batches : 1},
+                     {leading, batched ? view.batch_stride : leading},
+                     tile.box_row_bytes(),
+                     tile.box_rows() / tile.sharers,
+                     /*swizzled=*/true,
+                     streamed};
+  const ck_tile::TensorMap whole = make_tensor_map(tensor);
+  tensor.box_rows = tile.mn_major ? 0 : static_cast<int>(view.rows % tensor.box_rows);
+  return {whole, tensor.box_rows == 0 ? whole : make_tensor_map(tensor)};
 }
 
 bool tma_can_store(const OutputView& c, int64_t batches, DataType type) {
@@ -67,10 +70,8 @@ ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matri
   const bool a_streamed = is_streamed(matrices.a, partition.tile_cols, matrices.batches, partition);
   const bool b_streamed = is_streamed(matrices.b, partition.tile_rows, matrices.batches, partition);
   ck_tile::HopperProblem problem{
-      .a = make_tensor_map(
-          boxed(matrices.a.view, matrices.batches, computed.types.compute, layout.a, a_streamed)),
-      .b = make_tensor_map(
-          boxed(matrices.b.view, matrices.batches, computed.types.compute, layout.b, b_streamed)),
+      .a = maps_of(matrices.a.view, matrices.batches, computed.types.compute, layout.a, a_streamed),
+      .b = maps_of(matrices.b.view, matrices.batches, computed.types.compute, layout.b, b_streamed),
       .c = {},
       .c_remainder = {},
       .output = c,

@@ -51,7 +51,8 @@ Device describe(int index, const hipDeviceProp_t& properties) {
   HIP_CHECK_ERROR(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, index));
   // Code for sm_80 runs on every 8.x.
   const int version = 10 * properties.major + (properties.major == 8 ? 0 : properties.minor);
-  return {fmt::format("sm_{}{}", version, version == 90 ? "a" : ""), properties.multiProcessorCount, megabytes_per_microsecond(kilohertz, properties.memoryBusWidth),
+  return {fmt::format("sm_{}{}", version, version == 90 ? "a" : ""), properties.multiProcessorCount,
+          megabytes_per_microsecond(kilohertz, properties.memoryBusWidth),
           static_cast<int>(properties.sharedMemPerBlockOptin)};
 }
 

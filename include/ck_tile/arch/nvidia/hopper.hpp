@@ -129,8 +129,8 @@ CK_TILE_DEVICE void store_matrices(void* row, Chunk matrices) {
       : "memory");
 }
 
-/// Makes this thread's writes to shared memory visible to TMA.
-CK_TILE_DEVICE void publish_to_copy_engine() {
+/// Orders this thread's reads and writes of shared memory before TMA's.
+CK_TILE_DEVICE void order_before_copy_engine() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 

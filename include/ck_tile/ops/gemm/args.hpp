@@ -43,9 +43,16 @@ struct GroupedGemmArgs {
   Array<GemmViews, kGroupsPerLaunch> groups = {};
 };
 
+/// TMA takes several times longer to fill a row beyond a matrix with zeros than to load one, so a
+/// box that would cross the last row has a shorter twin.
+struct OperandMaps {
+  TensorMap whole;
+  TensorMap last;
+};
+
 struct HopperProblem {
-  TensorMap a;
-  TensorMap b;
+  OperandMaps a;
+  OperandMaps b;
   /// For whole pieces of the output tile, and for a narrower last one.
   TensorMap c;
   TensorMap c_remainder;

@@ -47,8 +47,13 @@ class HopperGemm {
       }
       arch::Mbarrier::publish();
     } else if (warp == 1 && arch::elect_one()) {
-      arch::prefetch_map(args.problems[0].a);
-      arch::prefetch_map(args.problems[0].b);
+      const HopperProblem& first = args.problems[0];
+      arch::prefetch_map(first.a.whole);
+      arch::prefetch_map(first.b.whole);
+    } else if (warp == 2 && arch::elect_one()) {
+      const HopperProblem& first = args.problems[0];
+      arch::prefetch_map(first.a.last);
+      arch::prefetch_map(first.b.last);
     }
     arch::wave_barrier();
     arch::cluster_arrive();

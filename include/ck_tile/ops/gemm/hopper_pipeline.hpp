@@ -18,16 +18,29 @@ class HopperTile {
   static constexpr int kShareRows = Operand.box_rows() / Operand.sharers;
 
  public:
-  /// Calls `copy(offset, origin)` for this block's share of each box.
+  /// What arrives of a tile from whose first row `rows` lie in the matrix. The others keep what
+  /// they held, which reaches only sums that are never stored.
+  CK_TILE_DEVICE static int bytes_loaded(int rows) {
+    constexpr int kUnit = Operand.mn_major ? kRowBytes / Operand.element_bytes : 1;
+    return round_up(max(0, min(rows, Operand.rows)), kUnit) * HopperOperand::kDepthBytes;
+  }
+
+  /// Calls `copy(offset, map, origin)` for this block's share of each box. `at.row` is the tile's
+  /// first of the matrix's `rows`, and `at.col` its K.
   template <class Copy>
-  CK_TILE_DEVICE static void for_each_box(int share, int batch, int row, int k, Copy copy) {
-    CK_TILE_UNROLL
-    for (int box = 0; box < Operand.rows * HopperOperand::kDepthBytes / kBoxBytes; ++box) {
-      const int across = box * kRowBytes / Operand.element_bytes;
-      const int down = share * kShareRows;
-      copy(box * kBoxBytes + down * kRowBytes, Operand.mn_major
-                                                   ? arch::BoxOrigin{row + across, k + down, batch}
-                                                   : arch::BoxOrigin{k, row + down, batch});
+  CK_TILE_DEVICE static void for_each_box(const OperandMaps& maps, int rows, int share, int batch,
+                                          Coord at, Copy copy) {
+    const int down = share * kShareRows;
+    if constexpr (Operand.mn_major) {
+      CK_TILE_UNROLL
+      for (int box = 0; box < Operand.rows * HopperOperand::kDepthBytes / kBoxBytes; ++box) {
+        const int row = at.row + box * kRowBytes / Operand.element_bytes;
+        if (row < rows)
+          copy(box * kBoxBytes + down * kRowBytes, maps.whole, {row, at.col + down, batch});
+      }
+    } else if (const int row = at.row + down; row < rows) {
+      copy(down * kRowBytes, row + kShareRows <= rows ? maps.whole : maps.last,
+           {at.col, row, batch});
     }
   }
 
@@ -76,7 +89,7 @@ class HopperPipeline {
   static constexpr Grid kCluster = Spec.config.cluster;
   static constexpr int kClusterSize = kCluster.size();
   static constexpr int kStages = kLayout.stages;
-  static constexpr int kStageBytes = kLayout.stage_bytes();
+
   static constexpr int kSlices = HopperOperand::kDepthBytes / arch::kWgmmaDepthBytes;
   using ATile = detail::HopperTile<kLayout.a>;
   using BTile = detail::HopperTile<kLayout.b>;
@@ -121,22 +134,23 @@ class HopperPipeline {
     const uint64_t a_policy = arch::cache_policy(problem.a_streamed);
     const uint64_t b_policy = arch::cache_policy(problem.b_streamed);
 
+    const int a_bytes = ATile::bytes_loaded(static_cast<int>(problem.output.rows) - at.row);
+    const int b_bytes = BTile::bytes_loaded(static_cast<int>(problem.output.cols) - at.col);
     CK_TILE_ROLLED
     for (int step = work.first_step; step < work.first_step + work.steps; ++step, advance()) {
       Stage& stage = stages_[stage_];
       arch::Mbarrier& full = barriers_.full[stage_];
-      barriers_.empty[stage_].wait(parity_ ^ 1);
       const bool has_b = keeps_b_ && lapped_;
-      full.arrive_expecting(has_b ? int{sizeof(ATile)} : kStageBytes);
-      for_each_box(
-          problem, batch, at, step,
-          [&](int offset, arch::BoxOrigin box) {
-            stage.a.load(offset, problem.a, box, full, kOneRow << rank_.row, a_policy);
-          },
-          [&](int offset, arch::BoxOrigin box) {
-            if (has_b) return;
-            stage.b.load(offset, problem.b, box, full, kOneColumn << rank_.col * kCluster.m,
-                         b_policy);
+      barriers_.empty[stage_].wait(parity_ ^ 1);
+      full.arrive_expecting(has_b ? a_bytes : a_bytes + b_bytes);
+      for_each_a_box(problem, batch, at, step,
+                     [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
+                       stage.a.load(offset, map, box, full, kOneRow << rank_.row, a_policy);
+                     });
+      if (has_b) continue;
+      for_each_b_box(
+          problem, batch, at, step, [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
+            stage.b.load(offset, map, box, full, kOneColumn << rank_.col * kCluster.m, b_policy);
           });
     }
   }
@@ -144,21 +158,18 @@ class HopperPipeline {
   /// Brings the first steps of `work` into L2. The blocks that share an operand take turns.
   CK_TILE_DEVICE void prefetch(const HopperProblem& problem, int batch, Coord at, Work work) const {
     const int steps = min(work.steps, problem.prefetch_steps);
+    const auto fetch = [](int /*offset*/, const TensorMap& map, arch::BoxOrigin box) {
+      arch::prefetch_box(map, box);
+    };
     CK_TILE_ROLLED
     for (int step = at.col / Spec.config.tile.n; step < steps;
          step += problem.partition.tile_cols) {
-      for_each_box(
-          problem, batch, at, work.first_step + step,
-          [&](int /*offset*/, arch::BoxOrigin box) { arch::prefetch_box(problem.a, box); },
-          [](int /*offset*/, arch::BoxOrigin /*box*/) {});
+      for_each_a_box(problem, batch, at, work.first_step + step, fetch);
     }
     CK_TILE_ROLLED
     for (int step = at.row / Spec.config.tile.m; step < steps;
          step += problem.partition.tile_rows) {
-      for_each_box(
-          problem, batch, at, work.first_step + step,
-          [](int /*offset*/, arch::BoxOrigin /*box*/) {},
-          [&](int /*offset*/, arch::BoxOrigin box) { arch::prefetch_box(problem.b, box); });
+      for_each_b_box(problem, batch, at, work.first_step + step, fetch);
     }
   }
 
@@ -276,6 +287,8 @@ class HopperPipeline {
           }
         }
       }
+      // An arrival at the barrier can overtake these reads, and TMA then overwrite what they want.
+      arch::order_before_copy_engine();
       arch::wave_barrier();
       release(stage_);
     }
@@ -291,12 +304,17 @@ class HopperPipeline {
         stage.b.descriptor(0) + slice * BTile::kSliceAdvance, slice > 0 ? 1 : step);
   }
 
-  template <class CopyA, class CopyB>
-  CK_TILE_DEVICE void for_each_box(const HopperProblem& problem, int batch, Coord at, int step,
-                                   CopyA copy_a, CopyB copy_b) const {
-    const int k = step * Spec.config.tile.k;
-    ATile::for_each_box(rank_.col, batch * problem.a_batched, at.row, k, copy_a);
-    BTile::for_each_box(rank_.row, batch * problem.b_batched, at.col, k, copy_b);
+  template <class Copy>
+  CK_TILE_DEVICE void for_each_a_box(const HopperProblem& problem, int batch, Coord at, int step,
+                                     Copy copy) const {
+    ATile::for_each_box(problem.a, static_cast<int>(problem.output.rows), rank_.col,
+                        batch * problem.a_batched, {at.row, step * Spec.config.tile.k}, copy);
+  }
+  template <class Copy>
+  CK_TILE_DEVICE void for_each_b_box(const HopperProblem& problem, int batch, Coord at, int step,
+                                     Copy copy) const {
+    BTile::for_each_box(problem.b, static_cast<int>(problem.output.cols), rank_.row,
+                        batch * problem.b_batched, {at.col, step * Spec.config.tile.k}, copy);
   }
 
   CK_TILE_DEVICE void release(int stage) const {

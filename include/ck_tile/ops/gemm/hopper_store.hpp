@@ -99,6 +99,9 @@ class HopperStore {
   template <bool WithTma, int Cols>
   CK_TILE_DEVICE void store_piece(const Sum* sums, const HopperProblem& problem,
                                   arch::BoxOrigin at) {
+    if (at.outer >= static_cast<int>(problem.output.rows) ||
+        at.inner >= static_cast<int>(problem.output.cols))
+      return;
     Piece& piece = buffers_[next_];
     next_ = next_ + 1 == Buffers::kSize ? 0 : next_ + 1;
     if constexpr (WithTma) arch::await_box_stores<Buffers::kSize - 1>();
@@ -122,7 +125,7 @@ class HopperStore {
       *reinterpret_cast<Pair*>(element<Cols>(piece, to.row, to.col)) =
           bit_cast<Pair>(convert<Output>(Array<Sum, 2>{sums[i], sums[i + 1]}));
     }
-    if constexpr (WithTma) arch::publish_to_copy_engine();
+    if constexpr (WithTma) arch::order_before_copy_engine();
     arch::wave_barrier();
 
     if constexpr (!WithTma) {
