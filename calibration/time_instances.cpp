@@ -20,6 +20,7 @@ using std::int64_t;
 
 /// Holds two copies of the largest problem.
 constexpr int64_t kPoolBytes = int64_t{8} << 30;
+constexpr std::size_t kPeerWorkspaceBytes = 32 << 20;
 constexpr profiler::RaceLength kRace{
     .turn_milliseconds = 0.2, .total_milliseconds = 60, .min_rounds = 3, .max_rounds = 5};
 
@@ -41,12 +42,12 @@ class Timer {
                    profiler::Distribution::normal);
   }
 
-  /// 0 for an instance that declines, or is far behind the best.
+  /// The vendor's first choice, then the instances. 0 for one that declines, or is far behind.
   std::vector<double> microseconds(const std::vector<const Instance*>& instances,
                                    const GemmProblem& problem) const {
     const std::vector<Problem> copies = copies_beyond_cache(problem);
-    std::vector<Contender> contenders;
-    std::vector<double> rough;
+    std::vector<Contender> contenders{find_peers_({copies, stream_, workspace_.GetDeviceBuffer(), kPeerWorkspaceBytes}).at(0)};
+    std::vector<double> rough{profiler::rough_milliseconds(contenders[0], stream_)};
     for (const Instance* instance : instances) {
       contenders.push_back({instance->name(), [&, instance](std::size_t copy) {
                               instance->launch(copies[copy], stream_, workspace_.GetDeviceBuffer());
@@ -56,14 +57,14 @@ class Timer {
                           : HUGE_VAL);
     }
 
-    const double limit = 2 * std::ranges::min(rough) + 0.01;
+    const double limit = 2 * *std::min_element(rough.begin() + 1, rough.end()) + 0.005;
     std::vector<profiler::Entry> entries;
     for (std::size_t i = 0; i < rough.size(); ++i) {
-      if (rough[i] <= limit) entries.push_back({&contenders[i], rough[i]});
+      if (i == 0 || rough[i] <= limit) entries.push_back({&contenders[i], rough[i]});
     }
     const std::vector<double> raced = profiler::race(entries, copies.size(), stream_, kRace);
     auto next = raced.begin();
-    for (double& time : rough) time = time <= limit ? *next++ * 1e3 : 0;
+    for (std::size_t i = 0; i < rough.size(); ++i) rough[i] = i == 0 || rough[i] <= limit ? *next++ * 1e3 : 0;
     return rough;
   }
 
@@ -85,6 +86,7 @@ class Timer {
     return copies;
   }
 
+  profiler::FindPeers find_peers_ = profiler::load_peers();
   hipStream_t stream_ = nullptr;
   ck_tile::DeviceMem inputs_{kPoolBytes};
   ck_tile::DeviceMem outputs_{kPoolBytes};
@@ -96,7 +98,7 @@ void print_times(const GemmKind& kind, unsigned seed, int count) {
   std::erase_if(instances, [](const Instance* each) {
     return !each->traits().deterministic || each->traits().automatic;
   });
-  fmt::print("shape");
+  fmt::print("shape,peer");
   for (const Instance* instance : instances) fmt::print(",{}", instance->name());
 
   const Timer timer(kind.a);

@@ -46,6 +46,7 @@ inline constexpr std::array kHopper{
     Row{{.tile = {256, 320, 64}, .pipeline = hopper, .cluster = {1, 2}}, all, core},
     Row{{.tile = {256, 208, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
     Row{{.tile = {192, 128, 64}, .pipeline = hopper, .threads = 384}, tn},
+    Row{{.tile = {192, 256, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}, tn},
     // Several tiles to a block, whose stores hide behind the next tile's loop.
     Row{{.tile = {256, 192, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, all, core},
     Row{{.tile = {128, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {1, 2}}},
