@@ -46,7 +46,8 @@ class Timer {
   std::vector<double> microseconds(const std::vector<const Instance*>& instances,
                                    const GemmProblem& problem) const {
     const std::vector<Problem> copies = copies_beyond_cache(problem);
-    std::vector<Contender> contenders{find_peers_({copies, stream_, workspace_.GetDeviceBuffer(), kPeerWorkspaceBytes}).at(0)};
+    std::vector<Contender> contenders{
+        find_peers_({copies, stream_, workspace_.GetDeviceBuffer(), kPeerWorkspaceBytes}).at(0)};
     std::vector<double> rough{profiler::rough_milliseconds(contenders[0], stream_)};
     for (const Instance* instance : instances) {
       contenders.push_back({instance->name(), [&, instance](std::size_t copy) {
@@ -64,7 +65,8 @@ class Timer {
     }
     const std::vector<double> raced = profiler::race(entries, copies.size(), stream_, kRace);
     auto next = raced.begin();
-    for (std::size_t i = 0; i < rough.size(); ++i) rough[i] = i == 0 || rough[i] <= limit ? *next++ * 1e3 : 0;
+    for (std::size_t i = 0; i < rough.size(); ++i)
+      rough[i] = i == 0 || rough[i] <= limit ? *next++ * 1e3 : 0;
     return rough;
   }
 

@@ -21,26 +21,28 @@ CK_TILE_DEVICE Array<float, 2> widen(Array<From, 2> from) {
   return arch::to_floats(from);
 }
 
-/// With its bits moved, an 8-bit float is an f16 but for a power of two. Both are moved at once and
-/// with no comparison, whose masks would overflow AMD's scalar registers.
+/// With its bits moved, an 8-bit float is a 16-bit one but for a power of two. Both are moved at
+/// once and with no comparison, whose masks would overflow AMD's scalar registers.
 template <DataType Type>
-  requires(is_float8(Type) && Type != DataType::bf8_fnuz)
+  requires(is_float8(Type))
 CK_TILE_DEVICE Array<float, 2> widen(Array<SmallFloat<Type>, 2> from) {
   using Format = FloatFormat<Type>;
-  constexpr uint32_t kSigns = 0x80008000;
-  constexpr uint32_t kMagnitudes = 0x7f007f00;
-  constexpr uint32_t kOnes = 0x01000100;
-  constexpr float kScale = 1 << (FloatFormat<DataType::f16>::kBias - Format::kBias);
-  uint32_t both = uint32_t{from[0].bits} << 8 | uint32_t{from[1].bits} << 24;
-  if constexpr (Format::kE4M3) {
+  const uint32_t both = uint32_t{from[0].bits} << 8 | uint32_t{from[1].bits} << 24;
+  if constexpr (Format::kHasInfinity) {
+    return arch::to_floats(bit_cast<Array<half_t, 2>>(both));
+  } else {
+    constexpr uint32_t kSigns = 0x80008000;
+    constexpr uint32_t kMagnitudes = 0x7f007f00;
+    constexpr uint32_t kOnes = 0x01000100;
+    const auto scale = bit_cast<float>(Format::kRebias + (127U << 23));
     // A magnitude carries into the sign's place: past zero in FNUZ, and at the largest in OCP.
     const uint32_t magnitudes = both & kMagnitudes;
     const uint32_t nans =
         kSigns & (Format::kFnuz ? both & ~(magnitudes + kMagnitudes) : magnitudes + kOnes);
-    both = (both & kSigns) | magnitudes >> 1 | (nans - (nans >> 15));
+    const Array<float, 2> wide = arch::to_floats(bit_cast<Array<bf16_t, 2>>(
+        (both & kSigns) | magnitudes >> (Format::kMantissaBits + 1) | (nans - (nans >> 15))));
+    return {wide[0] * scale, wide[1] * scale};
   }
-  const Array<float, 2> wide = arch::to_floats(bit_cast<Array<half_t, 2>>(both));
-  return {wide[0] * kScale, wide[1] * kScale};
 }
 
 }  // namespace detail
@@ -58,6 +60,10 @@ CK_TILE_DEVICE Array<To, N> convert(const Array<From, N>& from) {
     for (int i = 0; i < N / 2; ++i) {
       if constexpr (is_same_v<From, int> || is_same_v<From, double>) {
         to[i] = {type_convert<To>(pairs[i][0]), type_convert<To>(pairs[i][1])};
+      } else if constexpr (sizeof(From) == 1 && is_same_v<To, bf16_t>) {
+        // Every value fits, so there is nothing to round.
+        const auto halves = bit_cast<Array<bf16_t, 4>>(detail::widen(pairs[i]));
+        to[i] = {halves[1], halves[3]};
       } else {
         to[i] = arch::from_floats<To>(detail::widen(pairs[i]));
       }

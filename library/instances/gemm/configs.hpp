@@ -47,9 +47,11 @@ inline constexpr std::array kHopper{
     Row{{.tile = {256, 208, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
     Row{{.tile = {192, 128, 64}, .pipeline = hopper, .threads = 384}, tn},
     Row{{.tile = {192, 256, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}, tn},
+    Row{{.tile = {192, 384, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}},
     // Several tiles to a block, whose stores hide behind the next tile's loop.
     Row{{.tile = {256, 192, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, all, core},
     Row{{.tile = {128, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {1, 2}}},
+    Row{{.tile = {256, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 2}}, tn},
     Row{{.tile = {128, 192, 64}, .pipeline = hopper_ping_pong, .buffers = 4}, tn},
     Row{{.tile = {256, 176, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
     Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
@@ -57,20 +59,22 @@ inline constexpr std::array kHopper{
     Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong}},
     // At most one wave. Small tiles need their loads shared, or room for the next kernel's block.
     Row{{.tile = {256, 160, 64}, .pipeline = hopper, .threads = 128, .cluster = {4, 1}}, tn},
-    Row{{.tile = {256, 384, 64}, .pipeline = hopper, .cluster = {2, 4}}, all, core},
+    Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 2}}, all, core},
+    Row{{.tile = {128, 384, 64}, .pipeline = hopper, .cluster = {1, 4}}},
+    Row{{.tile = {128, 96, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}}},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
     Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
     Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}, tn},
     Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}},
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}},
+    Row{{.tile = {64, 48, 64}, .pipeline = hopper, .threads = 128, .buffers = 7}, tn},
     Row{{.tile = {64, 32, 64}, .pipeline = hopper, .threads = 128, .buffers = 8}},
     Row{{.tile = {64, 16, 64}, .pipeline = hopper, .threads = 128, .buffers = 10}},
     // Few rows.
     Row{{.tile = {8, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 11, .swap = true}, tn},
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core, common},
     Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}, tn},
-    Row{{.tile = {32, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 8, .swap = true}},
 };
 
 /// For f32 and f64, whose sums take twice the registers. The first also serves groups.
@@ -114,7 +118,7 @@ inline constexpr std::array kNarrow{
     // Bound by memory: few rows, and many loads in flight.
     Row{{.tile = {16, 128, 64}, .buffers = 1, .prefetch = 3}, tn, core, common},
     Row{{.tile = {32, 64, 64}, .pipeline = interwave, .buffers = 1, .prefetch = 4}, tn},
-    Row{{.tile = {32, 64, 64}, .buffers = 1, .prefetch = 2}},
+    Row{{.tile = {32, 64, 64}}},
     Row{{.tile = {128, 128, 32}, .reduction = tree}, all, core},
     Row{{.tile = {128, 128, 32}, .reduction = atomic}, all, core},
     Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled},
@@ -134,7 +138,7 @@ inline constexpr std::array kWavelet{
 inline constexpr std::array kWide{
     Row{{.tile = {64, 64, 64}}, all, core, rare},
     Row{{.tile = {128, 64, 64}, .buffers = 1}},
-    Row{{.tile = {32, 64, 64}, .buffers = 1, .prefetch = 2}},
+    Row{{.tile = {32, 64, 64}}},
     Row{{.tile = {64, 64, 64}, .reduction = tree}, tn, core},
     Row{{.tile = {64, 64, 64}, .reduction = atomic}, tn, core},
 };

@@ -31,9 +31,9 @@ class Gemm {
     const int rank = block % kBlocksPerTile;
     const Coord corner{rank % Spec.config.cluster.m * kBlock.m,
                        rank / Spec.config.cluster.m * kBlock.n};
+    const int stride = arch::block_count() / kBlocksPerTile;
     arch::await_earlier_kernels();
-    for (int item = block / kBlocksPerTile; item < args.partition.items();
-         item += arch::block_count() / kBlocksPerTile) {
+    for (int item = block / kBlocksPerTile; item < args.partition.items(); item += stride) {
       arch::reread(args).partition.for_each_work(item, [&](Work work) {
         compute([&]() -> const Args& { return arch::reread(args); }, work, corner, shared);
       });
@@ -58,7 +58,9 @@ class Gemm {
 
     Loop::run(a, b, shared.loop, [&](const typename Loop::Sums& sums) {
       const Args& again = get_args();
-      const OutputView c = again.views.c.template from<Output>(position.batch, row, col);
+      const TilePosition tile = again.partition.position(work.tile);
+      const OutputView c = again.views.c.template from<Output>(
+          tile.batch, int64_t{tile.row} * kTile.m, int64_t{tile.col} * kTile.n);
       const TileReduction<Sum, Output, Spec.config, kRunLength> reduction(again, work, c);
       const bool whole = Spec.grouped || work.run == Work::kWhole;
       Staging::drain(sums, shared.staging, [&](Coord in_block, const typename Staging::Run& run) {

@@ -18,8 +18,9 @@ CK_TILE_DEVICE void store_run(const OutputView& view, Coord at, const Array<Sum,
     return;
   }
   CK_TILE_UNROLL
-  for (int i = 0; i < N; ++i) {
-    if (at.col + i < view.cols) first[i * view.col_stride] = values[i];
+  for (int i = 0; i < N; ++i, first += view.col_stride) {
+    if (at.col + i >= view.cols) return;
+    *first = values[i];
   }
 }
 
