@@ -95,10 +95,11 @@ class Timer {
   ck_tile::DeviceMem workspace_{kPoolBytes};
 };
 
-void print_times(const GemmKind& kind, unsigned seed, int count) {
+void print_times(const GemmKind& kind, unsigned seed, int count, bool portable) {
   std::vector<const Instance*> instances = gemm_instances(kind);
-  std::erase_if(instances, [](const Instance* each) {
-    return !each->traits().deterministic || each->traits().automatic;
+  std::erase_if(instances, [&](const Instance* each) {
+    return !each->traits().deterministic || each->traits().automatic ||
+           (portable && each->name().find("hopper") != std::string::npos);
   });
   fmt::print("shape,peer");
   for (const Instance* instance : instances) fmt::print(",{}", instance->name());
@@ -124,8 +125,10 @@ int main(int argc, char** argv) try {
   app.add_option("kind", kind, "types and layout, such as bf16_tn")->required();
   app.add_option("seed", seed)->required();
   app.add_option("count", count, "the number of shapes")->required();
+  bool portable = false;
+  app.add_flag("--portable", portable, "leave out the Hopper kernels");
   CLI11_PARSE(app, argc, argv);
-  ck::calibration::print_times(ck::calibration::kind_named(kind), seed, count);
+  ck::calibration::print_times(ck::calibration::kind_named(kind), seed, count, portable);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -40,12 +40,15 @@ double filled(int64_t size, int tile) {
   return static_cast<double>(size) / static_cast<double>(ceil_div(size, tile) * tile);
 }
 
-int alignment_of(const Operand& operand, Access access) {
-  const OperandView& view = operand.view;
-  const int64_t bytes =
-      (access == Access::mn_major ? view.k_stride : view.row_stride) * size_of(operand.type) |
-      kLineBytes;
+/// Of rows that start `stride` elements apart, up to a cache line.
+int alignment_of(int64_t stride, DataType type) {
+  const int64_t bytes = stride * size_of(type) | kLineBytes;
   return static_cast<int>(bytes & -bytes);
+}
+
+double by_alignment(int alignment, double off_line, double off_sector) {
+  if (alignment == kLineBytes) return 1;
+  return alignment >= kSectorBytes ? off_line : off_sector;
 }
 
 double product_rate(const GemmSpec& spec, const Rates& rates) {
@@ -75,7 +78,8 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
   const ck_tile::Grid cluster = is_hopper(spec.config) ? computed.config.cluster : ck_tile::Grid{};
   const int workers = workers_of(spec, device);
   Effort effort{.a = {.sharers = cluster.n, .alignment = kLineBytes},
-                .b = {.sharers = cluster.m, .alignment = kLineBytes}};
+                .b = {.sharers = cluster.m, .alignment = kLineBytes},
+                .store_alignment = alignment_of(gemms[0].c.row_stride, computed.types.c)};
 
   double tiles = 0;
   double steps = 0;
@@ -102,7 +106,10 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
          {std::tuple{&gemm.a, computed.a, &effort.a}, std::tuple{&gemm.b, computed.b, &effort.b}}) {
       effort.read += megabytes(*operand, gemm.batches);
       if (reads_in_place(computed, *operand, access)) {
-        load->alignment = std::min(load->alignment, alignment_of(*operand, access));
+        load->alignment = std::min(
+            load->alignment, alignment_of(access == Access::mn_major ? operand->view.k_stride
+                                                                     : operand->view.row_stride,
+                                          operand->type));
       } else {
         ++effort.copies;
         effort.copied += megabytes(*operand, gemm.batches);
@@ -156,12 +163,12 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   if (is_hopper(spec.config)) {
     const HopperLayout layout(computed);
     launch += (layout.leaves_room ? 0 : rates.launch_without_overlap) +
-              (cluster - 1) * rates.launch_for_each_block_of_a_cluster;
+              (cluster > 1 ? rates.launch_of_clusters : 0);
     // Each band of 64 rows reads itself and all of B.
     shared =
         effort.multiplied * size_of(spec.types.a) * (1.0 / 64 + 1.0 / block.n) * rates.shared_read;
     round_trip = rates.step_round_trip / layout.stages;
-    if (layout.ping_pong) exposed_stores = 2 + (effort.tiles - 1) * rates.exposed_store;
+    if (layout.ping_pong) exposed_stores = rates.ping_pong_stores;
   } else {
     // The blocks on a unit share it.
     const double crowding = std::ceil(effort.blocks / device.compute_units);
@@ -173,24 +180,29 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   double unit_load = 0;
   double cache_load = 0;
   for (const Effort::Load& load : {effort.a, effort.b}) {
-    const double ragged = load.alignment >= kSectorBytes ? rates.off_line : rates.off_sector;
     const double requested =
-        load.megabytes / load.sharers * (load.alignment < kLineBytes ? ragged : 1);
+        load.megabytes / load.sharers *
+        by_alignment(load.alignment, rates.load_off_line, rates.load_off_sector);
     unit_load += requested * rates.unit_load + load.megabytes * rates.unit_multicast;
     cache_load += requested * rates.cache_load * effort.blocks;
   }
-  const double step =
-      slowest(product, shared, unit_load * load_factor, cache_load, round_trip, rates.step);
+  round_trip += round_trip * unit_load * rates.round_trip_under_load;
+  const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip);
   const double store =
-      effort.stored * (spec.config.swap ? rates.unit_narrow_store : rates.unit_store) + rates.tile;
+      effort.stored * (spec.config.swap ? rates.unit_narrow_store
+                                        : rates.unit_store * by_alignment(effort.store_alignment,
+                                                                          rates.store_off_line,
+                                                                          rates.store_off_sector)) +
+      rates.tile;
   const double memory = (effort.read * rates.memory_read + effort.written * rates.memory_write) /
-                            device.megabytes_per_microsecond +
-                        rates.memory_latency;
+                        device.megabytes_per_microsecond;
   const double summing = effort.parts == 0 ? 0
                                            : rates.summing + effort.parts * rates.summing_a_part +
                                                  effort.partial_sums * rates.summing_a_megabyte;
-  return launch + slowest(effort.steps * step + (exposed_stores - 1) * store, memory) + store +
-         summing + effort.copies * rates.copying + effort.copied * rates.copying_a_megabyte;
+  return launch +
+         slowest(effort.steps * step + (exposed_stores - 1) * store,
+                 effort.tiles * store * rates.hidden_store, memory) +
+         store + summing + effort.copies * rates.copying + effort.copied * rates.copying_a_megabyte;
 }
 
 }  // namespace ck::gemm

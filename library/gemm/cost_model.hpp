@@ -24,7 +24,8 @@ struct Effort {
   };
   Load a = {};
   Load b = {};
-  /// The part of the block's tile that it multiplies, and that it stores.
+  int store_alignment = 0;
+  /// The part of the block's tile that it multiplies, in millions of products, and that it stores.
   double multiplied = 0;
   double stored = 0;
   double read = 0;
