@@ -186,7 +186,7 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     unit_load += requested * rates.unit_load + load.megabytes * rates.unit_multicast;
     cache_load += requested * rates.cache_load * effort.blocks;
   }
-  round_trip += round_trip * unit_load * rates.round_trip_under_load;
+
   const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip);
   const double store =
       effort.stored * (spec.config.swap ? rates.unit_narrow_store

@@ -24,8 +24,6 @@ struct Rates {
 
   /// From a stage's release to its next use.
   double step_round_trip = 1.53;
-  /// Its growth with each microsecond of a step's loads.
-  double round_trip_under_load = 0.000597;
   // A megabyte, for one unit.
   double shared_read = 6.6;
   double unit_load = 4.75;

@@ -37,27 +37,33 @@ bool tma_can_store(const OutputView& c, int64_t batches, DataType type) {
          (batches == 1 || c.batch_stride > 0) && ck_tile::is_aligned(c.data, ck_tile::kChunkBytes);
 }
 
-/// Whether an operand is too large to stay in L2, and nobody comes back for it. `readers` tiles
-/// need each part of it; two that are cut along K read it at the same moment.
+/// Whether an operand is too large to stay in L2, and nobody comes back for a line of it. `readers`
+/// tiles need each part; two that are cut along K read it at the same moment.
 bool is_streamed(const Operand& operand, int readers, int64_t batches,
                  const TilePartition& partition) {
   constexpr int64_t kLargeBytes = 16 << 20;
+  constexpr int kLineBytes = 128;
   const OperandView& view = operand.view;
+  const int size = size_of(operand.type);
   return readers <= (partition.whole_tiles == 0 ? 2 : 1) &&
          (batches == 1 || view.batch_stride != 0) &&
-         view.rows * view.depth > kLargeBytes / size_of(operand.type) / batches;
+         std::max(view.row_stride, view.k_stride) * size % kLineBytes == 0 &&
+         view.rows * view.depth > kLargeBytes / size / batches;
 }
 
-/// As many as memory delivers while one kernel ends and the next starts. A block that can start
-/// beside the last kernel's has longer.
-int steps_to_prefetch(const Matrices& matrices, const TilePartition& partition,
-                      const HopperLayout& layout) {
+/// As many as memory delivers while one kernel ends and the next starts.
+int steps_to_prefetch(const GemmSpec& computed, const Matrices& matrices,
+                      const TilePartition& partition) {
   constexpr int64_t kBytes = 8 << 20;
+  constexpr int64_t kStepsOfAShortGap = 4;
   const int parts =
       partition.whole_tiles > 0 ? 1 : std::max(1, partition.runs / partition.cut_tiles);
   const int64_t steps = kBytes / ck_tile::HopperOperand::kDepthBytes /
-                        (matrices.c.rows + matrices.c.cols) / matrices.batches / parts;
-  return static_cast<int>(layout.leaves_room ? steps : std::min<int64_t>(steps, 4));
+                        (matrices.c.rows + matrices.c.cols) / matrices.batches;
+  // A block that starts beside the last kernel's has time to fetch all of a small problem. With few
+  // rows that kernel is likely bound by memory too, and a larger prefetch only delays it.
+  if (HopperLayout(computed).leaves_room && steps >= partition.steps) return partition.steps;
+  return computed.config.swap ? 0 : static_cast<int>(std::min(steps / parts, kStepsOfAShortGap));
 }
 
 }  // namespace
@@ -83,7 +89,7 @@ ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matri
       .a_streamed = a_streamed,
       .b_streamed = b_streamed,
       .stages_keeping_b = 0,
-      .prefetch_steps = steps_to_prefetch(matrices, partition, layout)};
+      .prefetch_steps = steps_to_prefetch(computed, matrices, partition)};
   if (!problem.store_with_tma) return problem;
 
   BoxedTensor pieces{c.data,
