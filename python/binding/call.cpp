@@ -34,14 +34,12 @@ Call::~Call() {
 }
 
 void Call::make_current(int device) {
-  // The frameworks' allocators may never touch the runtime on a new thread, such as autograd's. It
-  // then has no context, which the driver needs to describe a tensor, until it sets a device.
-  thread_local bool has_context = false;
   int current = 0;
   HIP_CHECK_ERROR(hipGetDevice(&current));
-  if (current != device || !has_context) HIP_CHECK_ERROR(hipSetDevice(device));
-  if (current != device) device_to_restore_ = current;
-  has_context = true;
+  if (current != device) {
+    HIP_CHECK_ERROR(hipSetDevice(device));
+    device_to_restore_ = current;
+  }
   device_ = device;
 }
 

@@ -1,6 +1,7 @@
 """Compares each function with PyTorch on the current GPU, and prints Markdown."""
 
 import argparse
+import re
 import statistics
 import sys
 from fnmatch import fnmatch
@@ -12,24 +13,39 @@ def print_cells(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def shape(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d*(x[1-9]\d*){2}", text.lower()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not MxNxK")
+    return text.lower()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser("python -m ck_device_ops.bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help="globs of sections or of row names (default: all)")
     parser.add_argument("--list", action="store_true", help="name the rows and run nothing")
+    parser.add_argument(
+        "--shape",
+        nargs="+",
+        type=shape,
+        default=[],
+        metavar="MxNxK",
+        help="more rows of bfloat16 GEMMs",
+    )
     options = parser.parse_args()
     try:
         import torch
     except ImportError:
         sys.exit("The comparison needs PyTorch.")
     from ._measure import MismatchError, measure
-    from ._rows import ROWS
+    from ._rows import ROWS, gemm_row
 
-    rows = [] if options.rows else ROWS
+    rows = [] if options.rows or options.shape else ROWS
     for glob in options.rows:
         matched = [row for row in ROWS if fnmatch(row.section, glob) or fnmatch(row.name, glob)]
         if not matched:
             parser.error(f"no section or row is like {glob!r}; --list names them")
         rows += [row for row in matched if row not in rows]
+    rows = [*rows, *(gemm_row("shapes", text) for text in options.shape)]
     if options.list:
         for row in rows:
             print(row.section, row.name, sep="\t")

@@ -17,6 +17,8 @@ ROUNDS = 15
 TURN_MICROSECONDS = 2000
 # Too few to fill the queue of launches, which would make the host wait for the device.
 HOST_CALLS = 200
+# Problems so small that these fit the cache are bound by latency.
+MOST_COPIES = 256
 
 # Runs one turn, and returns a way to read its microseconds per call once the device is idle.
 Turn = Callable[[], Callable[[], float]]
@@ -93,7 +95,9 @@ def host_turn(copies: list[Function]) -> Turn:
 
 def copies_beyond_cache(case: Case) -> int:
     cache = torch.cuda.get_device_properties(torch.cuda.current_device()).L2_cache_size
-    return int(math.ceil(2 * cache / sum(operand.nbytes for operand in case.operands)))
+    return min(
+        math.ceil(2 * int(cache) / sum(operand.nbytes for operand in case.operands)), MOST_COPIES
+    )
 
 
 def measure(row: Row) -> Timing:
