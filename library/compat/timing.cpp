@@ -55,22 +55,36 @@ std::string describe_launch(Problem problem) {
   return text;
 }
 
-std::size_t bytes_of(const InputTensor& tensor) {
-  if (tensor.packing == Packing::preshuffled) return preshuffled_bytes(tensor);
-  return ck_tile::HostTensorDescriptor(tensor.lengths, tensor.strides).get_element_space_size() *
-         size_of(tensor.type);
+/// The bytes that a tensor spans, of which negative strides put some `below` its pointer.
+struct Span {
+  std::size_t bytes = 0;
+  std::size_t below = 0;
+};
+
+Span span_of(const InputTensor& tensor) {
+  if (tensor.packing == Packing::preshuffled) return {preshuffled_bytes(tensor)};
+  const int size = size_of(tensor.type);
+  Span span{static_cast<std::size_t>(size)};
+  for (std::size_t i = 0; i < tensor.lengths.size(); ++i) {
+    if (tensor.lengths[i] == 0) return {};
+    const std::int64_t reach = (tensor.lengths[i] - 1) * tensor.strides[i] * size;
+    span.bytes += std::abs(reach);
+    span.below += std::max<std::int64_t>(0, -reach);
+  }
+  return span;
 }
 
 /// `problem`, reading from copies of its inputs that `buffers` own.
 Problem copy_inputs(Problem problem, hipStream_t stream, std::vector<ck_tile::DeviceMem>& buffers) {
   for (InputTensor* input : inputs_of(problem)) {
-    const std::size_t bytes = bytes_of(*input);
+    const auto [bytes, below] = span_of(*input);
     if (bytes == 0) continue;
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(input->data) % kAlignment;
-    void* copy =
+    const std::byte* first = static_cast<const std::byte*>(input->data) - below;
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(first) % kAlignment;
+    std::byte* copy =
         static_cast<std::byte*>(buffers.emplace_back(offset + bytes).GetDeviceBuffer()) + offset;
-    HIP_CHECK_ERROR(hipMemcpyAsync(copy, input->data, bytes, hipMemcpyDeviceToDevice, stream));
-    input->data = copy;
+    HIP_CHECK_ERROR(hipMemcpyAsync(copy, first, bytes, hipMemcpyDeviceToDevice, stream));
+    input->data = copy + below;
   }
   return problem;
 }

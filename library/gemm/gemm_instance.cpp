@@ -142,7 +142,7 @@ void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t st
       problem.stages_keeping_b = stages - stages % partition.steps;
     }
     const ck_tile::HopperArgs<1> args{{problem}, 1};
-    launch_items(&args, keepers > 0 ? keepers : partition.items(), stream);
+    launch_items(&args, keepers > 0 ? keepers : workers_needed(partition, resident()), stream);
   }
 
   if (partition.runs > 0 && reduction == Reduction::linear) {

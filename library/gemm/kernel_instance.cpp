@@ -57,9 +57,7 @@ int KernelInstance::resident() const {
 void KernelInstance::launch_items(const void* args, std::int64_t items, hipStream_t stream) const {
   // HIP counts a grid's threads in 32 bits. Blocks go round again for the items beyond.
   constexpr int kMostBlocks = 1 << 20;
-  auto clusters = std::min<std::int64_t>(items, is_hopper() ? resident() : kMostBlocks);
-  // Blocks that would not shorten the last round leave their power and bandwidth to the others.
-  if (items > 0) clusters = ck_tile::ceil_div(items, ck_tile::ceil_div(items, clusters));
+  const auto clusters = std::min<std::int64_t>(items, is_hopper() ? resident() : kMostBlocks);
   launch_kernel(image_, args, stream, static_cast<int>(clusters), spec_.config.cluster.size());
 }
 

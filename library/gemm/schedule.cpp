@@ -97,6 +97,13 @@ TilePartition cut_tiles(TilePartition whole, const GemmSpec& spec, const GemmHin
   return whole;
 }
 
+int workers_needed(const TilePartition& partition, int workers) {
+  const int items = partition.items();
+  // A cut was planned for all of them: with fewer, some would get one more whole tile.
+  if (partition.runs > 0 || items <= workers) return std::min(items, workers);
+  return ck_tile::ceil_div(items, ck_tile::ceil_div(items, workers));
+}
+
 int workers_keeping_b(const TilePartition& partition, int stages, int workers) {
   constexpr int kLeastGainFraction = 8;
   const int fewer = workers - workers % partition.tile_cols;

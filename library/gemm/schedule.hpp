@@ -17,6 +17,10 @@ int band_rows(const Matrices& matrices, const ck_tile::GemmSpec& computed);
 ck_tile::TilePartition cut_tiles(ck_tile::TilePartition whole, const ck_tile::GemmSpec& spec,
                                  const GemmHints& hints, int workers);
 
+/// How many of `workers` to start. Those that would not shorten the last round leave their power
+/// and bandwidth to the others.
+int workers_needed(const ck_tile::TilePartition& partition, int workers);
+
 /// Where K is so short that a tile's B fits a Hopper kernel's `stages`, the blocks or clusters
 /// with which each stays in one column of tiles, if those are numbered along rows. 0 if it does not
 /// pay.

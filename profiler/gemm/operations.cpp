@@ -71,7 +71,7 @@ std::vector<Operation> gemm_operations() {
   const Parameters timing{&kWarmUps, &kRepeats};
   const Parameters rotating_timing{&kWarmUps, &kRepeats, &kRotate};
   const std::vector<int> long_sweep{1, 2, 4, 8, 12, 16, 19, 20, 32, 38};
-  const std::vector<int> grouped_sweep{1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64};
+  const std::vector<int> grouped_sweep{1};  // Groups are never cut along K.
   return {
       gemm_operation(
           {.name = "gemm",
@@ -137,14 +137,13 @@ std::vector<Operation> gemm_operations() {
                       .grouping = Grouping::on_host,
                       .shown_hints = ShownHints::split_k,
                       .split_k_sweep = grouped_sweep}),
-      // An `IndirectGemmProblem` has no hints, so there is nothing to sweep.
       gemm_operation({.name = "grouped_gemm_fixed_nk",
                       .description = "Grouped GEMM whose row counts only the device knows",
                       .positions = {{}, {&kSplitK}, timing}},
                      {.type_codes = {{0, kBf16I8}, {1, kF16}, {2, kF16F8}, {3, kF16I8}},
                       .grouping = Grouping::on_device,
                       .shown_hints = ShownHints::split_k,
-                      .split_k_sweep = {1}}),
+                      .split_k_sweep = grouped_sweep}),
       gemm_operation({.name = "grouped_gemm_tile_loop",
                       .description = "Grouped GEMM whose shapes only the device knows",
                       .positions = {{}, timing},

@@ -29,7 +29,9 @@ class Recorder : public Instance {
   std::string why_declined(const Problem& /*problem*/) const override { return ""; }
   std::size_t scratch_bytes(const Problem& /*problem*/) const override { return 0; }
   void enqueue(const Problem& problem, hipStream_t /*stream*/, void* /*workspace*/) const override {
-    const void* a = std::get<GemmProblem>(problem).a[0].data;
+    const InputTensor& tensor = std::get<GemmProblem>(problem).a[0];
+    const float* a =
+        static_cast<const float*>(tensor.data) + std::min<std::int64_t>(0, tensor.strides[0]);
     std::vector<float> content(5);
     HIP_CHECK_ERROR(hipMemcpy(content.data(), a, 5 * sizeof(float), hipMemcpyDeviceToHost));
     a_pointers.push_back(a);
@@ -64,6 +66,15 @@ TEST_F(Timing, TimedWarmsUpAndRepeats) {
   EXPECT_EQ(recorder_.a_pointers.size(), kEmulated ? 1 : 5);
   EXPECT_THROW(launch_and_time(recorder_, problem(), {nullptr, true, 0, 2, 0}),
                std::invalid_argument);
+}
+
+TEST_F(Timing, RotatesInputsWithNegativeStrides) {
+  Problem reversed = problem();
+  InputTensor& a = std::get<GemmProblem>(reversed).a[0];
+  a.data = static_cast<const float*>(a.data) + 3;
+  a.strides[0] = -3;
+  launch_and_time(recorder_, reversed, {nullptr, true, 0, 2, 6, true, 3});
+  EXPECT_EQ(recorder_.a_contents, (std::set<std::vector<float>>{{1, 2, 3, 4, 5}}));
 }
 
 TEST_F(Timing, RotatesThroughEqualCopiesOfEqualAlignment) {

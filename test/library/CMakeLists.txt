@@ -9,6 +9,10 @@ target_link_libraries(library_test PRIVATE gemm_cases ck_profiler)
 set_tests_properties(library_test PROPERTIES LABELS kernels)
 set_source_files_properties(gemm/gemm_case.cpp gemm/guarded_tensor.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+# The library does not export these.
+ck_add_test(schedule_test gemm/schedule_test.cpp ../../library/gemm/schedule.cpp)
+target_link_libraries(schedule_test PRIVATE ck_internal)
+
 ck_add_test(select_test select/select_test.cpp select/tuning_test.cpp)
 target_link_libraries(select_test PRIVATE gemm_cases ck_internal)
 target_compile_options(select_test PRIVATE -O0)
