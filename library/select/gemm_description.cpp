@@ -62,14 +62,15 @@ std::string kind_flags(const GemmProblem& gemm) {
          (c.layout == 't' ? "" : fmt::format(" --layout-c {}", c.layout));
 }
 
-/// The flags of GEMMs of one kind. Each holds a list, or one value if that serves them all.
+/// The flags of GEMMs of one kind. Each holds a list, or one value if that serves them all; `-m`
+/// always holds the list, which says how many there are.
 Description shape_flags(std::span<const GemmProblem> gemms) {
   Description flags{kind_flags(gemms[0])};
   const auto add = [&](const std::string& flag, auto value_of) {
     std::vector<int64_t> values;
     for (const GemmProblem& gemm : gemms) values.push_back(value_of(gemm));
     const auto [least, most] = std::ranges::minmax(values);
-    if (least == most) values.resize(1);
+    if (least == most && flag != "-m") values.resize(1);
     if (most >= 0) flags.text += fmt::format(" {} {}", flag, fmt::join(values, ","));
     if (most > kLargestFlag) flags.reproducible = false;
   };

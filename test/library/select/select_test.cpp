@@ -162,6 +162,8 @@ TEST(Describe, NeverChanges) {
   EXPECT_EQ(ck::describe(gemm), "gemm --dtype f16 --layout tn --preshuffle -m 2 -n 3 -k 4");
   EXPECT_EQ(ck::describe(GroupedGemmProblem{{half_gemm(2, 3, 4), half_gemm(0, 3, 4)}}),
             "grouped_gemm --dtype f16 --layout tn -m 2,0 -n 3 -k 4");
+  EXPECT_EQ(ck::describe(GroupedGemmProblem{{half_gemm(2, 3, 4), half_gemm(2, 3, 4)}}),
+            "grouped_gemm --dtype f16 --layout tn -m 2,2 -n 3 -k 4");
   EXPECT_EQ(ck::describe(IndirectGemmProblem{.kind = kHalf, .group_count = 3}),
             "grouped_gemm_tile_loop --dtype f16 --layout tn (3 groups)");
 }
