@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <thread>
 
@@ -56,6 +57,25 @@ TEST_F(Selection, TakesGroupsOfEveryForm) {
            IndirectGemmProblem{.kind = kHalf, .group_count = 3}}) {
     EXPECT_EQ(select(problem).why_unsupported(problem), "");
   }
+}
+
+TEST_F(Selection, PricesOddProblems) {
+  GemmProblem broadcast = half_gemm(1 << 20, 1 << 20, 1 << 30);
+  broadcast.a[0].strides[0] = broadcast.b[0].strides[1] = 0;
+  std::vector<Problem> problems{half_gemm(1, 1, 1), half_gemm(64, 64, 0), half_gemm(512, 512, 515),
+                                broadcast};
+  if (!grouped_gemm_instances(kHalf).empty()) {
+    problems.emplace_back(GroupedGemmProblem{{half_gemm(0, 8, 8), half_gemm(8, 8, 0)}});
+    problems.emplace_back(GroupedGemmProblem{std::vector(1000, half_gemm(3, 512, 512))});
+  }
+  for (const Problem& problem : problems) {
+    for (const Verdict& verdict : explain(problem)) {
+      if (!verdict.refusal.empty()) continue;
+      EXPECT_TRUE(std::isfinite(verdict.microseconds) && verdict.microseconds > 0)
+          << verdict.instance->name() << " on " << ck::describe(problem);
+    }
+  }
+  EXPECT_FALSE(select(half_gemm(512, 512, 515)).traits().general);
 }
 
 TEST_F(Selection, RunIsRightWithAWorkspaceOfAnySize) {
