@@ -55,7 +55,10 @@ Json parse(const std::string& text) {
   try {
     file = Json::parse(text);
   } catch (const Json::exception& error) {
-    throw damaged(error.what());
+    // The message quotes the file, whose bytes may not be text.
+    std::string why = error.what();
+    std::ranges::replace_if(why, [](unsigned char c) { return c > '~'; }, '?');
+    throw damaged(why);
   }
   if (!has(file, "version", &Json::is_number)) throw damaged("it has no version");
   if (file["version"] != kVersion) {

@@ -95,6 +95,9 @@ TEST_F(TuningFile, ADamagedOneIsNamedAndNeverOverwritten) {
     EXPECT_THAT([&] { store_tuning(file, {{problem, &general(), 1}}); }, throws(file));
     EXPECT_EQ(read_all(file), text);
   }
+  file = folder + "/utf16";
+  std::ofstream(file) << "\xff\xfe{";
+  EXPECT_THAT([&] { select(problem, {file}); }, testing::Not(throws("\xff")));
   EXPECT_THAT([&] { select(problem, {folder}); }, throws("not a regular file"));
   EXPECT_THAT([&] { store_tuning(folder + "/no/such", {}); }, throws("no/such: cannot write"));
 }
