@@ -106,8 +106,12 @@ class Reader {
     return word.starts_with('-') && !field_of(word).empty();
   }
 
+  /// Each field counts once, because a row of data may say N in several cells.
   std::ptrdiff_t count_headings(const CsvRow& row) const {
-    return std::ranges::count_if(row.cells, [&](auto& cell) { return !field_of(cell).empty(); });
+    std::set<std::string> fields;
+    for (const std::string& cell : row.cells) fields.insert(field_of(cell));
+    fields.erase("");
+    return std::ssize(fields);
   }
 
   void read_log(const std::vector<CsvRow>& rows) {
