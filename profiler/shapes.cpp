@@ -165,12 +165,14 @@ class Reader {
     }
   }
 
-  /// A problem's name may start with # too.
+  /// A problem's name may start with # too, and is then followed by a number.
   bool is_comment(const CsvRow& row, const CsvRow& header) const {
     const std::string field = field_of(header.cells[0]);
+    const auto is_number = [](const std::string& cell) {
+      return cell.find_first_of("0123456789") == 0;
+    };
     return row.cells[0].starts_with('#') &&
-           ((!field.empty() && field != "name") ||
-            std::all_of(row.cells.begin() + 1, row.cells.end(), std::mem_fn(&std::string::empty)));
+           ((!field.empty() && field != "name") || std::ranges::none_of(row.cells, is_number));
   }
 
   void note_skipped(const CsvRow& row) const {

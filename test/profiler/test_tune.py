@@ -62,6 +62,7 @@ class Shapes(InFolder):
             ("name,M,N,K,layout,preshuffle\n# a comment\n#1,16,24,32,TN,no\n", "utf-8"),
             ("name,M,N,K\na,16,24,32\nb,16,24,32\nTotal,32,48,64\n", "utf-8"),
             ("name,M,N,K,transA,transB\nK,16,24,32,N,N\n", "utf-8"),
+            ("name,M,N,K\n# attention, first part\nq,16,24,32\n", "utf-8"),
             ("M,N,K\n16,24,32\nK,M,N,lda\n32,16,24,32\n", "utf-8"),
         ):
             with self.subTest(text):
