@@ -64,7 +64,8 @@ class Reader {
   void read() {
     const std::string text = read_text(path_);
     const std::vector<CsvRow> words = split_csv(text, ' ');
-    if (std::ranges::any_of(words, is_command)) {
+    if (std::ranges::any_of(words, is_command) ||
+        text.starts_with("# ckProfiler cannot reproduce")) {
       read_log(words);
     } else {
       read_table(text);

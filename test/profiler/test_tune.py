@@ -81,6 +81,10 @@ class Shapes(InFolder):
         self.write_shapes("M,N,K,dtpye\n1,8,8,bf16\n")
         self.assertIn("shapes.csv:1: ignoring the column 'dtpye'", run(TUNE).stderr)
 
+    def test_a_log_of_skipped_problems_names_them(self):
+        self.write_shapes("# ckProfiler cannot reproduce gemm\n")
+        self.assertIn("shapes.csv:1: skipped", run(TUNE).stderr)
+
     def test_every_bad_row_is_reported_before_any_timing(self):
         rows = {
             "8,x,8": "-n x",
