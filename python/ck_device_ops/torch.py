@@ -93,8 +93,10 @@ _grouped_gemm_op.register_fake(_new_products)
 _grouped_gemm_op.register_autograd(_grouped_gemm_backward, setup_context=_save_lists)
 
 
-def _require_tensors(*arguments: object) -> None:
+def _check_types(instance: object, *arguments: object) -> None:
     """The dispatcher would raise a RuntimeError."""
+    if instance is not None and not isinstance(instance, str):
+        raise TypeError(f"instance must be a str or None, not {type(instance).__name__}")
     for argument in arguments:
         if not isinstance(argument, Tensor):
             raise TypeError(f"ck_device_ops.torch takes tensors, not {type(argument).__name__}")
@@ -106,9 +108,9 @@ def gemm(a: Tensor, b: Tensor, *, out: Tensor | None = None, instance: str | Non
     `instance` applies to the forward pass only.
     """
     if out is None:
-        _require_tensors(a, b)
+        _check_types(instance, a, b)
         return _gemm_op(a, b, instance=instance)
-    _require_tensors(a, b, out)
+    _check_types(instance, a, b, out)
     if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or out.requires_grad):
         raise ValueError("an argument requires a gradient, which gemm lacks when out is given")
     _gemm_out_op(a, b, out, instance=instance)
@@ -123,7 +125,7 @@ def grouped_gemm(
     `instance` applies to the forward pass only.
     """
     a_list, b_list = list(a_list), list(b_list)
-    _require_tensors(*a_list, *b_list)
+    _check_types(instance, *a_list, *b_list)
     if not a_list and not b_list:  # The dispatcher would find no device.
         return []
     return list(_grouped_gemm_op(a_list, b_list, instance=instance))

@@ -89,6 +89,7 @@ class OperatorTest(unittest.TestCase):
             (a, {"instance": "best"}, ValueError, "no instance is named"),
             (a, {"out": leaf(4, 4).detach()}, ValueError, "requires a gradient"),
             (a.half(), {}, TypeError, "float32 with float16"),
+            (a, {"instance": 3}, TypeError, "must be a str or None"),
             ([[1]], {}, TypeError, "takes tensors, not list"),
         ):
             with self.subTest(message), self.assertRaisesRegex(kind, message):
