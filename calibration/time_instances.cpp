@@ -107,7 +107,8 @@ void print_times(const GemmKind& kind, unsigned seed, int count, bool portable) 
   const Timer timer(kind.a);
   std::mt19937 random(seed);
   for (int i = 0; i < count; ++i) {
-    const GemmProblem problem = random_problem(kind, random, i % 2 == 0 ? 128 : 8);
+    const GemmProblem problem =
+        random_problem(kind, random, i % 2 == 0 ? 128 : std::max(8, 16 / size_of(kind.a)));
     fmt::print("\n{}x{}", fmt::join(problem.c.lengths, "x"), problem.a[0].lengths[1]);
     for (const double time : timer.microseconds(instances, problem)) fmt::print(",{:.4g}", time);
   }

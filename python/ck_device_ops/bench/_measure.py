@@ -95,9 +95,8 @@ def host_turn(copies: list[Function]) -> Turn:
 
 def copies_beyond_cache(case: Case) -> int:
     cache = torch.cuda.get_device_properties(torch.cuda.current_device()).L2_cache_size
-    return min(
-        math.ceil(2 * int(cache) / sum(operand.nbytes for operand in case.operands)), MOST_COPIES
-    )
+    copies: int = math.ceil(2 * cache / sum(operand.nbytes for operand in case.operands))
+    return min(copies, MOST_COPIES)
 
 
 def measure(row: Row) -> Timing:

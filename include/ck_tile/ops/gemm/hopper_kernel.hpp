@@ -70,11 +70,6 @@ class HopperGemm {
         arch::cluster_wait();
       }
     }
-    // No block leaves while another may still signal its barriers.
-    if constexpr (kClusterSize > 1) {
-      arch::cluster_arrive();
-      arch::cluster_wait();
-    }
 #endif
   }
 
@@ -125,6 +120,7 @@ class HopperGemm {
       if (arch::elect_one()) loop.produce(problem, batch, at, work);
       arch::wave_barrier();
     });
+    if (kClusterSize > 1 && arch::elect_one()) loop.await_releases();
   }
 
   CK_TILE_DEVICE static void consume(const Args& args, Shared& shared, int warp) {

@@ -155,6 +155,13 @@ class HopperPipeline {
     }
   }
 
+  /// A block must outlive the signals that others send to its barriers. A barrier over the cluster
+  /// would not do: it can overtake a signal that queues behind stores.
+  CK_TILE_DEVICE void await_releases() {
+    CK_TILE_ROLLED
+    for (int i = 0; i < ring_; ++i, advance()) barriers_.empty[stage_].wait(parity_ ^ 1);
+  }
+
   /// Brings the first steps of `work` into L2. The blocks that share an operand take turns.
   CK_TILE_DEVICE void prefetch(const HopperProblem& problem, int batch, Coord at, Work work) const {
     const int steps = min(work.steps, problem.prefetch_steps);
