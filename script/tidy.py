@@ -59,7 +59,9 @@ def jobs_of(builds: list[Path], stubs: Path) -> Iterator[Job]:
         entries = json.loads((build / "compile_commands.json").read_text())
         commands = {Path(entry["file"]): shlex.split(entry["command"]) for entry in entries}
         generated = {s: s.relative_to(build) for s in commands if s.is_relative_to(build)}
-        subprocess.run(["ninja", "-C", build, *generated.values()], check=True)
+        # CMake itself writes the sources of unity builds.
+        targets = [path for path in generated.values() if "Unity" not in path.parts]
+        subprocess.run(["ninja", "-C", build, *targets], check=True)
         for source, command in commands.items():
             if command[0].endswith("nvcc"):
                 language = cuda_flags(command[0], stubs)

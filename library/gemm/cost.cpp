@@ -61,9 +61,12 @@ bool orient(const KernelInstance& instance, std::span<const GemmProblem> gemms,
   for (const GemmProblem& gemm : gemms) {
     const Matrices matrices(gemm, instance.spec());
     if (matrices.is_empty()) continue;
+    const bool is_huge = std::max(matrices.batches * matrices.c.rows * matrices.c.cols,
+                                  matrices.a.view.depth) > ck_tile::TilePartition::kCountLimit;
     if (!instance.takes_layouts(matrices) ||
-        !why_too_large(matrices, as_computed(instance.spec())).empty())
+        (is_huge && !why_too_large(matrices, as_computed(instance.spec())).empty())) {
       return false;
+    }
     oriented.push_back(matrices);
   }
   return !oriented.empty();
@@ -74,13 +77,17 @@ void estimate_each(std::span<const GemmProblem> gemms, bool grouped, bool has_wo
   if (gemms.empty()) return;
   const Device& device = current_device();
   std::vector<Matrices> oriented;
+  bool hopper_reads_it = false;
   for (const KernelInstance* instance : candidates(types_of(gemms[0]), grouped)) {
     const GemmSpec& spec = instance->spec();
+    // Hopper's kernels come first, and beat the portable ones wherever they read in place.
+    if (is_hopper(spec.config) ? device.target != instance->target() : hopper_reads_it) continue;
     if (!orient(*instance, gemms, oriented)) continue;
     const Effort effort =
         count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, device);
     // With nowhere to copy an operand to, it would hand the run to the general instance.
     if (!grouped && !has_workspace && effort.copies > 0) continue;
+    hopper_reads_it |= !grouped && is_hopper(spec.config) && effort.copies == 0;
     out.push_back({instance, microseconds(spec, effort, device)});
   }
 }

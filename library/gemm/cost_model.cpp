@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "gemm/schedule.hpp"
@@ -12,6 +11,7 @@ namespace {
 
 using ck_tile::ceil_div;
 using ck_tile::HopperLayout;
+using ck_tile::TilePartition;
 using ck_tile::TileShape;
 using std::int64_t;
 
@@ -33,11 +33,6 @@ int workers_of(const GemmSpec& spec, const Device& device) {
   if (!is_hopper(spec.config)) return std::max(1, 2 * device.compute_units / cluster);
   return std::max(1,
                   (cluster > 2 ? device.compute_units * 10 / 11 : device.compute_units) / cluster);
-}
-
-/// How much of `tile` lies inside `size`, on average.
-double filled(int64_t size, int tile) {
-  return static_cast<double>(size) / static_cast<double>(ceil_div(size, tile) * tile);
 }
 
 /// Of rows that start `stride` elements apart, up to a cache line.
@@ -68,75 +63,93 @@ double slowest(Times... times) {
   return std::sqrt(std::sqrt((... + (times * times * times * times))));
 }
 
+/// Adds what one GEMM moves in all.
+void count_traffic(const GemmSpec& computed, const Matrices& gemm, Effort& effort) {
+  const auto count = [&](const Operand& operand, Access access, Effort::Load& load) {
+    const double size = megabytes(operand, gemm.batches);
+    const OperandView& view = operand.view;
+    effort.read += size;
+    if (reads_in_place(computed, operand, access)) {
+      const int64_t leading = access == Access::mn_major ? view.k_stride : view.row_stride;
+      load.alignment = std::min(load.alignment, alignment_of(leading, operand.type));
+    } else {
+      ++effort.copies;
+      effort.copied += size;
+    }
+  };
+  count(gemm.a, computed.a, effort.a);
+  count(gemm.b, computed.b, effort.b);
+  effort.written +=
+      megabytes(static_cast<double>(gemm.batches * gemm.c.rows * gemm.c.cols), computed.types.c);
+}
+
+/// Adds what a block does in one step of this GEMM, `weight` times.
+void count_step(const GemmSpec& computed, const Matrices& gemm, const TilePartition& whole,
+                double weight, Effort& effort) {
+  const ck_tile::GemmConfig& config = computed.config;
+  const TileShape block = block_tile(config);
+  const double rows = static_cast<double>(gemm.c.rows) / (1.0 * whole.tile_rows * config.cluster.m);
+  const double cols = static_cast<double>(gemm.c.cols) / (1.0 * whole.tile_cols * config.cluster.n);
+  effort.a.megabytes += weight * megabytes(rows * block.k, computed.types.a);
+  effort.b.megabytes += weight * megabytes(cols * block.k, computed.types.b);
+  effort.stored += weight * megabytes(rows * cols, computed.types.c);
+  // A cooperative warpgroup whose rows all lie outside the output sits the tile out.
+  const bool some_sit_out = config.pipeline == ck_tile::Pipeline::hopper && gemm.c.rows < block.m;
+  const int multiplied_rows = some_sit_out ? ck_tile::round_up(static_cast<int>(gemm.c.rows),
+                                                               block.m * 128 / config.threads)
+                                           : block.m;
+  effort.multiplied += weight * 1e-6 * multiplied_rows * block.n * block.k;
+}
+
+/// Corrects `effort` for the tiles that are cut along K.
+void count_cut(const GemmSpec& spec, const TilePartition& partition, int workers, Effort& effort) {
+  const double rounds = ceil_div(partition.whole_tiles, workers);
+  const double run_rounds = ceil_div(partition.runs, workers);
+  const double all_steps = effort.blocks * effort.steps;
+  effort.parts = static_cast<double>(partition.runs) / partition.cut_tiles;
+  effort.tiles = rounds + run_rounds;
+  effort.steps = rounds * partition.steps + run_rounds * std::ceil(partition.steps / effort.parts);
+  effort.blocks = all_steps / effort.steps;
+  effort.partial_sums = partition.slots() * effort.stored * spec.config.cluster.size() *
+                        size_of(accumulator_of(spec.types.compute)) / size_of(spec.types.c);
+}
+
 }  // namespace
 
 Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const GemmHints* hints,
                     const Device& device) {
   const GemmSpec computed = as_computed(spec);
-  const TileShape tile = computed.config.tile;
-  const TileShape block = block_tile(computed.config);
   const ck_tile::Grid cluster = is_hopper(spec.config) ? computed.config.cluster : ck_tile::Grid{};
   const int workers = workers_of(spec, device);
   Effort effort{.a = {.sharers = cluster.n, .alignment = kLineBytes},
                 .b = {.sharers = cluster.m, .alignment = kLineBytes},
                 .store_alignment = alignment_of(gemms[0].c.row_stride, computed.types.c)};
 
+  TilePartition partition{};
   double tiles = 0;
   double steps = 0;
   for (const Matrices& gemm : gemms) {
-    const ck_tile::TilePartition whole = gemm.whole_tiles(tile);
-    const double its_steps = static_cast<double>(whole.whole_tiles) * std::max(1, whole.steps);
-    const double rows = block.m * filled(gemm.c.rows, tile.m);
-    const double cols = block.n * filled(gemm.c.cols, tile.n);
-    tiles += whole.whole_tiles;
+    partition = gemm.whole_tiles(computed.config.tile);
+    const double its_steps =
+        static_cast<double>(partition.whole_tiles) * std::max(1, partition.steps);
+    tiles += partition.whole_tiles;
     steps += its_steps;
-    effort.a.megabytes += its_steps * megabytes(rows * block.k, computed.types.a);
-    effort.b.megabytes += its_steps * megabytes(cols * block.k, computed.types.b);
-    effort.stored += its_steps * megabytes(rows * cols, computed.types.c);
-    // A cooperative warpgroup whose rows all lie outside the output sits the tile out.
-    const int share = computed.config.pipeline == ck_tile::Pipeline::hopper
-                          ? block.m * 128 / computed.config.threads
-                          : block.m;
-    effort.multiplied +=
-        its_steps * 1e-6 * block.n * block.k *
-        static_cast<double>(std::min<int64_t>(block.m, ck_tile::round_up(gemm.c.rows, share)));
-    effort.written +=
-        megabytes(static_cast<double>(gemm.batches * gemm.c.rows * gemm.c.cols), computed.types.c);
-    for (auto [operand, access, load] :
-         {std::tuple{&gemm.a, computed.a, &effort.a}, std::tuple{&gemm.b, computed.b, &effort.b}}) {
-      effort.read += megabytes(*operand, gemm.batches);
-      if (reads_in_place(computed, *operand, access)) {
-        load->alignment = std::min(
-            load->alignment, alignment_of(access == Access::mn_major ? operand->view.k_stride
-                                                                     : operand->view.row_stride,
-                                          operand->type));
-      } else {
-        ++effort.copies;
-        effort.copied += megabytes(*operand, gemm.batches);
-      }
-    }
+    count_traffic(computed, gemm, effort);
+    count_step(computed, gemm, partition, its_steps, effort);
   }
   for (double* mean :
-       {&effort.a.megabytes, &effort.b.megabytes, &effort.stored, &effort.multiplied})
+       {&effort.a.megabytes, &effort.b.megabytes, &effort.stored, &effort.multiplied}) {
     *mean /= steps;
+  }
   effort.tiles = std::ceil(tiles / workers);
   effort.steps = effort.tiles * steps / tiles;
   effort.blocks = tiles / effort.tiles * spec.config.cluster.size();
   if (spec.grouped) return effort;
 
-  ck_tile::TilePartition partition = gemms[0].whole_tiles(tile);
   if (hints != nullptr) partition = cut_tiles(partition, computed, *hints, workers);
   if (partition.runs > 0) {
-    const double rounds = ceil_div(partition.whole_tiles, workers);
-    const double run_rounds = ceil_div(partition.runs, workers);
-    effort.parts = static_cast<double>(partition.runs) / partition.cut_tiles;
-    effort.tiles = rounds + run_rounds;
-    effort.steps =
-        rounds * partition.steps + run_rounds * std::ceil(partition.steps / effort.parts);
-    effort.blocks = steps / effort.steps * spec.config.cluster.size();
-    effort.partial_sums = partition.slots() * effort.stored * spec.config.cluster.size() *
-                          size_of(accumulator_of(spec.types.compute)) / size_of(spec.types.c);
-  } else if (is_hopper(spec.config) && gemms[0].b.view.batch_stride == 0) {
+    count_cut(spec, partition, workers, effort);
+  } else if (is_hopper(spec.config) && effort.tiles > 1 && gemms[0].b.view.batch_stride == 0) {
     if (const int keepers = workers_keeping_b(partition, HopperLayout(computed).stages, workers)) {
       effort.tiles = std::ceil(tiles / keepers);
       effort.steps = effort.tiles * partition.steps;
@@ -188,12 +201,11 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   }
 
   const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip);
-  const double store =
-      effort.stored * (spec.config.swap ? rates.unit_narrow_store
-                                        : rates.unit_store * by_alignment(effort.store_alignment,
-                                                                          rates.store_off_line,
-                                                                          rates.store_off_sector)) +
-      rates.tile;
+  const double ragged_store =
+      by_alignment(effort.store_alignment, rates.store_off_line, rates.store_off_sector);
+  const double store_rate =
+      spec.config.swap ? rates.unit_narrow_store : rates.unit_store * ragged_store;
+  const double store = effort.stored * store_rate + rates.tile;
   const double memory = (effort.read * rates.memory_read + effort.written * rates.memory_write) /
                         device.megabytes_per_microsecond;
   const double summing = effort.parts == 0 ? 0

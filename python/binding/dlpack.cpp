@@ -59,6 +59,11 @@ DeviceTensor from_dlpack(const dltensor& source, DataType type, const char* name
                       .lengths = {source.shape, source.shape + source.ndim}};
   if (source.strides != nullptr) {
     tensor.strides.assign(source.strides, source.strides + source.ndim);
+    // CuPy divides a negative count of bytes as if it had no sign. This restores the sign.
+    for (std::int64_t& stride : tensor.strides) {
+      stride = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * size_of(type)) /
+               size_of(type);
+    }
   } else {
     tensor.strides.assign(source.ndim, 1);
     for (int i = source.ndim - 1; i > 0; --i) {

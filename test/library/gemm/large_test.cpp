@@ -22,12 +22,12 @@ class LargeGemm {
   }
 
   /// Of the instances that accept it, which include the first.
-  void expect_right(const std::vector<const Instance*>& instances) const {
+  void expect_right(const std::vector<const Instance*>& instances, int launches = 1) const {
     for (const Instance* instance : instances) {
       if (instance != instances[0] && !instance->why_unsupported(problem).empty()) continue;
       const Workspace workspace(*instance, problem);
       profiler::fill(problem.c, Distribution::poison);
-      instance->launch(problem, nullptr, workspace.get());
+      for (int i = 0; i < launches; ++i) instance->launch(problem, nullptr, workspace.get());
       EXPECT_EQ(profiler::why_wrong(problem.c,
                                     static_cast<profiler::Expected*>(expected_.GetDeviceBuffer())),
                 "")
@@ -66,6 +66,16 @@ TEST_F(LargeGemms, GiveEachBlockSeveralTiles) {
   for (const GemmKind& kind : all_kinds()) {
     if (kind.b_packing != Packing::strided) continue;
     LargeGemm(kind, 4112, 4880, 336).expect_right(gemm_instances(kind));
+  }
+}
+
+// Blocks keep their B, and some of each cluster lie outside the last row of tiles. Stores hold up
+// their signals to the others, which once in a thousand launches may be about to end.
+TEST_F(LargeGemms, RunAShortKManyTimes) {
+  if (kEmulated) GTEST_SKIP() << "only Hopper's blocks signal each other";
+  for (const GemmKind& kind : sample_kinds()) {
+    LargeGemm(kind, 7200, 3328, 128)
+        .expect_right(gemm_instances(kind), kind.a == DataType::f16 ? 3000 : 1);
   }
 }
 
