@@ -98,7 +98,8 @@ Score score(const Shape& shape, const Rates& rates, const Device& device) {
   return result;
 }
 
-/// Scales one rate at a time, by steps that grow while they help and shrink when they do not.
+/// Scales one rate at a time, by steps that grow while they help and shrink when they do not. Rates
+/// can stand in for each other, so each stays near where it started and keeps its meaning.
 Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
   const auto loss = [&](const RateList& list) {
     double sum = 0;
@@ -106,14 +107,17 @@ Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
       sum += score(shape, ck_tile::bit_cast<Rates>(list), device).loss;
     return sum;
   };
-  auto best = ck_tile::bit_cast<RateList>(Rates{});
+  constexpr double kLargestChange = 1.6;
+  const auto start = ck_tile::bit_cast<RateList>(Rates{});
+  RateList best = start;
   double least = loss(best);
   RateList steps;
   steps.fill(0.1);
   for (std::size_t trial = 0; trial < sweeps * best.size(); ++trial) {
-    double& step = steps.at(trial % best.size());
+    const std::size_t i = trial % best.size();
+    double& step = steps[i];
     RateList moved = best;
-    moved.at(trial % best.size()) *= std::exp(step);
+    moved[i] = std::clamp(best[i] * std::exp(step), start[i] / kLargestChange, start[i] * kLargestChange);
     const double found = loss(moved);
     const bool helps = found < least * (1 - 1e-5);
     if (helps) std::tie(best, least) = std::pair{moved, found};

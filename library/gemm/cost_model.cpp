@@ -17,6 +17,7 @@ using std::int64_t;
 
 constexpr int kLineBytes = 128;
 constexpr int kSectorBytes = 32;
+constexpr double kPrefetchedMegabytes = 8;
 
 double megabytes(double elements, DataType type) { return elements * size_of(type) * 1e-6; }
 
@@ -51,10 +52,8 @@ double product_rate(const GemmSpec& spec, const Rates& rates) {
   if (type == DataType::f64) return rates.product_f64;
   if (type == DataType::f32) return rates.product_f32;
   if (type == DataType::i8) return rates.product_i8;
-  if (!is_float8(type) || !is_hopper(spec.config)) {
-    return rates.product_16_bit * (type == DataType::tf32 ? 2 : 1);
-  }
-  return rates.product_f8 * (spec.config.threads < 384 ? rates.promotion_stall : 1);
+  if (is_float8(type) && is_hopper(spec.config)) return rates.product_f8;
+  return rates.product_16_bit * (type == DataType::tf32 ? 2 : 1);
 }
 
 /// Limits that are close together slow each other, which a plain maximum would miss.
@@ -167,12 +166,12 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   const double units = std::min<double>(effort.blocks, device.compute_units);
 
   double launch = rates.launch + units * rates.launch_for_each_unit;
-  double product = effort.multiplied * product_rate(spec, rates) *
-                   (1 + rates.throttling * units / device.compute_units);
+  double product = effort.multiplied * product_rate(spec, rates) ;
   double shared = 0;
   double round_trip = rates.portable_round_trip / spec.config.prefetch;
   double load_factor = 1;
   double exposed_stores = effort.tiles;
+  double store_factor = 1;
   if (is_hopper(spec.config)) {
     const HopperLayout layout(computed);
     launch += (layout.leaves_room ? 0 : rates.launch_without_overlap) +
@@ -181,11 +180,17 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     shared =
         effort.multiplied * size_of(spec.types.a) * (1.0 / 64 + 1.0 / block.n) * rates.shared_read;
     round_trip = rates.step_round_trip / layout.stages;
-    if (layout.ping_pong) exposed_stores = rates.ping_pong_stores;
+    if (layout.leaves_room && effort.read < kPrefetchedMegabytes) round_trip *= rates.prefetched_round_trip;
+    // These loops wait for their own instructions, and other warpgroups must fill the gaps.
+    const int at_once = layout.ping_pong ? 1 : layout.consumers;
+    if (layout.in_f64) product *= 1 + rates.stall_in_f64 / at_once;
+    if (is_float8(spec.types.compute)) product *= 1 + rates.stall_in_f8 / at_once;
+    if (layout.ping_pong) exposed_stores = 1;
   } else {
     // The blocks on a unit share it.
     const double crowding = std::ceil(effort.blocks / device.compute_units);
     launch += rates.portable_launch;
+    store_factor = rates.portable_store * crowding;
     product *= rates.portable_product * crowding;
     load_factor = (spec.a == Access::any ? rates.gathered_load : rates.portable_load) * crowding;
   }
@@ -200,12 +205,12 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     cache_load += requested * rates.cache_load * effort.blocks;
   }
 
-  const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip);
+  const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip, rates.step );
   const double ragged_store =
       by_alignment(effort.store_alignment, rates.store_off_line, rates.store_off_sector);
   const double store_rate =
       spec.config.swap ? rates.unit_narrow_store : rates.unit_store * ragged_store;
-  const double store = effort.stored * store_rate + rates.tile;
+  const double store = effort.stored * store_rate * store_factor + rates.tile;
   const double memory = (effort.read * rates.memory_read + effort.written * rates.memory_write) /
                         device.megabytes_per_microsecond;
   const double summing = effort.parts == 0 ? 0

@@ -6,59 +6,64 @@ namespace ck::gemm {
 
 struct Rates {
   // Once for each launch.
-  double launch = 0.709;
-  double launch_without_overlap = 0.466;
-  double launch_of_clusters = 0.209;
-  double launch_for_each_unit = 0.00217;
+  double launch = 0.784;
+  double launch_without_overlap = 0.441;
+  double launch_of_clusters = 0.194;
+  double launch_for_each_unit = 0.000838;
 
   // A million products on one unit.
-  double product_16_bit = 0.172;
-  double product_f8 = 0.16;
-  double product_i8 = 0.14;
-  double product_f32 = 4.5;
-  double product_f64 = 5;
-  /// How much a device whose units all multiply slows its clock.
-  double throttling = 0.311;
-  /// The time of an f8 product with two warpgroups over that with three.
-  double promotion_stall = 1.05;
+  double product_16_bit = 0.175;
+  double product_f8 = 0.14;
+  double product_i8 = 0.127;
+  double product_f32 = 3.4;
+  double product_f64 = 3.95;
+  /// The share that a lone warpgroup adds by waiting for its own instructions.
+  double stall_in_f64 = 0.829;
+  double stall_in_f8 = 0.3;
 
   /// From a stage's release to its next use.
-  double step_round_trip = 1.53;
+  double step_round_trip = 1.28;
+  /// The ratio to that where the operands are already in L2.
+  double prefetched_round_trip = 0.881;
+  /// The least time of a step.
+  double step = 0.182;
   // A megabyte, for one unit.
-  double shared_read = 6.6;
-  double unit_load = 4.75;
-  double unit_multicast = 5.03;
-  double unit_store = 16.9;
-  double unit_narrow_store = 185;
-  /// The tiles' stores that ping-pong leaves exposed, and the weight of those that it hides.
-  double ping_pong_stores = 1.04;
-  double hidden_store = 1.33;
-  double tile = 0.237;
+  double shared_read = 6.9;
+  double unit_load = 1.56;
+  double unit_multicast = 6.71;
+  double unit_store = 19;
+  double unit_narrow_store = 90.5;
+  /// The weight of all a block's stores, as a limit of their own beside the loop.
+  double hidden_store = 1.12;
+  double tile = 0.239;
 
   // A megabyte, for the whole device.
-  double cache_load = 0.0822;
+  double cache_load = 0.0781;
   /// Over the time at the memory's peak bandwidth.
-  double memory_read = 1;
-  double memory_write = 0.752;
+  double memory_read = 1.05;
+  double memory_write = 0.562;
   /// The cost over that of aligned rows, where rows start off a line or off a sector.
-  double load_off_line = 1.26;
-  double load_off_sector = 2.35;
-  double store_off_line = 1.16;
-  double store_off_sector = 1.54;
+  double load_off_line = 1.48;
+  double load_off_sector = 2.58;
+  double store_off_line = 1.04;
+  double store_off_sector = 1.63;
 
   // The second kernel of a split, and the kernel that copies an operand.
-  double summing = 0.78;
-  double summing_a_part = 0.0944;
-  double summing_a_megabyte = 0.827;
-  double copying = 1.5;
-  double copying_a_megabyte = 0.9;
+  double summing = 1.12;
+  double summing_a_part = 0.153;
+  double summing_a_megabyte = 0.573;
+  double copying = 1.28;
+  double copying_a_megabyte = 0.839;
 
   // The portable kernels, over the Hopper kernels.
-  double portable_launch = 0.823;
-  double portable_product = 5.94;
-  double portable_load = 5.52;
-  double gathered_load = 34.7;
-  double portable_round_trip = 0.72;
+  double portable_launch = 0.851;
+  double portable_product = 2.88;
+  double portable_load = 4.52;
+  double portable_store = 1.77;
+  double gathered_load = 26.1;
+  double portable_round_trip = 1.09;
 };
 
 }  // namespace ck::gemm
+
+
