@@ -117,7 +117,8 @@ Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
     const std::size_t i = trial % best.size();
     double& step = steps[i];
     RateList moved = best;
-    moved[i] = std::clamp(best[i] * std::exp(step), start[i] / kLargestChange, start[i] * kLargestChange);
+    moved[i] =
+        std::clamp(best[i] * std::exp(step), start[i] / kLargestChange, start[i] * kLargestChange);
     const double found = loss(moved);
     const bool helps = found < least * (1 - 1e-5);
     if (helps) std::tie(best, least) = std::pair{moved, found};

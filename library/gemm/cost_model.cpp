@@ -166,7 +166,7 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   const double units = std::min<double>(effort.blocks, device.compute_units);
 
   double launch = rates.launch + units * rates.launch_for_each_unit;
-  double product = effort.multiplied * product_rate(spec, rates) ;
+  double product = effort.multiplied * product_rate(spec, rates);
   double shared = 0;
   double round_trip = rates.portable_round_trip / spec.config.prefetch;
   double load_factor = 1;
@@ -180,7 +180,8 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     shared =
         effort.multiplied * size_of(spec.types.a) * (1.0 / 64 + 1.0 / block.n) * rates.shared_read;
     round_trip = rates.step_round_trip / layout.stages;
-    if (layout.leaves_room && effort.read < kPrefetchedMegabytes) round_trip *= rates.prefetched_round_trip;
+    if (layout.leaves_room && effort.read < kPrefetchedMegabytes)
+      round_trip *= rates.prefetched_round_trip;
     // These loops wait for their own instructions, and other warpgroups must fill the gaps.
     const int at_once = layout.ping_pong ? 1 : layout.consumers;
     if (layout.in_f64) product *= 1 + rates.stall_in_f64 / at_once;
@@ -205,7 +206,8 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     cache_load += requested * rates.cache_load * effort.blocks;
   }
 
-  const double step = slowest(product, shared, unit_load * load_factor, cache_load, round_trip, rates.step );
+  const double step =
+      slowest(product, shared, unit_load * load_factor, cache_load, round_trip, rates.step);
   const double ragged_store =
       by_alignment(effort.store_alignment, rates.store_off_line, rates.store_off_sector);
   const double store_rate =

@@ -65,5 +65,3 @@ struct Rates {
 };
 
 }  // namespace ck::gemm
-
-

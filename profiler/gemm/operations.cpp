@@ -26,8 +26,8 @@ Parameters operator+(Parameters left, const Parameters& right) {
 }
 
 Parameters flags_of(const GemmDialect& dialect) {
-  const Parameters common{&kType, &kTypeB, &kTypeC,   &kComputeType, &kLayout, &kM,
-                          &kN,    &kK,     &kStrideA, &kStrideB,     &kStrideC};
+  Parameters common{&kType, &kTypeB, &kTypeC,   &kComputeType, &kLayout, &kM,
+                    &kN,    &kK,     &kStrideA, &kStrideB,     &kStrideC};
   if (dialect.grouping == Grouping::on_device) return common;
   if (dialect.grouping == Grouping::on_host) return common + Parameters{&kLayoutC, &kSplitK};
   return common + Parameters{&kLayoutC,      &kBatch,      &kBatchStrideA, &kBatchStrideB,

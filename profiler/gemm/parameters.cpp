@@ -32,6 +32,7 @@ DataType read_type(const Arguments& arguments, const Parameter& parameter, DataT
   const auto found = types.find(given);
   if (found != types.end()) return found->second;
   std::vector<std::string> names;
+  names.reserve(types.size());
   for (const auto& [name, type] : types) names.push_back(name);
   arguments.reject(parameter, fmt::format("expected one of {}", fmt::join(names, ", ")));
 }

@@ -177,7 +177,7 @@ class Blas {
       }
     }
     pointers_.Realloc(pointers.size() * sizeof(void*));
-    pointers_.ToDevice(pointers.data());
+    pointers_.ToDevice(static_cast<const void*>(pointers.data()));
   }
 
   void launch_grouped(std::size_t copy) const {

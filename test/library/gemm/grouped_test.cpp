@@ -88,9 +88,10 @@ TEST_F(EveryGroupedGemm, TakesGroupsOfAnyAlignment) {
 }
 
 TEST_F(EveryGroupedGemm, TakesMoreGroupsThanOneLaunchHolds) {
-  std::vector<Shape> shapes;
-  for (int i = 0; i < 53; ++i)
-    shapes.push_back({kEmulated ? 16 : 16 + 16 * i, kEmulated ? 16 : 528, 16 + 16 * (i % 5)});
+  std::vector<Shape> shapes(53);
+  for (int i = 0; i < std::ssize(shapes); ++i) {
+    shapes[i] = {kEmulated ? 16 : 16 + 16 * i, kEmulated ? 16 : 528, 16 + 16 * (i % 5)};
+  }
   for (const GemmKind& kind : sample_kinds()) {
     Groups groups(kind, shapes);
     for (const Instance* instance : usable(grouped_gemm_instances(kind)))

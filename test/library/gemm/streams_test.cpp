@@ -154,6 +154,7 @@ TEST_P(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
   }
   {
     std::vector<std::jthread> threads;
+    threads.reserve(gemms.size());
     for (const GemmCase& gemm : gemms) {
       threads.emplace_back([&] {
         const Stream stream;

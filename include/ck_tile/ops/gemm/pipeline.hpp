@@ -116,12 +116,11 @@ class GemmPipeline {
                                  Finish finish) {
     constexpr bool kSpecialised = kConfig.loader_threads > 0;
     Sums sums{};
-    if (kSpecialised && arch::wave_id() >= Block::kWaves) {
-      if constexpr (kSpecialised) loop<true, false>(a, b, shared, sums);
-    } else {
-      loop<!kSpecialised, true>(a, b, shared, sums);
-      finish(sums);
+    if constexpr (kSpecialised) {
+      if (arch::wave_id() >= Block::kWaves) return loop<true, false>(a, b, shared, sums);
     }
+    loop<!kSpecialised, true>(a, b, shared, sums);
+    finish(sums);
   }
 
  private:
