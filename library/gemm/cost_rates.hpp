@@ -13,13 +13,13 @@ struct Rates {
 
   // A million products on one unit.
   double product_16_bit = 0.175;
-  double product_f8 = 0.14;
+  double product_f8 = 0.161;
   double product_i8 = 0.127;
   double product_f32 = 3.4;
   double product_f64 = 3.95;
   /// The share that a lone warpgroup adds by waiting for its own instructions.
   double stall_in_f64 = 0.829;
-  double stall_in_f8 = 0.3;
+  double stall_in_f8 = 0.48;
 
   /// From a stage's release to its next use.
   double step_round_trip = 1.28;

@@ -69,9 +69,10 @@ TEST_F(Selection, PricesOddProblems) {
     problems.emplace_back(GroupedGemmProblem{std::vector(1000, half_gemm(3, 512, 512))});
   }
   for (const Problem& problem : problems) {
-    for (const Verdict& verdict : explain(problem)) {
-      if (!verdict.refusal.empty()) continue;
-      EXPECT_TRUE(std::isfinite(verdict.microseconds) && verdict.microseconds > 0)
+    const std::vector<Verdict> verdicts = explain(problem);
+    EXPECT_TRUE(std::isfinite(verdicts.at(0).microseconds)) << ck::describe(problem);
+    for (const Verdict& verdict : verdicts) {
+      EXPECT_GT(verdict.microseconds, 0)
           << verdict.instance->name() << " on " << ck::describe(problem);
     }
   }

@@ -56,10 +56,10 @@ class HopperGemm {
       arch::prefetch_map(first.b.last);
     }
     arch::wave_barrier();
-    arch::cluster_arrive();
+    if constexpr (kClusterSize > 1) arch::cluster_arrive();
 
     if (warp < kConsumerWarps) {
-      arch::cluster_wait();
+      await_barriers();
       if constexpr (kBorrowsRegisters) arch::grow_registers<kLayout.consumers == 2 ? 232 : 160>();
       consume(args, shared, warp);
     } else {
@@ -67,13 +67,22 @@ class HopperGemm {
       if (warp == kConsumerWarps) {
         produce(args, shared);
       } else {
-        arch::cluster_wait();
+        await_barriers();
       }
     }
 #endif
   }
 
  private:
+  /// Every warp calls this once, before it touches a barrier that the first warp set up.
+  CK_TILE_DEVICE static void await_barriers() {
+    if constexpr (kClusterSize > 1) {
+      arch::cluster_wait();
+    } else {
+      arch::block_barrier();
+    }
+  }
+
   CK_TILE_DEVICE static Coord rank() {
     const uint32_t index = static_cast<uint32_t>(arch::block_id()) % kClusterSize;
     return {static_cast<int>(index % kCluster.m), static_cast<int>(index / kCluster.m)};
@@ -112,7 +121,7 @@ class HopperGemm {
       if (first) {
         if (arch::elect_one()) loop.prefetch(problem, batch, at, work);
         arch::wave_barrier();
-        arch::cluster_wait();
+        await_barriers();
         // The consumers store only what they got from here, so they need not wait themselves.
         arch::await_earlier_kernels();
         first = false;
