@@ -6,7 +6,5 @@ target_link_libraries(time_instances PRIVATE ck_profiler CLI11::CLI11 fmt::fmt)
 
 # The library does not export its model.
 add_executable(fit_rates EXCLUDE_FROM_ALL fit_rates.cpp
-  ../library/gemm/cost_model.cpp ../library/gemm/matrices.cpp ../library/gemm/schedule.cpp
-  ../profiler/csv.cpp)
-target_include_directories(fit_rates PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fit_rates PRIVATE ck_gemm_table CLI11::CLI11)
+  ../library/gemm/cost_model.cpp ../library/gemm/matrices.cpp ../library/gemm/schedule.cpp)
+target_link_libraries(fit_rates PRIVATE ck_csv ck_gemm_table CLI11::CLI11)

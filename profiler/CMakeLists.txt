@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 set(host_sources
-  arguments.cpp command_line.cpp csv.cpp driver.cpp explain.cpp file_reports.cpp json_report.cpp
+  arguments.cpp command_line.cpp driver.cpp explain.cpp file_reports.cpp json_report.cpp
   progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp
   gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp)
 
@@ -11,13 +11,17 @@ file(CONFIGURE OUTPUT report_page.hpp @ONLY
   CONTENT "#pragma once\n\ninline constexpr char kReportPage[] = R\"page(@page@)page\";\n")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report_page.html)
 
+# Apart from HIP's headers, among which a toolchain may bring another iconv.h than the C library's.
+add_library(ck_csv STATIC csv.cpp)
+target_include_directories(ck_csv PUBLIC ${PROJECT_SOURCE_DIR})
+
 # All of the profiler but main(). Tests use profiler/verify/verify.hpp for large problems.
 add_library(ck_profiler STATIC ${host_sources})
 ck_target_kernels(ck_profiler verify/gemm.hip verify/tensors.hip)
 target_include_directories(ck_profiler PUBLIC ${PROJECT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ck_profiler PUBLIC ck_device_ops
-  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE ck_csv CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # The host code only directs the device. Optimising it would double the time to a first result.
 set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS -O0)
 
