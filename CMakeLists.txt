@@ -18,6 +18,11 @@ foreach(language CXX CUDA HIP)
     set(CMAKE_${language}_COMPILER_LAUNCHER ${CK_CCACHE})
   endif()
 endforeach()
+# For several GPUs, HIP's preprocessor writes a compressed bundle. ccache finds no headers in that,
+# and would miss their changes, so it reads the dependency file instead.
+if(CK_CCACHE AND CMAKE_HIP_COMPILER_LAUNCHER MATCHES "ccache$")
+  list(PREPEND CMAKE_HIP_COMPILER_LAUNCHER env CCACHE_DEPEND=1 CCACHE_NAMESPACE=by-dependencies)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX,HIP>:-Wall;-Wextra;$<$<BOOL:${CK_WERROR}>:-Werror>>")
 
 find_package(fmt REQUIRED)
