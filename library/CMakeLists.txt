@@ -6,7 +6,9 @@ target_link_libraries(ck_internal INTERFACE ck_headers fmt::fmt)
 add_library(ck_device_ops SHARED
   device.cpp registry.cpp validate.cpp
   gemm/catalogue.cpp gemm/cost.cpp gemm/cost_model.cpp gemm/gemm_instance.cpp gemm/grouped_instance.cpp
-  gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/schedule.cpp)
+  gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/schedule.cpp
+  sweep/catalogue.cpp sweep/layout.cpp sweep/map_plan.cpp sweep/map_sweeps.cpp sweep/moe_plan.cpp
+  sweep/row_plan.cpp sweep/row_sweeps.cpp sweep/shapes.cpp sweep/topk_plan.cpp)
 set_target_properties(ck_device_ops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(ck_device_ops PUBLIC ck_headers PRIVATE $<BUILD_INTERFACE:ck_internal>)
 target_link_options(ck_device_ops PRIVATE LINKER:--no-undefined)

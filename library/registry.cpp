@@ -9,6 +9,7 @@
 #include "device.hpp"
 #include "gemm/catalogue.hpp"
 #include "select/automatic.hpp"
+#include "sweep/catalogue.hpp"
 #include "validate.hpp"
 
 namespace ck {
@@ -45,8 +46,12 @@ void Instance::launch(const Problem& problem, hipStream_t stream, void* workspac
 
 const std::vector<const Instance*>& all_instances() {
   // Never destroyed, like the instances: clients' statics may outlive ours.
-  static const auto& instances =
-      *new std::vector<const Instance*>(gemm::catalogue().begin(), gemm::catalogue().end());
+  static const auto& instances = *[] {
+    auto* all =
+        new std::vector<const Instance*>(gemm::catalogue().begin(), gemm::catalogue().end());
+    all->insert(all->end(), sweep::catalogue().begin(), sweep::catalogue().end());
+    return all;
+  }();
   return instances;
 }
 

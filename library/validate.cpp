@@ -9,6 +9,8 @@
 
 #include "ck/instance.hpp"
 #include "ck_tile/ops/gemm/partition.hpp"
+#include "sweep/fields.hpp"
+#include "sweep/shapes.hpp"
 
 namespace ck {
 namespace {
@@ -24,7 +26,7 @@ bool is_empty(const Tensor& tensor) {
 }
 
 template <class Tensor>
-std::string why_tensor_invalid(const Tensor& tensor, const char* name) {
+std::string why_tensor_invalid(const Tensor& tensor, std::string_view name) {
   const bool strided = tensor.packing == Packing::strided;
   if (strided && tensor.strides.size() != tensor.lengths.size()) {
     return fmt::format("{} has {} lengths and {} strides", name, tensor.lengths.size(),
@@ -98,15 +100,25 @@ std::string why_shapes_invalid(const IndirectGemmProblem& problem) {
   return {};
 }
 
+std::string why_shapes_invalid(const sweep::HasFields auto& problem) {
+  std::string why;
+  sweep::for_each_tensor(problem, [&](std::string_view name, const auto& tensor) {
+    if (why.empty()) why = why_tensor_invalid(tensor, name);
+    if (why.empty())
+      why = sweep::why_not_plain(name, tensor.type, tensor.packing, tensor.lengths.size());
+  });
+  return why;
+}
+
 /// Which of a problem's pointers are set.
 struct Pointers {
   bool any_set = false;
   /// The first tensor that has elements and no pointer.
-  const char* missing = nullptr;
+  std::string_view missing = {};
 
-  void add(const void* pointer, bool needed, const char* name) {
+  void add(const void* pointer, bool needed, std::string_view name) {
     any_set = any_set || pointer != nullptr;
-    if (pointer == nullptr && needed && missing == nullptr) missing = name;
+    if (pointer == nullptr && needed && missing.empty()) missing = name;
   }
   void add(const GemmProblem& problem) {
     add(problem.a[0].data, !is_empty(problem.a[0]), "A");
@@ -118,6 +130,11 @@ struct Pointers {
   }
   void add(const IndirectGemmProblem& problem) {
     add(problem.groups, problem.group_count > 0, "the table of groups");
+  }
+  void add(const sweep::HasFields auto& problem) {
+    sweep::for_each_tensor(problem, [&](std::string_view name, const auto& tensor) {
+      add(tensor.data, !is_empty(tensor), name);
+    });
   }
 };
 
@@ -134,13 +151,14 @@ std::string why_invalid(const InputTensor& tensor, const char* name) {
 }
 
 std::string why_not_runnable(const Problem& problem) {
-  const char* missing = pointers_of(problem).missing;
-  return missing == nullptr ? "" : fmt::format("the pointer to {} is null", missing);
+  const std::string_view missing = pointers_of(problem).missing;
+  return missing.empty() ? "" : fmt::format("the pointer to {} is null", missing);
 }
 
 std::string why_invalid(const Problem& problem) {
   std::string why =
       std::visit([](const auto& family) { return why_shapes_invalid(family); }, problem);
+  if (why.empty()) why = sweep::why_inconsistent(problem);
   if (why.empty() && pointers_of(problem).any_set) return why_not_runnable(problem);
   return why;
 }

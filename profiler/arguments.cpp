@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
+#include <cmath>
 #include <stdexcept>
 
 namespace ck::profiler {
@@ -20,6 +20,14 @@ std::string Arguments::describe(const Parameter& parameter) const {
   if (!has(parameter) || parameter.is_switch) return parameter.flag;
   const Value& value = values_.at(&parameter);
   return fmt::format("{} {}", value.by_position ? parameter.position : parameter.flag, value.text);
+}
+
+std::string Arguments::describe_given(const Parameters& parameters) const {
+  std::vector<std::string> given;
+  for (const Parameter* parameter : parameters) {
+    if (has(*parameter)) given.push_back(describe(*parameter));
+  }
+  return fmt::format("{}", fmt::join(given, ", "));
 }
 
 void Arguments::reject(const Parameter& parameter, const std::string& why) const {
@@ -46,15 +54,25 @@ std::int64_t Arguments::integer(const Parameter& parameter, Range range,
 }
 
 std::vector<std::int64_t> Arguments::integers(const Parameter& parameter, Range range) const {
-  const std::string list = text(parameter) + ',';
-  std::vector<std::int64_t> values;
-  for (std::size_t start = 0; start < list.size(); start = list.find(',', start) + 1) {
-    std::int64_t& value = values.emplace_back();
-    const auto [end, error] = std::from_chars(&list[start], list.data() + list.size(), value);
-    if (error != std::errc{} || *end != ',' || value < range.lowest || value > range.highest) {
-      reject(parameter,
-             fmt::format("expected a whole number from {} to {}", range.lowest, range.highest));
-    }
+  const auto values = parse_list<std::int64_t>(text(parameter));
+  const auto is_outside = [&](std::int64_t value) {
+    return value < range.lowest || value > range.highest;
+  };
+  if (values.empty() || std::ranges::any_of(values, is_outside)) {
+    reject(parameter,
+           fmt::format("expected a whole number from {} to {}", range.lowest, range.highest));
+  }
+  return values;
+}
+
+std::vector<double> Arguments::reals(const Parameter& parameter,
+                                     const std::vector<double>& fallback) const {
+  if (!has(parameter)) return fallback;
+  const auto values = parse_list<double>(text(parameter));
+  if (values.size() != fallback.size() ||
+      !std::ranges::all_of(values, [](double v) { return std::isfinite(v); })) {
+    reject(parameter, fallback.size() == 1 ? "expected a number"
+                                           : fmt::format("expected {} numbers", fallback.size()));
   }
   return values;
 }

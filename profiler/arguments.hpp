@@ -1,6 +1,7 @@
 // The values on a command line, whether they came by position, as in CK, or by flag.
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -17,7 +18,28 @@ struct Parameter {
   const char* flag;
   const char* help;
   bool is_switch = false;  ///< The flag takes no value.
+  bool is_list = false;    ///< Its entries are separate words, or separated by commas.
 };
+
+using Parameters = std::vector<const Parameter*>;
+
+inline Parameters operator+(Parameters left, const Parameters& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+/// Empty unless the text is only numbers and separators.
+template <class Number>
+std::vector<Number> parse_list(const std::string& text, char separator = ',') {
+  const std::string list = text + separator;
+  std::vector<Number> values;
+  for (std::size_t start = 0; start < list.size(); start = list.find(separator, start) + 1) {
+    const auto [end, error] =
+        std::from_chars(&list[start], list.data() + list.size(), values.emplace_back());
+    if (error != std::errc{} || *end != separator) return {};
+  }
+  return values;
+}
 
 struct Range {
   std::int64_t lowest = std::numeric_limits<std::int32_t>::min();
@@ -36,6 +58,8 @@ class Arguments {
   bool has(const Parameter& parameter) const { return values_.contains(&parameter); }
   /// The argument as the user would know it, such as "-m 64" or "M 64".
   std::string describe(const Parameter& parameter) const;
+  /// Those that were given, separated by commas.
+  std::string describe_given(const Parameters& parameters) const;
   [[noreturn]] void reject(const Parameter& parameter, const std::string& why) const;
 
   const std::string& verbatim(const Parameter& parameter) const;
@@ -45,6 +69,8 @@ class Arguments {
                        std::optional<std::int64_t> fallback = {}) const;
   /// Separated by commas.
   std::vector<std::int64_t> integers(const Parameter& parameter, Range range) const;
+  /// Finite, and separated by commas. There must be as many as in `fallback`.
+  std::vector<double> reals(const Parameter& parameter, const std::vector<double>& fallback) const;
   /// The index of one of `names`, given as that name or as the index itself.
   std::size_t choice(const Parameter& parameter, const std::vector<std::string>& names,
                      std::size_t fallback) const;

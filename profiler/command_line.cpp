@@ -25,7 +25,10 @@ constexpr Parameter kOutput{"", "-o", "The tuning file, which is created or merg
 Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &kHtml}; }
 
 std::vector<Operation> all_operations() {
-  std::vector<Operation> operations = gemm_operations();
+  std::vector<Operation> operations;
+  for (const auto& family : {gemm_operations(), sweep_operations(), ck_sweep_operations()}) {
+    operations.insert(operations.end(), family.begin(), family.end());
+  }
   std::ranges::sort(operations, {}, &Operation::name);
   return operations;
 }
@@ -45,6 +48,8 @@ std::string positional_usage(const Operation& operation) {
     for (const Parameter* parameter : group) names.push_back(parameter->position);
     groups.push_back(fmt::format("{}", fmt::join(names, " ")));
   }
+  if (operation.last_positions != nullptr)
+    groups.back() += fmt::format(" {}", operation.last_positions->position);
   return fmt::format("{}{}", fmt::join(groups, " ["), std::string(groups.size() - 1, ']'));
 }
 
@@ -55,6 +60,12 @@ void assign_positions(const Operation& operation, const std::vector<std::string>
     if (used + group.size() > words.size()) break;
     for (const Parameter* parameter : group) arguments.set(*parameter, words[used++], true);
   }
+  if (used > 0 && used < words.size() && operation.last_positions != nullptr) {
+    const auto rest =
+        words.begin() + static_cast<std::ptrdiff_t>(std::exchange(used, words.size()));
+    arguments.set(*operation.last_positions, fmt::format("{}", fmt::join(rest, words.end(), ",")),
+                  true);
+  }
   if (used == 0 || (used < words.size() && !operation.ignores_extra_positions)) {
     throw std::invalid_argument(fmt::format("got {} positional arguments; usage: ckProfiler {} {}",
                                             words.size(), operation.name,
@@ -62,12 +73,22 @@ void assign_positions(const Operation& operation, const std::vector<std::string>
   }
 }
 
-void declare_flags(const Parameters& flags, CLI::App& app) {
+void declare_flags(const Parameters& flags, CLI::App& app,
+                   const std::map<const Parameter*, std::string>& getopt_names = {}) {
+  app.option_defaults()->ignore_case(getopt_names.empty());
   for (const Parameter* parameter : flags) {
+    std::string names = parameter->flag;
+    if (getopt_names.contains(parameter)) names += ',' + getopt_names.at(parameter);
     if (parameter->is_switch) {
-      app.add_flag(parameter->flag)->description(parameter->help)->disable_flag_override();
+      app.add_flag(names)->description(parameter->help)->disable_flag_override();
+    } else if (parameter->is_list && getopt_names.empty()) {
+      app.add_option(names)
+          ->description(parameter->help)
+          ->type_name("VALUE")
+          ->expected(1, -1)
+          ->allow_extra_args();
     } else {
-      app.add_option(parameter->flag)->description(parameter->help)->type_name("VALUE");
+      app.add_option(names)->description(parameter->help)->type_name("VALUE");
     }
   }
 }
@@ -75,40 +96,47 @@ void declare_flags(const Parameters& flags, CLI::App& app) {
 Arguments collect_flags(const Parameters& flags, const CLI::App& app, Arguments arguments) {
   for (const Parameter* parameter : flags) {
     const std::vector<std::string>& values = app.get_option(parameter->flag)->results();
-    if (!values.empty()) arguments.set(*parameter, values[0], false);
+    if (!values.empty())
+      arguments.set(*parameter, fmt::format("{}", fmt::join(values, ",")), false);
   }
   return arguments;
 }
 
 void declare_arguments(const Operation& operation, CLI::App& app) {
-  app.add_option("positions")
-      ->description("CK's form, instead of flags: " + positional_usage(operation))
-      ->expected(0, -1)
-      ->allow_extra_args();
-  declare_flags(flags_of(operation), app);
+  if (!operation.positions.empty()) {
+    app.add_option("positions")
+        ->description("CK's form, instead of flags: " + positional_usage(operation))
+        ->expected(0, -1)
+        ->allow_extra_args();
+  }
+  declare_flags(flags_of(operation), app, operation.getopt_names);
   app.footer(operation.notes);
 }
 
 Arguments collect_arguments(const Operation& operation, const CLI::App& app) {
-  const std::vector<std::string>& words = app.get_option("positions")->results();
+  std::vector<std::string> words;
+  if (!operation.positions.empty()) words = app.get_option("positions")->results();
   Arguments arguments(!words.empty());
   if (!words.empty()) assign_positions(operation, words, arguments);
   return collect_flags(flags_of(operation), app, arguments);
 }
 
-Distribution read_distribution(const Arguments& arguments) {
+Distribution read_distribution(const Operation& operation, const Arguments& arguments) {
   // In CK, every code from 2 on means real values.
   if (arguments.is_positional()) {
-    return static_cast<Distribution>(std::min<std::int64_t>(arguments.integer(kInit, {0}), 2));
+    const std::int64_t code =
+        arguments.integer(kInit, {0}) - (operation.getopt_names.empty() ? 0 : 1);
+    return static_cast<Distribution>(std::clamp<std::int64_t>(code, 0, 2));
   }
   return static_cast<Distribution>(
       arguments.choice(kInit, {"ones", "integers", "uniform", "normal"}, 3));
 }
 
-Options read_options(const Operation& operation, const Arguments& arguments) {
+Options read_options(const Operation& operation, const Arguments& arguments,
+                     const FindPeers& own_peers = {}) {
   Options options{
       .verify = arguments.boolean(kVerify, true),
-      .distribution = read_distribution(arguments),
+      .distribution = read_distribution(operation, arguments),
       .log = arguments.boolean(kLog, false),
       .time = arguments.boolean(kTime, true),
       .warm_ups = static_cast<int>(arguments.integer(kWarmUps, {0}, operation.warm_ups)),
@@ -118,8 +146,9 @@ Options read_options(const Operation& operation, const Arguments& arguments) {
   if (arguments.has(kPeer)) {
     // A GPU's power draw, and so its speed, depends on the data.
     options.distribution = Distribution::normal;
-    options.verify = true;
-    options.find_peers = load_peers();
+    // A library's candidate must not win with a wrong result.
+    options.verify = options.verify || !own_peers;
+    options.find_peers = own_peers ? own_peers : load_peers();
   }
   return options;
 }
@@ -150,7 +179,7 @@ bool run_operation(const Operation& operation, const Arguments& arguments) {
   filter_instances(arguments, workload->instances);
   FileReports files(arguments, {});
   try {
-    const Options options = read_options(operation, arguments);
+    const Options options = read_options(operation, arguments, workload->own_peers);
     const std::unique_ptr<Report> report = arguments.has(kJson)
                                                ? json_report(operation.name, *workload, options)
                                                : text_report(*workload, options);
@@ -218,6 +247,10 @@ bool run(int argc, char** argv) {
     return run_tune(operations, collect_flags(tune_flags(), command, Arguments(false)));
   }
   const Operation& operation = *std::ranges::find(operations, command.get_name(), &Operation::name);
+  if (argc == 2 && operation.helps_without_arguments) {
+    fmt::print("{}", command.help("ckProfiler"));
+    return true;
+  }
   return run_operation(operation, collect_arguments(operation, command));
 }
 

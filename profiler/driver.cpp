@@ -90,7 +90,7 @@ class Session {
 
     for_each_trial([&](const Instance& instance, Trial& trial) {
       if (trial.ran())
-        attempt(trial, Overflow::wraps, [&] { return run(instance, trial.variant); });
+        attempt(trial, workload_.overflow, [&] { return run(instance, trial.variant); });
       report_.trial(trial, outcome_);
       if (trial.ran()) log(Role::output);
     });
@@ -116,7 +116,8 @@ class Session {
             instance.launch(problems_[variant][copy], stream_.get(), workspace_.GetDeviceBuffer());
           }});
       if (!trial.ran()) return;
-      attempt(trial, Overflow::wraps, [&] { return rough_milliseconds(contender, stream_.get()); });
+      attempt(trial, workload_.overflow,
+              [&] { return rough_milliseconds(contender, stream_.get()); });
     });
 
     if (!ours.ranked().empty() && !stopped()) {
@@ -147,13 +148,17 @@ class Session {
     std::vector<Problem> peer_problems;
     for (const Tensors& copy : storage_.copies())
       peer_problems.push_back(workload_.problem_for_peer(copy));
-    theirs.contenders = options_.find_peers(
+    theirs.contenders = (workload_.own_peers ? workload_.own_peers : options_.find_peers)(
         {peer_problems, stream_.get(), workspace_.GetDeviceBuffer(), plan_.workspace_bytes});
     for (const Contender& contender : theirs.contenders) {
       Trial& trial = theirs.trials.emplace_back(Trial{contender.name});
       try {
-        attempt(trial, Overflow::saturates,
-                [&] { return rough_milliseconds(contender, stream_.get()); });
+        const auto run = [&] { return rough_milliseconds(contender, stream_.get()); };
+        if (contender.computes) {
+          attempt(trial, Overflow::saturates, run);
+        } else {
+          trial.milliseconds = run();
+        }
       } catch (const PeerRefusal& refusal) {
         trial.refusal = refusal.what();
       }

@@ -11,11 +11,14 @@
 
 #include "ck/instance.hpp"
 #include "profiler/arguments.hpp"
+#include "profiler/peers/peer.hpp"
 #include "profiler/verify/verify.hpp"
 
 namespace ck::profiler {
 
 // The parameters that every operation has. An operation says only where they go by position.
+inline constexpr Parameter kType{
+    "type", "--dtype", "The type of the first input, and by default of the others (default f16)"};
 inline constexpr Parameter kVerify{"verify", "--verify", "Check the results: on (default) or off"};
 inline constexpr Parameter kInit{"init", "--init",
                                  "Inputs: ones, integers, uniform or normal (default)"};
@@ -28,8 +31,9 @@ inline constexpr Parameter kRotate{
 
 inline constexpr Parameter kInstance{
     "", "--instance", "Run only the instances whose name contains this text or matches this glob"};
-inline constexpr Parameter kPeer{"", "--peer", "Time the vendor's library beside the best instance",
-                                 true};
+inline constexpr Parameter kPeer{
+    "", "--peer", "Time the vendor's library, or the streaming ceiling, beside the best instance",
+    true};
 inline constexpr Parameter kJson{"", "--json", "Print only JSON", true};
 inline constexpr Parameter kCsv{"", "--csv", "Write a row for each instance to this file"};
 inline constexpr Parameter kHtml{"", "--html",
@@ -66,6 +70,8 @@ struct Speed {
 
 /// "0.17 ms, 757.9 TFlops, 567.4 GB/s".
 std::string to_string(const Speed& speed, int milliseconds_width = 0);
+/// "0.17 ms, 567.4 GB/s".
+std::string bandwidth_text(const Speed& speed, int milliseconds_width = 0);
 
 class Workload {
  public:
@@ -76,8 +82,8 @@ class Workload {
   virtual Problem problem(const Tensors& tensors, std::size_t variant) const = 0;
   /// The same computation, on the inputs alone.
   virtual Problem problem_for_peer(const Tensors& tensors) const = 0;
-  /// Computes what the output at index `operand` should hold.
-  virtual void reference(const Tensors& tensors, std::size_t operand, Expected* expected) const = 0;
+  /// Computes what the outputs should hold, into device memory for each.
+  virtual void reference(const Tensors& tensors, const std::vector<Expected*>& expected) const = 0;
   /// CK's closing line.
   virtual std::string summary(const std::string& instance, std::size_t variant,
                               const Speed& speed) const = 0;
@@ -93,13 +99,16 @@ class Workload {
   std::vector<const Instance*> instances;
   std::vector<Variant> variants;
   double flop = 0;
+  /// CK's `Perf:` lines have that field only for some operations.
+  bool shows_tflops = true;
+  Overflow overflow = Overflow::wraps;
+  /// Set if its peers are not in the vendor's library.
+  FindPeers own_peers;
   /// The device memory that `reference` allocates.
   double reference_bytes = 0;
   /// The arguments to blame when it does not fit in memory.
   std::string size_arguments;
 };
-
-using Parameters = std::vector<const Parameter*>;
 
 struct Operation {
   std::string name;
@@ -107,6 +116,12 @@ struct Operation {
   /// CK's arguments: the required ones, then optional groups, each of which needs those before it.
   std::vector<Parameters> positions = {};
   bool ignores_extra_positions = false;
+  /// Takes the words after `positions`, as a list.
+  const Parameter* last_positions = nullptr;
+  /// The names that CK gives its flags with getopt. If there are any, letter case matters, a list
+  /// is one word, and the codes of `kInit` start one later.
+  std::map<const Parameter*, std::string> getopt_names = {};
+  bool helps_without_arguments = false;
   /// Its own flags, beside those of every operation.
   Parameters flags = {};
   /// Some of them take lists, separated by commas.
@@ -122,5 +137,9 @@ struct Operation {
 };
 
 std::vector<Operation> gemm_operations();
+/// One for each problem outside the GEMMs.
+std::vector<Operation> sweep_operations();
+/// CK's names and arguments for some of those problems.
+std::vector<Operation> ck_sweep_operations();
 
 }  // namespace ck::profiler

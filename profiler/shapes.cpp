@@ -51,18 +51,11 @@ class Reader {
  public:
   Reader(const std::string& path, const std::vector<Operation>& operations,
          const std::function<void(ShapeRow)>& take)
-      : path_(path), operations_(operations), take_(take) {
-    for (const Operation& operation : operations) {
-      for (const Parameter* parameter : operation.flags) {
-        const std::string field = plain(parameter->flag);
-        fields_.insert({{field, field}, {plain(parameter->position), field}});
-      }
-    }
-    fields_.erase("");
-  }
+      : path_(path), operations_(operations), take_(take) {}
 
   void read() {
     const std::string text = read_text(path_);
+    learn_fields(text);
     const std::vector<CsvRow> words = split_csv(text, ' ');
     if (std::ranges::any_of(words, is_command) ||
         text.starts_with("# ckProfiler cannot reproduce")) {
@@ -81,6 +74,20 @@ class Reader {
  private:
   /// By field.
   using Values = std::map<std::string, std::string>;
+
+  /// A table of GEMMs may have columns, such as alpha, that mean something to another operation.
+  void learn_fields(const std::string& text) {
+    const std::string letters = plain(text);
+    for (const Operation& operation : operations_) {
+      const bool is_named = letters.find(plain(operation.name)) != std::string::npos;
+      if (!is_named && operation.name.find("gemm") == std::string::npos) continue;
+      for (const Parameter* parameter : operation.flags) {
+        const std::string field = plain(parameter->flag);
+        fields_.insert({{field, field}, {plain(parameter->position), field}});
+      }
+    }
+    fields_.erase("");
+  }
 
   static bool is_command(const CsvRow& row) {
     return row.cells.size() > 2 && row.cells[0] == "ckProfiler" && row.cells[2].starts_with('-');
@@ -232,7 +239,8 @@ class Reader {
     for (const Parameter* parameter : operation->flags) {
       const std::string value = extract(plain(parameter->flag));
       if (value.empty() || (parameter->is_switch && !is_on(parameter->flag, value))) continue;
-      row.arguments.set(*parameter, plain_number(value, operation->takes_lists), false);
+      row.arguments.set(*parameter,
+                        plain_number(value, operation->takes_lists || parameter->is_list), false);
     }
     if (values.empty()) return row;
     throw std::invalid_argument(fmt::format("{} takes no {}", name, values.begin()->first));

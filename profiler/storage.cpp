@@ -119,11 +119,12 @@ Storage::Storage(const Workload& workload, std::size_t copy_count, Distribution 
 }
 
 void Storage::compute_reference() {
+  std::vector<Expected*> places;
   for (const std::size_t output : outputs_) {
     const auto bytes = static_cast<std::size_t>(expected_bytes(copies_[0][output]));
-    workload_.reference(copies_[0], output,
-                        static_cast<Expected*>(expected_.emplace_back(bytes).GetDeviceBuffer()));
+    places.push_back(static_cast<Expected*>(expected_.emplace_back(bytes).GetDeviceBuffer()));
   }
+  workload_.reference(copies_[0], places);
 }
 
 void Storage::poison_outputs() const {

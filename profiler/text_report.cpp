@@ -33,7 +33,9 @@ class TextReport : public Report {
       fmt::print("{} does not support this problem: {}\n", trial.name, trial.refusal);
       return;
     }
-    fmt::print("Perf: {}, {}{}\n", to_string(speed(trial, outcome), 10), trial.name,
+    const Speed own = speed(trial, outcome);
+    fmt::print("Perf: {}, {}{}\n",
+               workload_.shows_tflops ? to_string(own, 10) : bandwidth_text(own, 10), trial.name,
                workload_.variants[trial.variant].suffix);
     print_mismatch(trial);
     std::fflush(stdout);
@@ -83,6 +85,11 @@ Speed speed_of(double milliseconds, const Workload& workload, const Outcome& out
 std::string to_string(const Speed& speed, int milliseconds_width) {
   return fmt::format("{:>{}g} ms, {:g} TFlops, {:g} GB/s", speed.milliseconds, milliseconds_width,
                      speed.tflops, speed.gigabytes_per_second);
+}
+
+std::string bandwidth_text(const Speed& speed, int milliseconds_width) {
+  return fmt::format("{:>{}g} ms, {:g} GB/s", speed.milliseconds, milliseconds_width,
+                     speed.gigabytes_per_second);
 }
 
 std::unique_ptr<Report> text_report(const Workload& workload, const Options& options) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@ namespace ck {
 
 struct InstanceTraits {
   /// The part of the output that one block, or one cluster, computes, and its step along K.
+  /// All are 0 outside the GEMMs.
   int tile_m = 0;
   int tile_n = 0;
   int tile_k = 0;
@@ -33,7 +35,7 @@ class CK_API Instance {
 
   /// Unique and stable.
   const std::string& name() const { return name_; }
-  /// "gemm" or "grouped_gemm".
+  /// Such as "gemm", "grouped_gemm" or "softmax".
   const std::string& operation() const { return operation_; }
   /// The GPUs that it was compiled for, separated by commas.
   const std::string& target() const { return target_; }
@@ -72,6 +74,12 @@ CK_API const std::vector<const Instance*>& all_instances();
 
 /// The instance of that name, which may be an automatic one, or null.
 CK_API const Instance* find_instance(std::string_view name);
+
+/// The instances of an operation other than a GEMM, such as "norm", for problems whose first input
+/// has this type, and whose `q`, if they have one, that. The first is automatic, the second is the
+/// general kernel, and both accept every valid one. It is empty if the build lacks the operation.
+CK_API std::vector<const Instance*> instances_for(std::string_view operation, DataType type,
+                                                  std::optional<DataType> quantized = {});
 
 /// Why no instance at all can run `problem` (a negative size, say), or nothing if it is valid.
 CK_API std::string why_invalid(const Problem& problem);

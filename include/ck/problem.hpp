@@ -6,6 +6,9 @@
 #include <variant>
 #include <vector>
 
+#include "ck/problems/map.hpp"
+#include "ck/problems/moe.hpp"
+#include "ck/problems/rows.hpp"
 #include "ck/tensor.hpp"
 
 namespace ck {
@@ -75,6 +78,10 @@ struct IndirectGemmProblem {
 };
 
 /// Later versions append alternatives.
-using Problem = std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProblem>;
+using Problem = std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProblem, NormProblem,
+                             NormBackwardProblem, SoftmaxProblem, ReduceProblem, TopkProblem,
+                             QuantizeProblem, ElementwiseProblem, RopeProblem, DropoutProblem,
+                             MaskProblem, PoolProblem, PoolBackwardProblem, Im2colProblem,
+                             Col2imProblem, ScatterAddProblem, MoeSortingProblem>;
 
 }  // namespace ck

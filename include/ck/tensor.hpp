@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "ck/config.h"
@@ -35,6 +36,22 @@ struct BasicTensor {
 
 using InputTensor = BasicTensor<const void>;
 using OutputTensor = BasicTensor<void>;
+
+/// A tensor without gaps, whose last dimension is fastest.
+template <class Pointee>
+BasicTensor<Pointee> make_packed(Pointee* data, DataType type, std::vector<std::int64_t> lengths) {
+  std::vector<std::int64_t> strides(lengths.size(), 1);
+  // Unsigned, so that sizes which overflow are left for validation to refuse.
+  for (std::size_t i = lengths.size(); i > 1; --i) {
+    strides[i - 2] = static_cast<std::int64_t>(static_cast<std::uint64_t>(strides[i - 1]) *
+                                               static_cast<std::uint64_t>(lengths[i - 1]));
+  }
+  return {data, type, std::move(lengths), std::move(strides)};
+}
+
+inline InputTensor as_input(const OutputTensor& tensor) {
+  return {tensor.data, tensor.type, tensor.lengths, tensor.strides, tensor.packing};
+}
 
 enum class MatrixLayout : std::uint8_t { row_major, column_major };
 

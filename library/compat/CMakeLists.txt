@@ -39,3 +39,40 @@ ck_forward_headers(${factory}/gemm
 ck_forward_headers(${factory}/grouped_gemm
   ${factory}/grouped_gemm_fixed_nk
   ${factory}/grouped_gemm_tile_loop)
+
+ck_forward_headers(${element}/element_wise_operation ${element}/binary_element_wise_operation)
+ck_forward_headers(${device}/reduction_operator_mapping
+  ck/utility/reduction_enums ck/utility/reduction_operator)
+ck_forward_headers(${device}/device_normalization_fwd
+  ${device}/device_elementwise_normalization
+  ${device}/device_normalization_bwd_data
+  ${device}/device_normalization_bwd_gamma_beta
+  ${device}/impl/device_elementwise_normalization_impl)
+ck_forward_headers(${device}/device_batchnorm_forward ${device}/device_batchnorm_backward)
+ck_forward_headers(${device}/device_elementwise
+  ${device}/impl/device_elementwise_dynamic_vector_dims_impl)
+ck_forward_headers(${device}/device_reduce ${device}/device_softmax)
+ck_forward_headers(${device}/device_pool_fwd ${device}/device_avgpool_bwd ${device}/device_max_pool_bwd)
+ck_forward_headers(${device}/device_conv_tensor_rearrange ${device}/conv_tensor_rearrange_op)
+ck_forward_headers(${factory}/rows_and_maps
+  ${factory}/avg_pool2d_bwd
+  ${factory}/avg_pool3d_bwd
+  ${factory}/batchnorm_backward
+  ${factory}/batchnorm_forward
+  ${factory}/batchnorm_infer
+  ${factory}/conv_tensor_rearrange
+  ${factory}/device_elementwise_instance
+  ${factory}/elementwise_normalization
+  ${factory}/groupnorm_bwd_data
+  ${factory}/groupnorm_bwd_gamma_beta
+  ${factory}/layernorm_bwd_data
+  ${factory}/layernorm_bwd_gamma_beta
+  ${factory}/max_pool_bwd
+  ${factory}/normalization_fwd
+  ${factory}/normalization_fwd_swish
+  ${factory}/permute_scale
+  ${factory}/pool2d_fwd
+  ${factory}/pool3d_fwd
+  ${factory}/reduce/reduce
+  ${factory}/softmax
+  ${factory}/transpose_3d)

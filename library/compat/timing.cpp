@@ -14,6 +14,7 @@
 #include "ck_tile/host/device_memory.hpp"
 #include "ck_tile/host/timer.hpp"
 #include "compat/logging.hpp"
+#include "sweep/fields.hpp"
 
 namespace ck {
 namespace {
@@ -39,6 +40,12 @@ void add_inputs(GroupedGemmProblem& problem, std::vector<InputTensor*>& inputs) 
 }
 
 void add_inputs(IndirectGemmProblem& /*problem*/, std::vector<InputTensor*>& /*inputs*/) {}
+
+void add_inputs(sweep::HasFields auto& problem, std::vector<InputTensor*>& inputs) {
+  sweep::for_each_tensor(problem, [&]<class Tensor>(std::string_view /*name*/, Tensor& tensor) {
+    if constexpr (std::is_same_v<Tensor, InputTensor>) inputs.push_back(&tensor);
+  });
+}
 
 std::vector<InputTensor*> inputs_of(Problem& problem) {
   std::vector<InputTensor*> inputs;

@@ -19,3 +19,4 @@ endif()
 configure_file(selection.hpp.in selection.hpp @ONLY)
 
 add_subdirectory(gemm)
+add_subdirectory(sweep)

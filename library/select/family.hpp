@@ -31,8 +31,9 @@ struct Family {
 };
 
 extern const Family kGemmFamily;
+extern const Family kSweepFamily;
 
-inline constexpr std::array kFamilies{&kGemmFamily};
+inline constexpr std::array kFamilies{&kGemmFamily, &kSweepFamily};
 
 /// Throws `std::runtime_error` with the reason if the problem is invalid.
 const Family& family_of(const Problem& problem);

@@ -2,10 +2,11 @@
 // only if they are equally valid and differ in nothing but addresses.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
-#include "ck/problem.hpp"
+#include "sweep/fields.hpp"
 
 namespace ck {
 
@@ -30,6 +31,13 @@ struct KeyWriter {
             p.kind.b_packing, p.group_count);
     add_pointer(p.groups, alignof(GemmGroup));
   }
+
+  void add(const sweep::HasFields auto& p) {
+    sweep::for_each_field(
+        p, [this](std::string_view /*name*/, const auto& field) { this->add(field); });
+  }
+  void add(const Window& w) { (*this)(w.lengths, w.strides, w.dilations, w.left_pads); }
+  void add(double value) { sink(std::bit_cast<std::int64_t>(value)); }
 
   void add(const Problem& problem) {
     add(problem.index());

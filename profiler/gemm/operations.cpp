@@ -20,11 +20,6 @@ constexpr GemmKind kF16I8{f16, i8, f16};
 constexpr GemmKind kBf16I8{bf16, i8, bf16};
 constexpr GemmKind kF16InF8{.a = f16, .b = f16, .c = f16, .compute_type = kF8};
 
-Parameters operator+(Parameters left, const Parameters& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
-
 Parameters flags_of(const GemmDialect& dialect) {
   Parameters common{&kType, &kTypeB, &kTypeC,   &kComputeType, &kLayout, &kM,
                     &kN,    &kK,     &kStrideA, &kStrideB,     &kStrideC};

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -15,27 +14,6 @@ using std::int64_t;
 
 constexpr Range kSize{.lowest = 0};
 constexpr Range kBatchStride{.highest = int64_t{1} << 62};
-/// As frameworks spell types: fp16, float16, bfloat16, int8.
-constexpr std::pair<std::string_view, std::string_view> kTypePrefixes[]{
-    {"fp", "f"}, {"float", "f"}, {"bfloat", "bf"}, {"int", "i"}};
-
-DataType read_type(const Arguments& arguments, const Parameter& parameter, DataType fallback) {
-  if (!arguments.has(parameter)) return fallback;
-  std::map<std::string, DataType> types{{"f8", kF8}, {"bf8", kBf8}};
-  for (int i = 0; i <= static_cast<int>(DataType::bf8_fnuz); ++i) {
-    types[name_of(static_cast<DataType>(i))] = static_cast<DataType>(i);
-  }
-  std::string given = arguments.text(parameter);
-  for (const auto& [spelling, ours] : kTypePrefixes) {
-    if (given.starts_with(spelling)) given.replace(0, spelling.size(), ours);
-  }
-  const auto found = types.find(given);
-  if (found != types.end()) return found->second;
-  std::vector<std::string> names;
-  names.reserve(types.size());
-  for (const auto& [name, type] : types) names.push_back(name);
-  arguments.reject(parameter, fmt::format("expected one of {}", fmt::join(names, ", ")));
-}
 
 GemmKind read_type_code(const Arguments& arguments, const GemmDialect& dialect) {
   std::vector<std::string> choices;
@@ -163,14 +141,6 @@ std::vector<GemmHints> read_hints(const Arguments& arguments, const GemmDialect&
   return hints;
 }
 
-std::string describe_given(const Arguments& arguments, const Parameters& parameters) {
-  std::vector<std::string> given;
-  for (const Parameter* parameter : parameters) {
-    if (arguments.has(*parameter)) given.push_back(arguments.describe(*parameter));
-  }
-  return fmt::format("{}", fmt::join(given, ", "));
-}
-
 }  // namespace
 
 std::string describe_types(const GemmKind& kind) {
@@ -200,8 +170,8 @@ std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialec
                                         arguments.has(kPreshuffle) ? " with --preshuffle" : ""));
   }
   workload->size_arguments =
-      describe_given(arguments, {&kM, &kN, &kK, &kStrideA, &kStrideB, &kStrideC, &kBatch,
-                                 &kBatchStrideA, &kBatchStrideB, &kBatchStrideC});
+      arguments.describe_given({&kM, &kN, &kK, &kStrideA, &kStrideB, &kStrideC, &kBatch,
+                                &kBatchStrideA, &kBatchStrideB, &kBatchStrideC});
   return workload;
 }
 

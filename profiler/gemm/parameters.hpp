@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "profiler/gemm/workload.hpp"
+#include "profiler/types.hpp"
 
 namespace ck::profiler {
 
-inline constexpr Parameter kType{"type", "--dtype",
-                                 "The type of A, and by default of B and C (default f16)"};
 inline constexpr Parameter kTypeB{"", "--dtype-b", "The type of B"};
 inline constexpr Parameter kTypeC{"", "--dtype-c", "The type of C (default: the wider of A and B)"};
 inline constexpr Parameter kComputeType{"", "--compute", "What A and B are rounded to first"};
@@ -39,10 +38,6 @@ inline constexpr Parameter kGridSize{"Grid_size", "--stream-k-blocks",
 inline constexpr Parameter kStreamKBlocks{"NumSKBlocks", "--num-sk-blocks",
                                           "Stream-K blocks; 0 for none (default -1: all that fit)"};
 inline constexpr Parameter kPreshuffle{"", "--preshuffle", "Pass B as preshuffled weights", true};
-
-/// What `ck::f8_t` and `ck::bf8_t` are in this build.
-inline constexpr DataType kF8 = CK_FP8_TYPE_FNUZ ? DataType::f8_fnuz : DataType::f8_ocp;
-inline constexpr DataType kBf8 = CK_FP8_TYPE_FNUZ ? DataType::bf8_fnuz : DataType::bf8_ocp;
 
 /// How one of CK's GEMM operations reads its arguments and prints its result.
 struct GemmDialect {

@@ -87,8 +87,8 @@ class GemmWorkload : public Workload {
     return host_problem(tensors, {});
   }
 
-  void reference(const Tensors& tensors, std::size_t operand, Expected* expected) const override {
-    reference_gemm(gemm(tensors, operand / kMatrices, {}), expected);
+  void reference(const Tensors& tensors, const std::vector<Expected*>& expected) const override {
+    for (std::size_t i = 0; i < count(); ++i) reference_gemm(gemm(tensors, i, {}), expected[i]);
   }
 
   std::string summary(const std::string& instance, std::size_t variant,

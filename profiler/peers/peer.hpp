@@ -20,6 +20,8 @@ struct Contender {
   std::function<void(std::size_t copy)> launch;
   /// Whether a graph can replay it.
   bool capturable = true;
+  /// Whether it writes the outputs, or only takes time.
+  bool computes = true;
 };
 
 struct PeerRequest {

@@ -7,38 +7,12 @@
 
 #include "ck/tensor.hpp"
 #include "ck_tile/arch/arch.hpp"
+#include "ck_tile/core/with_type.hpp"
 #include "ck_tile/host/kernel_launch.hpp"
 
 namespace ck::profiler {
 
-/// Calls `function` with a value of the C++ type that `type` names.
-template <class Function>
-CK_TILE_DEVICE auto with_type(DataType type, Function function) {
-  switch (type) {
-    case DataType::f64:
-      return function(double{});
-    case DataType::f32:
-      return function(float{});
-    case DataType::tf32:
-      return function(ck_tile::tf32_t{});
-    case DataType::f16:
-      return function(ck_tile::half_t{});
-    case DataType::bf16:
-      return function(ck_tile::bf16_t{});
-    case DataType::i32:
-      return function(int{});
-    case DataType::i8:
-      return function(ck_tile::int8_t{});
-    case DataType::f8_ocp:
-      return function(ck_tile::f8_ocp_t{});
-    case DataType::bf8_ocp:
-      return function(ck_tile::bf8_ocp_t{});
-    case DataType::f8_fnuz:
-      return function(ck_tile::f8_fnuz_t{});
-    default:
-      return function(ck_tile::bf8_fnuz_t{});
-  }
-}
+using ck_tile::with_type;
 
 CK_TILE_DEVICE bool is_integer(DataType type) {
   return type == DataType::i8 || type == DataType::i32;
@@ -53,14 +27,14 @@ CK_TILE_DEVICE double round_to(DataType type, double value) {
 
 /// A tensor as a kernel's argument. Indices count its elements with the last dimension fastest.
 struct Elements {
-  static constexpr int kMaxRank = 12;
+  static constexpr int kMaxRank = 16;
 
   template <class Pointee>
   explicit Elements(const BasicTensor<Pointee>& tensor)
       : data(const_cast<void*>(tensor.data)),
         type(tensor.type),
         rank(static_cast<int>(tensor.lengths.size())) {
-    if (rank > kMaxRank) throw std::invalid_argument("a tensor has more than 12 dimensions");
+    if (rank > kMaxRank) throw std::invalid_argument("a tensor has more than 16 dimensions");
     std::ranges::copy(tensor.lengths, lengths);
     std::ranges::copy(tensor.strides, strides);
     for (const std::int64_t length : tensor.lengths) count *= length;

@@ -70,6 +70,15 @@ struct Widen {
   }
 };
 
+struct Narrow {
+  Elements tensor;
+  const double* wide;
+
+  CK_TILE_DEVICE void operator()(int64_t index) const {
+    tensor.store(tensor.offset_of(index), wide[index]);
+  }
+};
+
 /// How many elements are wrong, and the one that was found first.
 struct Mismatches {
   double count;  // `atomic_add` has no 64-bit integer form.
@@ -87,19 +96,21 @@ struct Compare {
 
   CK_TILE_DEVICE double as_stored(double value) const {
     if (!is_integer(output.type)) return round_to(output.type, value);
-    if (overflow == Overflow::saturates) return saturate(output.type, value);
+    if (overflow == Overflow::saturates)
+      return value != value ? 0 : saturate(output.type, trunc(value));
     const auto whole = static_cast<int64_t>(value);
     return output.type == DataType::i8 ? static_cast<std::int8_t>(whole) : static_cast<int>(whole);
   }
 
   // Rounding is monotonic, also where it saturates or overflows, so the right results lie between
-  // the roundings of the two ends. NaN lies nowhere.
+  // the roundings of the two ends. NaN lies nowhere, and is right only where it is expected.
   CK_TILE_DEVICE void operator()(int64_t index) const {
     const Expected exact = expected[index];
+    if (exact.tolerance == HUGE_VAL) return;
     const double lowest = as_stored(exact.value - exact.tolerance);
     const double highest = as_stored(exact.value + exact.tolerance);
     const double actual = output.load(output.offset_of(index));
-    if (actual >= lowest && actual <= highest) return;
+    if ((actual >= lowest && actual <= highest) || (actual != actual && lowest != lowest)) return;
     if (ck_tile::arch::atomic_add(&mismatches->count, 1.0) == 0) {
       mismatches->index = index;
       mismatches->actual = actual;
@@ -145,13 +156,21 @@ std::string why_wrong(const OutputTensor& output, const Expected* expected, Over
   return mismatches.count == 0 ? "" : describe(mismatches, elements);
 }
 
-std::vector<double> download(const OutputTensor& tensor) {
+std::vector<double> download(const InputTensor& tensor) {
   const Elements elements(tensor);
   std::vector<double> values(elements.count);
   const DeviceMem wide(values.size() * sizeof(double));
   widen(elements, DataType::f64, static_cast<double*>(wide.GetDeviceBuffer()));
   wide.FromDevice(values.data());
   return values;
+}
+
+void upload(const std::vector<double>& values, const InputTensor& tensor) {
+  const DeviceMem wide(values.size() * sizeof(double));
+  wide.ToDevice(values.data());
+  for_each_index(std::ssize(values),
+                 Narrow{Elements(tensor), static_cast<const double*>(wide.GetDeviceBuffer())});
+  HIP_CHECK_ERROR(hipStreamSynchronize(nullptr));
 }
 
 }  // namespace ck::profiler

@@ -2,6 +2,7 @@
 // Everything runs on the null stream, which blocking streams wait for.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct Expected {
   double tolerance;
 };
 
+inline constexpr Expected kAnything{0, HUGE_VAL};
+
 /// What happens to an integer that its type cannot hold.
 enum class Overflow : std::uint8_t { wraps, saturates };
 
@@ -37,7 +40,12 @@ std::string why_wrong(const OutputTensor& output, const Expected* expected,
                       Overflow overflow = Overflow::wraps);
 
 /// The elements, with the last dimension fastest.
-std::vector<double> download(const OutputTensor& tensor);
+std::vector<double> download(const InputTensor& tensor);
+inline std::vector<double> download(const OutputTensor& tensor) {
+  return download(as_input(tensor));
+}
+/// The reverse, for a tensor that the caller owns. Integers must be in range.
+void upload(const std::vector<double>& values, const InputTensor& tensor);
 
 /// Computes what C should hold, in f64, from operands that are not preshuffled. `expected` is
 /// device memory for one entry per element of C. It allocates a double for each element of A and

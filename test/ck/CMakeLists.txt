@@ -1,7 +1,6 @@
 # Each public header is compiled alone, as C++17. client_names.cpp covers the forwarding ones.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/ck/*.hpp ${PROJECT_SOURCE_DIR}/include/ck_tile/host/*.hpp)
-list(REMOVE_ITEM headers ck_tile/host/kernel_launch.hpp)
 add_library(test_ck_headers OBJECT client_names.cpp)
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT headers/${header}.cpp CONTENT "#include \"${header}\"\n")
@@ -22,6 +21,10 @@ ck_add_test(test_ck_interface gemm_test.cpp grouped_gemm_test.cpp named_gemm_tes
 set_target_properties(test_ck_interface PROPERTIES UNITY_BUILD ON
   UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 target_compile_options(test_ck_interface PRIVATE -O0)
+
+ck_add_test(test_ck_rows_and_maps elementwise_test.cpp norm_test.cpp reduce_test.cpp window_test.cpp)
+set_target_properties(test_ck_rows_and_maps PROPERTIES CXX_STANDARD 17)
+target_compile_options(test_ck_rows_and_maps PRIVATE -O0)
 
 add_test(NAME test_ck_package COMMAND ${CMAKE_COMMAND}
   -DLIBRARY_BUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package

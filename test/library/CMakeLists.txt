@@ -9,6 +9,13 @@ target_link_libraries(library_test PRIVATE gemm_cases ck_profiler)
 set_tests_properties(library_test PROPERTIES LABELS kernels)
 set_source_files_properties(gemm/gemm_case.cpp gemm/guarded_tensor.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+ck_add_test(sweep_test
+  sweep/every_instance_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp
+  sweep/large_test.cpp sweep/random_problems.cpp sweep/sweep_case.cpp)
+target_link_libraries(sweep_test PRIVATE ck_internal ck_profiler)
+target_compile_options(sweep_test PRIVATE -O0)
+set_tests_properties(sweep_test PROPERTIES LABELS kernels)
+
 # The library does not export these.
 ck_add_test(schedule_test gemm/schedule_test.cpp ../../library/gemm/schedule.cpp)
 target_link_libraries(schedule_test PRIVATE ck_internal)

@@ -37,6 +37,17 @@ TEST(Registry, ListsEveryInstanceBehindAGeneralOne) {
       listed.insert(list.begin() + 1, list.end());
     }
   }
+  for (const Instance* instance : all_instances()) {
+    for (const DataType type : {DataType::f16, DataType::bf16, DataType::f32}) {
+      for (const auto q :
+           {std::optional<DataType>{}, {DataType::i8}, {DataType::f8_ocp}, {DataType::f8_fnuz}}) {
+        const std::vector<const Instance*> list = instances_for(instance->operation(), type, q);
+        if (list.empty()) continue;
+        EXPECT_TRUE(list[0]->traits().automatic && list.at(1)->traits().general);
+        listed.insert(list.begin() + 1, list.end());
+      }
+    }
+  }
   EXPECT_EQ(listed.size(), all_instances().size());
   EXPECT_TRUE(gemm_instances({DataType::f64, DataType::i8, DataType::f16}).empty());
 }

@@ -39,7 +39,7 @@ class Benchmark(unittest.TestCase):
     def test_table_and_summary(self):
         result = self.run_script("512x*", "2048x2048x2048-BF16-tn", "*-even-*")
         self.assertEqual(result.returncode, 0, result.stderr)
-        row = "| 512x4096x4096-bf16-tn | 500.0 | 1000.0 | 9 | 0.500 | `ours` | theirs |"
+        row = "| 512x4096x4096-bf16-tn | 500.0 | 1000.0 | 9 TFLOP/s | 0.500 | `ours` | theirs |"
         self.assertIn(row, result.stdout)
         self.assertIn("On Card.", result.stdout)
         self.assertIn("| bf16 | 2 | 1.000 | 0.500 | 512x4096x4096-bf16-tn |", result.stdout)
@@ -55,7 +55,7 @@ class Benchmark(unittest.TestCase):
         self.assertEqual(list(saved), ["13x8x8-bf16-tn", "1024x8x8-i8-nn"])
         self.assertEqual(
             " ".join(saved["1024x8x8-i8-nn"]["argv"]),
-            "gemm --dtype i8 --layout nn -m 1024 -n 8 -k 8 --dtype-c i32 --peer --json",
+            "gemm --dtype i8 --layout nn -m 1024 -n 8 -k 8 --dtype-c i32 --peer --json --verify on",
         )
 
     def test_bad_input_is_named(self):

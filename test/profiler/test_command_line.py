@@ -48,11 +48,13 @@ class WithoutDevice(Case):
         self.assertEqual(names, sorted(names))
         self.assertIn("gemm", names)
         for name in names:
-            self.assertIn("type layout verify init log time M N K", self.output(f"{name} --help"))
+            wanted = "type layout verify init log time M N K" if "gemm" in name else "--dtype"
+            self.assertIn(wanted, self.output(f"{name} --help"))
 
     def test_lists_instances(self):
         instances = self.report("list")
-        self.assertEqual({entry["operation"] for entry in instances}, {"gemm", "grouped_gemm"})
+        for operation in {"gemm", "softmax", *(entry["operation"] for entry in instances)}:
+            self.assertIn(f"\t{operation}: ", self.output(""))
         self.assertEqual(
             self.output("list").splitlines(),
             ["{operation}\t{target}\t{name}".format(**entry) for entry in instances],

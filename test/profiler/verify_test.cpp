@@ -86,7 +86,7 @@ TEST_F(Verify, FillsFollowTheSeedAndLeaveGaps) {
   };
   EXPECT_EQ(values_for(5), values_for(5));
   EXPECT_NE(values_for(5), values_for(6));
-  EXPECT_TRUE(std::isnan(download({tensor.data, f32, {5}, {1}})[2]));
+  EXPECT_TRUE(std::isnan(download(InputTensor{tensor.data, f32, {5}, {1}})[2]));
 }
 
 TEST_F(Verify, PoisonIsNanInEveryFloatType) {

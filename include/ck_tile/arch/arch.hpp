@@ -3,11 +3,15 @@
 
 #if defined(__CUDACC__)
 #include "ck_tile/arch/nvidia/convert.hpp"
+#include "ck_tile/arch/nvidia/lanes.hpp"
+#include "ck_tile/arch/nvidia/math.hpp"
 #include "ck_tile/arch/nvidia/memory.hpp"
 #include "ck_tile/arch/nvidia/mma.hpp"
 #include "ck_tile/arch/nvidia/wave.hpp"
 #else
 #include "ck_tile/arch/amd/convert.hpp"
+#include "ck_tile/arch/amd/lanes.hpp"
+#include "ck_tile/arch/amd/math.hpp"
 #include "ck_tile/arch/amd/memory.hpp"
 #include "ck_tile/arch/amd/mma.hpp"
 #include "ck_tile/arch/amd/wave.hpp"

@@ -5,11 +5,13 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 #define CK_TILE_DEVICE __attribute__((device, always_inline)) inline
 #define CK_TILE_HOST_DEVICE __attribute__((host, device, always_inline)) inline
+#define CK_TILE_OUTLINED __attribute__((device, noinline)) inline
 #define CK_TILE_UNROLL _Pragma("unroll")
 #define CK_TILE_ROLLED _Pragma("unroll 1")
 #else
 #define CK_TILE_DEVICE inline
 #define CK_TILE_HOST_DEVICE inline
+#define CK_TILE_OUTLINED [[gnu::noinline]] inline
 #define CK_TILE_UNROLL
 #define CK_TILE_ROLLED
 #endif

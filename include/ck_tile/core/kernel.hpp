@@ -29,6 +29,9 @@ template <class Kernel>
   requires(Kernel::kMinBlocks > 0)
 constexpr int kMinBlocks<Kernel> = Kernel::kMinBlocks;
 
+template <class Kernel>
+constexpr int kMinThreads = requires { Kernel::kTakesFewerThreads; } ? 1 : Kernel::kThreads;
+
 }  // namespace detail
 
 #if defined(CK_TILE_EMULATED)
@@ -49,11 +52,13 @@ KernelImage kernel_image() {
 
 // Static LDS may differ between the targets of one build, and shows in the code object.
 template <class Kernel>
-__attribute__((global, amdgpu_flat_work_group_size(Kernel::kThreads, Kernel::kThreads))) void entry(
-    [[maybe_unused]] const typename Kernel::Args args) {
+__attribute__((global,
+               amdgpu_flat_work_group_size(detail::kMinThreads<Kernel>, Kernel::kThreads))) void
+entry([[maybe_unused]] const typename Kernel::Args args) {
 #if defined(__HIP_DEVICE_COMPILE__)
   __attribute__((shared)) typename Kernel::Shared shared;
-  Kernel::run(args, shared);
+  // Past a few hundred uses of `args` itself, the compiler would copy it to scratch.
+  Kernel::run(*(const typename Kernel::Args*)__builtin_amdgcn_kernarg_segment_ptr(), shared);
 #endif
 }
 

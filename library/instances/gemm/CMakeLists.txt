@@ -6,7 +6,9 @@ target_link_libraries(ck_write_gemm_sources PRIVATE ck_gemm_table)
 
 # A file costs seconds before its first kernel, so each holds tens of them.
 list(LENGTH DTYPES files)
-if(CK_INSTANCES STREQUAL full)
+if(NOT CK_OPS MATCHES gemm)
+  set(files 1)
+elseif(CK_INSTANCES STREQUAL full)
   math(EXPR files "8 * ${files}")
 endif()
 foreach(file RANGE 1 ${files})

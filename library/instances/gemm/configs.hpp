@@ -7,11 +7,9 @@
 
 #include "ck/config.h"
 #include "ck_tile/ops/gemm/config.hpp"
+#include "instances/selection.hpp"
 
 namespace ck::gemm {
-
-/// The smallest build that has a row. In `core` and `minimal`, table.cpp picks the types.
-enum class Tier : std::uint8_t { minimal, core, full };
 
 enum class Layouts : std::uint8_t { all, tn, preshuffled };
 
@@ -21,6 +19,7 @@ enum class Usage : std::uint8_t { rare, common, main };
 struct Row {
   ck_tile::GemmConfig config;
   Layouts layouts = Layouts::all;
+  /// The smallest build that has it. In `core` and `minimal`, table.cpp picks the types.
   Tier tier = Tier::full;
   Usage usage = Usage::main;
 };

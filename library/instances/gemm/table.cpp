@@ -17,7 +17,6 @@ using ck_tile::GemmSpec;
 using ck_tile::GemmTypes;
 using enum DataType;
 
-constexpr Tier kTier = Tier::CK_INSTANCES;
 #if defined(CK_PLATFORM_NVIDIA)
 constexpr bool kWidensAllFloat8 = true;
 #else

@@ -27,8 +27,9 @@ namespace ck::emu {
 namespace {
 
 /// Why a lane gave up its turn.
-enum class Stop : uint8_t { block_barrier, wave_barrier, matrix, failed, finished };
-constexpr std::array kStopNames{"s_barrier", "wave_barrier", "a matrix instruction"};
+enum class Stop : uint8_t { block_barrier, wave_barrier, matrix, exchange, failed, finished };
+constexpr std::array kStopNames{"s_barrier", "wave_barrier", "a matrix instruction",
+                                "an exchange between lanes"};
 
 struct Copy {
   void* to;
@@ -45,6 +46,8 @@ struct Lane {
   Stop stop = Stop::finished;
   const MatrixInstruction* instruction = nullptr;
   MatrixOperands operands{};
+  unsigned given = 0;
+  const unsigned* exchanged = nullptr;
   const char* failure = nullptr;
   Place place{};
   std::vector<Copy> copies;
@@ -143,6 +146,17 @@ class Scheduler {
       }
       if (first.stop == Stop::block_barrier) return;
       if (first.stop == Stop::matrix) execute(*first.instruction, {operands.data(), wave.size()});
+      if (first.stop == Stop::exchange) share_values(wave);
+    }
+  }
+
+  void share_values(const Wave& wave) {
+    if (wave.size() != exchanged_.size()) {
+      throw std::runtime_error("an exchange between lanes needs every lane of its wave");
+    }
+    for (size_t i = 0; i < wave.size(); ++i) {
+      exchanged_[i] = wave[i]->given;
+      wave[i]->exchanged = exchanged_.data();
     }
   }
 
@@ -161,6 +175,7 @@ class Scheduler {
   std::mt19937 random_{seed_from_environment()};
   Lane host_;
   std::deque<Lane> lanes_;
+  std::array<unsigned, kTarget.wave_size> exchanged_{};
 
   Launch launch_{};
   const void* args_ = nullptr;
@@ -188,6 +203,12 @@ void multiply_in_wave(const MatrixInstruction& instruction, const void* a, const
   running->instruction = &instruction;
   running->operands = {a, b, d};
   yield(Stop::matrix);
+}
+
+const unsigned* exchange(unsigned value) {
+  running->given = value;
+  yield(Stop::exchange);
+  return running->exchanged;
 }
 
 void start_copy(const void* global, void* wave_lds, unsigned bytes) {

@@ -7,48 +7,22 @@
 #include <cstring>
 #include <utility>
 
+#include "ck_tile/core/with_type.hpp"
+
 namespace ck::test {
 namespace {
 
 using ck_tile::type_convert;
 
-template <class Visit>
-auto with_scalar(DataType type, Visit visit) {
-  switch (type) {
-    case DataType::f64:
-      return visit(double{});
-    case DataType::f32:
-      return visit(float{});
-    case DataType::tf32:
-      return visit(ck_tile::tf32_t{});
-    case DataType::f16:
-      return visit(ck_tile::half_t{});
-    case DataType::bf16:
-      return visit(ck_tile::bf16_t{});
-    case DataType::i32:
-      return visit(int{});
-    case DataType::i8:
-      return visit(std::int8_t{});
-    case DataType::f8_ocp:
-      return visit(ck_tile::f8_ocp_t{});
-    case DataType::bf8_ocp:
-      return visit(ck_tile::bf8_ocp_t{});
-    case DataType::f8_fnuz:
-      return visit(ck_tile::f8_fnuz_t{});
-    default:
-      return visit(ck_tile::bf8_fnuz_t{});
-  }
-}
-
 double decode(DataType type, const std::uint8_t* bytes) {
-  return with_scalar(type, [&](auto element) {
+  return ck_tile::with_type(type, [&](auto element) {
     std::memcpy(&element, bytes, sizeof(element));
     return type_convert<double>(element);
   });
 }
 
 void encode(DataType type, double value, std::uint8_t* bytes) {
-  with_scalar(type, [&]<class T>(T element) {
+  ck_tile::with_type(type, [&]<class T>(T element) {
     element = ck_tile::accumulator_of(type) == DataType::i32
                   ? type_convert<T>(static_cast<int>(value))
                   : type_convert<T>(value);

@@ -25,6 +25,7 @@
 #include "ck/library/tensor_operation_instance/add_device_operation_instance.hpp"
 #include "ck/tensor_operation/gpu/device/device_base.hpp"
 #include "ck/tensor_operation/gpu/device/gemm_specialization.hpp"
+#include "ck/tensor_operation/gpu/device/reduction_operator_mapping.hpp"
 #include "ck/tensor_operation/gpu/device/tensor_layout.hpp"
 #include "ck/tensor_operation/gpu/element/element_wise_operation.hpp"
 #include "ck/utility/tuple.hpp"
@@ -56,6 +57,8 @@ using BF8 = bf8_t;
 using Row = tensor_layout::gemm::RowMajor;
 using Col = tensor_layout::gemm::ColumnMajor;
 using PassThrough = element_wise::PassThrough;
+using element_wise::Bilinear, element_wise::FastGelu, element_wise::Gelu, element_wise::Relu,
+    element_wise::Scale, element_wise::Swish;
 
 using tensor_layout::convolution::G_K;
 using tensor_layout::convolution::GKXC, tensor_layout::convolution::GKYXC,

@@ -102,4 +102,8 @@ CK_TILE_DEVICE T atomic_add(T* target, T value) {
   return __hip_atomic_fetch_add(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
+CK_TILE_DEVICE int atomic_exchange(int* target, int value) {
+  return __hip_atomic_exchange(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
 }  // namespace ck_tile::arch

@@ -13,6 +13,7 @@ inline constexpr int kWaveSize = 64;
 
 CK_TILE_DEVICE int thread_id() { return static_cast<int>(__builtin_amdgcn_workitem_id_x()); }
 CK_TILE_DEVICE int lane_id() { return thread_id() % kWaveSize; }
+/// All lanes of the wave must call it.
 CK_TILE_DEVICE int wave_id() { return __builtin_amdgcn_readfirstlane(thread_id() / kWaveSize); }
 CK_TILE_DEVICE int block_id() { return static_cast<int>(__builtin_amdgcn_workgroup_id_x()); }
 CK_TILE_DEVICE int block_count() {

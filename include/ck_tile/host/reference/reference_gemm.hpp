@@ -1,20 +1,8 @@
 #pragma once
 
-#include <cstddef>
-#include <stdexcept>
-#include <thread>
-#include <vector>
-
-#include "ck_tile/host/host_tensor.hpp"
+#include "ck_tile/host/reference/common.hpp"
 
 namespace ck_tile {
-
-struct identity {
-  template <class T>
-  constexpr T operator()(T value) const {
-    return value;
-  }
-};
 
 /// C[m, n] = c_op(sum over k of a_op(A[m, k]) * b_op(B[k, n])), summed in `Acc` in order of k.
 template <class A, class B, class Acc, class C, class AOp = identity, class BOp = identity,

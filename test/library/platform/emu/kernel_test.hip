@@ -117,6 +117,14 @@ TEST(Divergence, IsAnErrorThatNamesBothPlaces) {
   EXPECT_THAT(message, HasSubstr("thread 5 waits at s_barrier"));
 }
 
+TEST(Divergence, ReadingTheFirstLaneNeedsTheWholeWave) {
+  EXPECT_THAT(failure_of([](char&) {
+                if (thread_id() == 5) __builtin_amdgcn_readfirstlane(1);
+                __builtin_amdgcn_s_barrier();
+              }),
+              HasSubstr("thread 5 waits at"));
+}
+
 TEST(Divergence, AMatrixInstructionNeedsTheWholeWave) {
   const auto kernel = [](char&) {
     if (thread_id() != 5) run_matrix_instruction();

@@ -13,6 +13,12 @@
 
 namespace ck::emu {
 
+#if defined(CK_EMU_CDNA)
+inline constexpr int kWaveSize = 64;
+#else
+inline constexpr int kWaveSize = 32;
+#endif
+
 struct Buffer {
   const char* base;
   unsigned bytes;
@@ -57,11 +63,38 @@ inline unsigned __builtin_amdgcn_workgroup_id_x() { return ck::emu::place().bloc
 inline unsigned short __builtin_amdgcn_workgroup_size_x() { return ck::emu::place().block_threads; }
 inline unsigned __builtin_amdgcn_grid_size_x() { return ck::emu::place().grid_threads; }
 
-/// Right only for a value that is the same in all lanes.
-inline int __builtin_amdgcn_readfirstlane(int value) { return value; }
+/// Stricter than AMD's: it needs all lanes, as the shuffle that stands for it on NVIDIA does.
+inline int __builtin_amdgcn_readfirstlane(int value) {
+  return static_cast<int>(ck::emu::exchange(value)[0]);
+}
 
 inline void __builtin_amdgcn_s_barrier() { ck::emu::block_barrier(); }
 inline void __builtin_amdgcn_wave_barrier() { ck::emu::wave_barrier(); }
+
+inline int __builtin_amdgcn_ds_bpermute(int byte_address, int value) {
+  return static_cast<int>(ck::emu::exchange(value)[byte_address / 4 % ck::emu::kWaveSize]);
+}
+
+inline unsigned long __builtin_amdgcn_ballot_w64(bool vote) {
+  const unsigned* votes = ck::emu::exchange(vote);
+  unsigned long mask = 0;
+  for (int lane = ck::emu::kWaveSize - 1; lane >= 0; --lane) mask = mask << 1 | votes[lane];
+  return mask;
+}
+inline unsigned __builtin_amdgcn_ballot_w32(bool vote) { return __builtin_amdgcn_ballot_w64(vote); }
+
+// Exact, where the hardware's are within a unit in the last place.
+inline float __builtin_amdgcn_exp2f(float x) { return __builtin_exp2f(x); }
+inline float __builtin_amdgcn_rcpf(float x) { return 1 / x; }
+inline float __builtin_amdgcn_rsqf(float x) { return 1 / __builtin_sqrtf(x); }
+
+// From the device library.
+inline double __ocml_exp_f64(double x) { return __builtin_exp(x); }
+inline double __ocml_log_f64(double x) { return __builtin_log(x); }
+inline double __ocml_erf_f64(double x) { return __builtin_erf(x); }
+inline float __ocml_erf_f32(float x) { return __builtin_erff(x); }
+inline double __ocml_tanh_f64(double x) { return __builtin_tanh(x); }
+inline float __ocml_tanh_f32(float x) { return __builtin_tanhf(x); }
 
 // There are no caches to flush and no instructions to schedule.
 inline void __builtin_amdgcn_fence(int /*order*/, const char* /*scope*/,
@@ -108,8 +141,10 @@ CK_EMU_BUFFER_LOAD(64)
 CK_EMU_BUFFER_LOAD(128)
 #undef CK_EMU_BUFFER_LOAD
 
-// A macro, because clang reserves the name even for the host.
+// Macros, because clang reserves the names even for the host.
 #define __hip_atomic_fetch_add ck::emu::fetch_add
+#define __hip_atomic_exchange(address, value, order, scope) \
+  __atomic_exchange_n(address, value, order)
 #define __HIP_MEMORY_SCOPE_AGENT 4
 
 // g++ does not mangle names that begin with `__builtin_`, so the instantiations of one of these

@@ -28,6 +28,9 @@ struct Place {
 void block_barrier();
 void wave_barrier();
 
+/// What each lane of the wave gave, valid until this lane next waits. All lanes must take part.
+const unsigned* exchange(unsigned value);
+
 /// Poisons this lane's slot after `wave_lds`, which gets its bytes when the copy is retired.
 void start_copy(const void* global, void* wave_lds, unsigned bytes);
 /// Completes this lane's copies, oldest first, until at most `in_flight` are left.

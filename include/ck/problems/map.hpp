@@ -1,0 +1,113 @@
+// Operations that compute each output element on its own.
+//
+// Unless a comment says otherwise, every tensor has the lengths of the output, and an input
+// broadcasts where its length is 1.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ck/tensor.hpp"
+#include "ck_tile/ops/sweep/choices.hpp"
+
+namespace ck {
+
+using ck_tile::ElementwiseOp;
+using ck_tile::PoolOp;
+
+/// y = op(alpha * inputs[0], beta * inputs[1], ...). Strides that differ express a permutation.
+struct ElementwiseProblem {
+  ElementwiseOp op = ElementwiseOp::copy;
+  std::vector<InputTensor> inputs = {};
+  OutputTensor y = {};
+  double alpha = 1;
+  double beta = 1;
+  /// Added to the variance by the two that normalise.
+  double epsilon = 1e-5;
+};
+
+/// Rotary position embedding. The last length of `cos` and `sin` is a number of pairs, at most half
+/// that of x. Each pair (a, b) becomes (a cos - b sin, b cos + a sin); other features are copied.
+struct RopeProblem {
+  InputTensor x = {};
+  InputTensor cos = {};
+  InputTensor sin = {};
+  OutputTensor y = {};
+  /// Pair p is the features 2p and 2p + 1, instead of p and p + pairs.
+  bool interleaved = false;
+};
+
+/// y = x / (1 - probability) where the random byte is at most floor(255 (1 - probability)), else 0.
+struct DropoutProblem {
+  InputTensor x = {};
+  InputTensor random = {};  ///< i8, read as unsigned.
+  OutputTensor y = {};
+  double probability = 0;
+};
+
+/// Copies [..., M, N], with -infinity where row i does not see column j. It sees those from
+/// i + offset - left to i + offset + right. The defaults make a causal mask.
+struct MaskProblem {
+  InputTensor x = {};
+  OutputTensor y = {};
+  /// A negative bound is unlimited.
+  int left = -1;
+  int right = 0;
+  /// The offset is N - M, instead of 0.
+  bool bottom_right = false;
+};
+
+/// A window that slides over one to three spatial dimensions, which are a tensor's last. Each list
+/// has an entry for each. Tap t of position p lies at p * stride + t * dilation - left pad. The
+/// count of positions is taken from the tensors, so it needs no right pads.
+struct Window {
+  std::vector<std::int64_t> lengths = {};
+  std::vector<std::int64_t> strides = {};
+  std::vector<std::int64_t> dilations = {};
+  std::vector<std::int64_t> left_pads = {};
+};
+
+/// A maximum ignores padding. An average divides by the whole window, padding included.
+struct PoolProblem {
+  PoolOp op = PoolOp::max;
+  InputTensor x = {};   ///< [..., image].
+  OutputTensor y = {};  ///< [..., positions].
+  Window window = {};
+  /// i32, like y: the first maximum's offset from the start of x, in elements.
+  std::optional<OutputTensor> indices = {};
+};
+
+struct PoolBackwardProblem {
+  PoolOp op = PoolOp::max;
+  InputTensor dy = {};   ///< [..., positions].
+  OutputTensor dx = {};  ///< [..., image].
+  Window window = {};
+  /// For a maximum, like dy: offsets from the start of dx. One outside its window is skipped.
+  std::optional<InputTensor> indices = {};
+};
+
+/// Copies each window of an image, with 0 for padding.
+struct Im2colProblem {
+  InputTensor image = {};     ///< [..., image].
+  OutputTensor columns = {};  ///< [..., positions, taps]; both groups have the window's rank.
+  Window window = {};
+};
+
+/// The reverse: each element of the image is the sum of the entries that lie on it.
+struct Col2imProblem {
+  InputTensor columns = {};
+  OutputTensor image = {};
+  Window window = {};
+};
+
+/// y[j] = the sum of the x[i] whose index is j. An index outside y is skipped. All have rank 1.
+struct ScatterAddProblem {
+  InputTensor x = {};
+  InputTensor indices = {};  ///< i32.
+  OutputTensor y = {};
+  /// A promise that no index repeats. Without it, a launch needs its workspace.
+  bool unique_indices = false;
+};
+
+}  // namespace ck

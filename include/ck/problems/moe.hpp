@@ -1,0 +1,43 @@
+// Routing for a mixture of experts.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "ck/tensor.hpp"
+
+namespace ck {
+
+/// Groups the (token, slot) pairs by expert, in order, and pads each group to whole units. A pair
+/// whose expert is out of range is skipped. Weights are f32, and all else but `moe_buf` is i32.
+struct MoeSortingProblem {
+  InputTensor topk_ids = {};  ///< [tokens, topk], with tokens below 2^24 and topk below 256.
+  InputTensor weights = {};   ///< The same.
+  int experts = 0;
+  int unit_size = 1;
+
+  /// At least `moe_sorting_capacity` entries each. An id is token + (slot << 24); padding is
+  /// tokens + (topk << 24), with the weight 0. Entries past the total are not written.
+  OutputTensor token_ids = {};
+  OutputTensor sorted_weights = {};
+  /// The expert of each unit: at least the capacity over `unit_size`, rounded up.
+  OutputTensor expert_ids = {};
+  /// The entries written and, if its length is 2, the count of tokens.
+  OutputTensor total = {};
+
+  /// Packed, of any type and rank. It is zeroed.
+  std::optional<OutputTensor> moe_buf = {};
+  /// [experts]. Those marked 0 are dropped, and the others are numbered consecutively.
+  std::optional<InputTensor> expert_mask = {};
+  /// [1]. Replaces the count of tokens, to which it is clamped.
+  std::optional<InputTensor> local_tokens = {};
+  /// If false, ids are bare token numbers.
+  bool pack_slots = true;
+};
+
+constexpr std::int64_t moe_sorting_capacity(std::int64_t tokens, std::int64_t topk,
+                                            std::int64_t experts, std::int64_t unit_size) {
+  return tokens * topk + experts * (unit_size - 1);
+}
+
+}  // namespace ck

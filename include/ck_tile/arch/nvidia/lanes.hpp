@@ -1,0 +1,13 @@
+// Exchanges between lanes on NVIDIA GPUs. ck_tile/arch/amd/lanes.hpp describes each name.
+#pragma once
+
+#include "ck_tile/arch/nvidia/wave.hpp"
+
+namespace ck_tile::arch {
+
+CK_TILE_DEVICE uint32_t shuffle(uint32_t value, int lane) { return __shfl_sync(~0U, value, lane); }
+CK_TILE_DEVICE uint64_t ballot(bool vote) { return __ballot_sync(~0U, vote); }
+CK_TILE_DEVICE int count_lanes(uint64_t mask) { return __popc(static_cast<uint32_t>(mask)); }
+CK_TILE_DEVICE uint32_t max_of_32_lanes(uint32_t value) { return __reduce_max_sync(~0U, value); }
+
+}  // namespace ck_tile::arch

@@ -1,0 +1,48 @@
+// A permutation that changes the contiguous dimension. Each thread turns a square whose sides are
+// one piece long in its registers, so it needs no shared memory and no barrier.
+#pragma once
+
+#include "ck_tile/ops/map/transpose_args.hpp"
+#include "ck_tile/ops/sweep/access.hpp"
+
+namespace ck_tile {
+
+/// A tile is `Across` squares along x's contiguous dimension, and `Down` along y's.
+template <class T, int Across, int Down>
+struct Transpose {
+  using Args = TransposeArgs;
+  using Shared = NoSharedMemory;
+  static constexpr int kThreads = Across * Down;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
+    using Access = Packed<T>;
+    constexpr int kSide = Access::kSize;
+    // 32 neighbours read runs of 64 bytes, and write runs of 128.
+    constexpr int kNear = 4;
+    const int thread = arch::thread_id();
+    const int across = (thread / (kNear * Down) * kNear + thread % kNear) * kSide;
+    const int down = thread / kNear % Down * kSide;
+    const auto tile = Site<Access, Space::kTypedMapRank>::of(args, arch::block_id());
+    arch::await_earlier_kernels();
+    if (tile.coordinate(Args::x_run_coordinate) + across >= args.x_run_length ||
+        tile.coordinate(Args::y_run_coordinate) + down >= args.y_run_length) {
+      return;
+    }
+
+    const auto rows = generate<kSide>([&](int i) {
+      return tile.fetch(Args::x, across * sizeof(T) + (down + i) * args.views[Args::x].step);
+    });
+    const auto square = bit_cast<Array<Array<T, kSide>, kSide>>(rows);
+    const Real factor = args.settings.elementwise.first_factor;
+    char* const y = tile.address(Args::y) + down * sizeof(T);
+    CK_TILE_UNROLL
+    for (int i = 0; i < kSide; ++i) {
+      auto column = bit_cast<Chunk>(generate<kSide>([&](int j) { return square[j][i]; }));
+      if (factor.narrow != 1)
+        column = Access::pack(args.views[Args::y], Access::unpack(column) * factor);
+      *reinterpret_cast<Chunk*>(y + (across + i) * args.views[Args::y].step) = column;
+    }
+  }
+};
+
+}  // namespace ck_tile

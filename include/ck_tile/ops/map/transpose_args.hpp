@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ck_tile/ops/sweep/args.hpp"
+
+namespace ck_tile {
+
+/// x is contiguous along one dimension and y along another. The space has a piece for each tile of
+/// those two, and each view's step leads along the dimension in which it is not contiguous.
+struct TransposeArgs : SweepArgs {
+  enum Slot { x, y, x_run_coordinate, y_run_coordinate };
+
+  /// In elements, as the coordinates are.
+  int x_run_length;
+  int y_run_length;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,174 @@
+// Layer, RMS, group and batch norm, forward and backward.
+#pragma once
+
+#include "ck_tile/ops/rows/quantize.hpp"
+
+namespace ck_tile {
+
+template <class T>
+struct Statistics {
+  /// The mean is pivot + excess, which one `T` may not hold precisely enough.
+  T pivot = 0;
+  T excess = 0;
+  T variance = 0;
+  T inv_std = 0;
+
+  CK_TILE_DEVICE T mean() const { return pivot + excess; }
+  CK_TILE_DEVICE T normalize(T x) const { return (x - pivot) * inv_std - excess * inv_std; }
+};
+
+template <class T, int N, int Rows>
+CK_TILE_DEVICE Array<T, N> normalize(const Array<T, N>& x, const Array<Statistics<T>, Rows>& rows) {
+  return zip([](T value, Statistics<T> row) { return row.normalize(value); }, x, rows);
+}
+
+/// Of the first input. Unless `centred`, the mean is taken to be 0.
+template <class Row>
+CK_TILE_DEVICE auto statistics_of(Row& row, bool centred, Real epsilon) {
+  using Acc = typename Row::Acc;
+  const auto inverse_length = row.args.plan.inverse_length.template as<Acc>();
+  const auto x = [](const auto& piece) { return piece.inputs[0]; };
+  typename Row::template Each<Moments<Acc>> moments{};
+  if (!centred) {
+    const auto squares =
+        row.template reduce<Sum<Acc>>([&](const auto& piece) { return x(piece) * x(piece); });
+    moments = zip([](Sum<Acc> sum) { return Moments<Acc>{.squares = sum.value}; }, squares);
+  } else if constexpr (Row::kResident) {
+    // A second pass is cheap here, and plain sums merge faster.
+    const Acc pivot = row.template reduce<Sum<Acc>>(x)[0].value * inverse_length;
+    const auto sums = row.template reduce<TwoSums<Acc>>([&](const auto& piece) {
+      return zip([&](Acc v) { return TwoSums<Acc>{v - pivot, (v - pivot) * (v - pivot)}; },
+                 x(piece));
+    });
+    moments[0] = {.pivot = pivot, .sum = sums[0].first, .squares = sums[0].second};
+  } else {
+    moments = row.template reduce<Moments<Acc>>(x);
+  }
+  return zip(
+      [&](Moments<Acc> m) {
+        const Acc excess = m.sum * inverse_length;
+        const Acc variance = arch::max_or_nan(m.squares * inverse_length - excess * excess, Acc{0});
+        return Statistics<Acc>{m.pivot, excess, variance,
+                               arch::rsqrt(variance + epsilon.as<Acc>())};
+      },
+      moments);
+}
+
+/// `Q` is the quantised type, or void.
+template <class Q>
+struct Norm {
+  static constexpr int kInputs = 1;
+  static constexpr bool kAddsResidual = true;
+  using Slot = NormSettings::Slot;
+
+  template <class Row>
+  CK_TILE_DEVICE static void run(Row& row) {
+    using Acc = typename Row::Acc;
+    using Access = typename Row::Access;
+    using Values = typename Access::Values;
+    const NormSettings& settings = row.args.settings.norm;
+    const auto statistics =
+        statistics_of(row, settings.kind == NormKind::standard, settings.epsilon);
+    if (row.reports()) report(row, statistics);
+
+    const auto result = [&](const auto& piece) {
+      Values y = normalize(piece.inputs[0], statistics);
+      if (settings.kind == NormKind::rms_t5) {
+        y = Access::unpack(Access::pack(row.args.views[Slot::x], y));
+      }
+      if (row.has(Slot::gamma)) y = y * piece.load(Slot::gamma);
+      if (row.has(Slot::beta)) y = y + piece.load(Slot::beta);
+      if (!settings.swishes) return y;
+      return y * zip([](Acc v) { return sigmoid(v); }, y * settings.swish_beta);
+    };
+    const auto store = [&](const auto& piece, const Values& y) {
+      if (row.has(Slot::sum)) piece.store(Slot::sum, piece.inputs[0]);
+      if (row.has(Slot::y)) piece.store(Slot::y, y);
+    };
+
+    if constexpr (is_same_v<Q, void>) {
+      row.for_each([&](const auto& piece) { store(piece, result(piece)); });
+    } else {
+      const auto smoothed = [&](const auto& piece, const Values& y) {
+        return row.has(Slot::smooth) ? y * piece.load(Slot::smooth) : y;
+      };
+      const bool quantizes = !is_same_v<Q, AnyType> || row.has(Slot::q);
+      typename Row::template Each<float> scales{};
+      if (quantizes) {
+        scales = Quantizer<Q, Row>::dynamic_scales(
+            row, Slot::scale, settings.largest_q,
+            [&](const auto& piece) { return smoothed(piece, result(piece)); });
+      }
+      const Quantizer<Q, Row> quantizer(scales);
+      row.for_each([&](const auto& piece) {
+        const Values y = result(piece);
+        if (quantizes) quantizer.store(piece, Slot::q, smoothed(piece, y));
+        store(piece, y);
+      });
+    }
+  }
+
+ private:
+  template <class Row, class Acc, int Rows>
+  CK_TILE_DEVICE static void report(const Row& row, const Array<Statistics<Acc>, Rows>& rows) {
+    const auto mean = zip([](Statistics<Acc> s) { return s.mean(); }, rows);
+    row.store(Slot::mean, mean);
+    row.store(Slot::inv_std, zip([](Statistics<Acc> s) { return s.inv_std; }, rows));
+    if (!row.has(Slot::running_mean)) return;
+    const auto momentum = row.args.settings.norm.momentum.template as<Acc>();
+    const auto blend = [&](Acc old, Acc now) { return (1 - momentum) * old + momentum * now; };
+    const auto variance = zip([](Statistics<Acc> s) { return s.variance; }, rows);
+    row.store(Slot::running_mean, zip(blend, row.load(Slot::old_mean), mean));
+    row.store(Slot::running_variance, zip(blend, row.load(Slot::old_variance), variance));
+  }
+};
+
+struct NormBackward {
+  static constexpr int kInputs = 2;
+  static constexpr bool kAddsResidual = false;
+
+  template <class Row>
+  CK_TILE_DEVICE static void run(Row& row) {
+    using Slot = NormBackwardSettings::Slot;
+    using Acc = typename Row::Acc;
+    using Values = typename Row::Access::Values;
+    const bool is_given = row.has(Slot::mean);
+    typename Row::template Each<Statistics<Acc>> own{};
+    if (!is_given) own = statistics_of(row, true, row.args.settings.norm_backward.epsilon);
+    const auto inv_std = [&](const auto& piece) {
+      if (is_given) return piece.load(Slot::inv_std);
+      return generate<Values::kSize>([&](int i) { return own[i % Row::kRows].inv_std; });
+    };
+    const auto normalized = [&](const auto& piece) {
+      if (is_given) return (piece.inputs[0] - piece.load(Slot::mean)) * inv_std(piece);
+      return normalize(piece.inputs[0], own);
+    };
+
+    // Where the sums are outputs, gamma is constant in a row, and can apply after them.
+    const bool gamma_is_late = row.has(Slot::dgamma) || row.has(Slot::dbeta);
+    const auto weighted = [&](const auto& piece, const Values& values, bool late) {
+      return row.has(Slot::gamma) && late == gamma_is_late ? values * piece.load(Slot::gamma)
+                                                           : values;
+    };
+    const auto sums = row.template reduce<TwoSums<Acc>>([&](const auto& piece) {
+      return zip([](Acc g, Acc n) { return TwoSums<Acc>{g, g * n}; },
+                 weighted(piece, piece.inputs[1], false), normalized(piece));
+    });
+    const auto plain = zip([](TwoSums<Acc> both) { return both.first; }, sums);
+    const auto slanted = zip([](TwoSums<Acc> both) { return both.second; }, sums);
+    if (row.reports()) {
+      row.store(Slot::dbeta, plain);
+      row.store(Slot::dgamma, slanted);
+    }
+    if (!row.has(Slot::dx)) return;
+
+    const Real inverse_length = row.args.plan.inverse_length;
+    row.for_each([&](const auto& piece) {
+      const Values rest = weighted(piece, piece.inputs[1], false) - plain * inverse_length -
+                          normalized(piece) * (slanted * inverse_length);
+      piece.store(Slot::dx, weighted(piece, rest, true) * inv_std(piece));
+    });
+  }
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,35 @@
+#include "ck_tile/ops/map/elementwise.hpp"
+#include "ck_tile/ops/map/scatter.hpp"
+#include "ck_tile/ops/map/transpose.hpp"
+#include "instances/sweep/table.hpp"
+
+namespace ck::sweep {
+namespace {
+
+template <int Across, int Down, Tier Least>
+void add_transposes(Kernels& kernels) {
+  for_each_type([&]<DataType Type>() {
+    if constexpr (kBuildsMap && is_wanted<Type>(Least)) {
+      using Kernel = ck_tile::Transpose<ck_tile::scalar_t<Type>, Across, Down>;
+      kernels.push_back({.operation = "elementwise",
+                         .engine = Engine::transpose,
+                         .image = kernel_image<Kernel>(),
+                         .type = Type,
+                         .pieces = Across});
+    }
+  });
+}
+
+}  // namespace
+
+void add_elementwise_kernels(Kernels& kernels) {
+  add_maps<ck_tile::Elementwise, 2>(kernels, "elementwise");
+  add_transposes<16, 16, Tier::core>(kernels);
+  add_transposes<8, 16, Tier::full>(kernels);
+  add_maps<ck_tile::Rope, 1>(kernels, "rope");
+  add_maps<ck_tile::Dropout, 2>(kernels, "dropout");
+  add_maps<ck_tile::Mask, 2>(kernels, "mask");
+  add_general_map<ck_tile::ScatterAdd>(kernels, "scatter_add");
+}
+
+}  // namespace ck::sweep

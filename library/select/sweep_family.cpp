@@ -1,0 +1,119 @@
+// Selection for the operations outside the GEMMs.
+#include <fmt/format.h>
+
+#include "select/automatic.hpp"
+#include "select/family.hpp"
+#include "sweep/catalogue.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck {
+namespace sweep {
+namespace {
+
+bool owns(const Problem& problem) { return !operation_of(problem).empty(); }
+
+void for_each_candidate(const Problem& problem, auto visit) {
+  const auto [operation, type, quantized] = list_key_of(problem);
+  for (const SweepInstance* instance : catalogue()) {
+    if (instance->is_listed_for(operation, type, quantized)) visit(instance);
+  }
+}
+
+std::vector<const Instance*> candidates(const Problem& problem) {
+  std::vector<const Instance*> found;
+  for_each_candidate(problem, [&](const SweepInstance* instance) { found.push_back(instance); });
+  return found;
+}
+
+void estimate(const Problem& problem, bool has_workspace, std::vector<Estimate>& out) {
+  for_each_candidate(problem, [&](const SweepInstance* instance) {
+    const Plan plan = instance->plan(problem, has_workspace);
+    if (plan.refusal.empty()) out.push_back({instance, plan.microseconds});
+  });
+}
+
+/// Writes fields as docs/profiler.md describes.
+struct FieldWriter {
+  std::vector<std::string> texts;
+
+  void add(std::string_view name, const std::string& value) {
+    texts.push_back(fmt::format("{}={}", name, value));
+  }
+  void write(std::string_view name, const InputTensor& tensor) {
+    std::string text =
+        fmt::format("{}:{}", ck::name_of(tensor.type), fmt::join(tensor.lengths, "x"));
+    const InputTensor packed = make_packed(tensor.data, tensor.type, tensor.lengths);
+    for (std::size_t d = 0; d < packed.strides.size(); ++d) {
+      if (tensor.lengths[d] <= 1 || tensor.strides[d] == packed.strides[d]) continue;
+      text += fmt::format(":{}", fmt::join(tensor.strides, ","));
+      break;
+    }
+    has_negative_stride = has_negative_stride || text.find('-') != std::string::npos;
+    add(name, text);
+  }
+  void write(std::string_view name, const OutputTensor& tensor) { write(name, as_input(tensor)); }
+  void write(std::string_view name, const std::vector<InputTensor>& tensors) {
+    for (const InputTensor& tensor : tensors) write(name, tensor);
+  }
+  void write(std::string_view name, const std::vector<int>& dims) {
+    if (!dims.empty()) add(name, fmt::format("{}", fmt::join(dims, ",")));
+  }
+  void write(std::string_view name, const Window& window) {
+    add(name,
+        fmt::format("{}:{}:{}:{}", fmt::join(window.lengths, "x"), fmt::join(window.strides, ","),
+                    fmt::join(window.dilations, ","), fmt::join(window.left_pads, ",")));
+  }
+  /// Real values do not change a speed, but whether an addend is read or a swish applied does.
+  void write(std::string_view name, double value) {
+    if (name == "swish_beta" || (name == "beta" && value != 0)) add(name, "1");
+  }
+  void write(std::string_view name, std::integral auto value) { add(name, std::to_string(value)); }
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  void write(std::string_view name, Enum value) {
+    add(name, std::string(enumerator_name(value)));
+  }
+  template <class Field>
+  void write(std::string_view name, const std::optional<Field>& field) {
+    if (field) write(name, *field);
+  }
+
+  bool has_negative_stride = false;
+};
+
+template <class Alternative>
+FieldWriter written(const Alternative& problem) {
+  FieldWriter writer;
+  for_each_field(problem,
+                 [&](std::string_view name, const auto& field) { writer.write(name, field); });
+  return writer;
+}
+
+Description describe(const Problem& problem) {
+  FieldWriter given;
+  FieldWriter defaults;
+  with_fields(problem, [&]<class Alternative>(const Alternative& alternative) {
+    given = written(alternative);
+    defaults = written(Alternative{});
+  });
+  std::erase_if(given.texts, [&](const std::string& text) {
+    return std::ranges::count(defaults.texts, text) > 0;
+  });
+  return {fmt::format("{} --fields {}", operation_of(problem), fmt::join(given.texts, "/")),
+          !given.has_negative_stride};
+}
+
+void add_automatic_instances(std::vector<const AutomaticInstance*>& out) {
+  for (const SweepInstance* instance : catalogue()) {
+    if (!instance->traits().general) continue;
+    out.push_back(new AutomaticInstance(instance->operation() + "_auto", *instance));
+  }
+}
+
+}  // namespace
+}  // namespace sweep
+
+constexpr Family kSweepFamily{sweep::owns, sweep::candidates, sweep::estimate, sweep::describe,
+                              sweep::add_automatic_instances};
+
+}  // namespace ck

@@ -1,0 +1,137 @@
+#include "sweep/catalogue.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <memory>
+
+#include "select/automatic.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck {
+namespace sweep {
+namespace {
+
+constexpr std::size_t kAlignment = ck_tile::kChunkBytes;
+
+std::string name_of(const Kernel& kernel) {
+  if (kernel.general) return fmt::format("{}_general", kernel.operation);
+  if (kernel.engine == Engine::topk_in_registers) {
+    return fmt::format("{}_resident_32x{}", kernel.operation, kernel.pieces);
+  }
+  if (!kernel.type) return fmt::format("{}_strided", kernel.operation);
+  std::string name = fmt::format("{}_{}", kernel.operation, ck::name_of(*kernel.type));
+  if (kernel.quantized) name += fmt::format("_to_{}", ck::name_of(*kernel.quantized));
+  const int threads = kernel.image.threads;
+  if (kernel.engine == Engine::transpose) {
+    const int size = kernel.piece_size();
+    return fmt::format("{}_transpose_{}x{}", name, threads / kernel.pieces * size,
+                       kernel.pieces * size);
+  }
+  if (kernel.unaligned) name += "_unaligned";
+  constexpr std::array kWalks{"_resident", "_along", "_across"};
+  if (kernel.engine == Engine::rows) name += kWalks.at(static_cast<int>(kernel.walk));
+  return fmt::format("{}_{}x{}", name, threads, kernel.pieces);
+}
+
+/// The fastest of the kernels that need no alignment.
+Plan plan_for_any_address(const Problem& problem, std::size_t workspace_bytes) {
+  const auto [operation, type, quantized] = list_key_of(problem);
+  Plan best{.microseconds = HUGE_VAL};
+  for (const SweepInstance* instance : catalogue()) {
+    if (instance->kernel().is_packed() || !instance->is_listed_for(operation, type, quantized))
+      continue;
+    Plan plan = instance->plan(problem, true);
+    if (plan.workspace_bytes > workspace_bytes) plan = instance->plan(problem, false);
+    if (plan.refusal.empty() && plan.microseconds < best.microseconds) best = std::move(plan);
+  }
+  return best;
+}
+
+}  // namespace
+
+SweepInstance::SweepInstance(const Kernel& kernel)
+    : Instance(name_of(kernel), kernel.operation, build_info().targets,
+               {.general = kernel.general}),
+      kernel_(kernel) {}
+
+bool SweepInstance::is_listed_for(std::string_view operation, DataType type,
+                                  std::optional<DataType> quantized) const {
+  return operation == kernel_.operation &&
+         (!kernel_.type || (kernel_.type == type && kernel_.quantized == quantized));
+}
+
+Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
+  switch (kernel_.engine) {
+    case Engine::rows:
+      return plan_rows(problem, kernel_, has_workspace);
+    case Engine::map:
+      return plan_map(problem, kernel_);
+    case Engine::transpose:
+      return plan_transpose(problem, kernel_);
+    case Engine::moe_sorting:
+      return plan_moe_sorting(std::get<MoeSortingProblem>(problem), kernel_, has_workspace);
+    default:
+      return plan_topk(std::get<TopkProblem>(problem), kernel_, has_workspace);
+  }
+}
+
+std::string SweepInstance::why_declined(const Problem& problem) const {
+  const ListKey key = list_key_of(problem);
+  if (key.operation != operation()) return fmt::format("it computes {}", operation());
+  if (kernel_.type && kernel_.quantized != key.quantized) {
+    return kernel_.quantized ? fmt::format("it quantises to {}", ck::name_of(*kernel_.quantized))
+                             : "it does not quantise";
+  }
+  return plan(problem, true).refusal;
+}
+
+std::size_t SweepInstance::scratch_bytes(const Problem& problem) const {
+  const std::size_t bytes = plan(problem, true).workspace_bytes;
+  return bytes == 0 ? 0 : bytes + kAlignment;
+}
+
+void SweepInstance::enqueue(const Problem& problem, hipStream_t stream, void* workspace) const {
+  Plan chosen = plan(problem, true);
+  const std::size_t bytes = workspace == nullptr ? 0 : chosen.workspace_bytes;
+  if (!chosen.aligned) {
+    chosen = plan_for_any_address(problem, bytes);
+  } else if (chosen.workspace_bytes > bytes) {
+    chosen = plan(problem, false);
+  }
+  std::size_t room = bytes + kAlignment;
+  chosen.enqueue(stream, bytes == 0
+                             ? nullptr
+                             : static_cast<char*>(std::align(kAlignment, bytes, workspace, room)));
+}
+
+const std::vector<const SweepInstance*>& catalogue() {
+  static const auto& instances = *[] {
+    Kernels kernels;
+    for (const auto add : {add_norm_kernels, add_quantizing_norm_kernels, add_norm_backward_kernels,
+                           add_softmax_kernels, add_reduce_kernels, add_quantize_kernels,
+                           add_routing_kernels, add_elementwise_kernels, add_window_kernels}) {
+      add(kernels);
+    }
+    auto* made = new std::vector<const SweepInstance*>;
+    for (const Kernel& kernel : kernels) made->push_back(new SweepInstance(kernel));
+    return made;
+  }();
+  return instances;
+}
+
+}  // namespace sweep
+
+std::vector<const Instance*> instances_for(std::string_view operation, DataType type,
+                                           std::optional<DataType> quantized) {
+  std::vector<const Instance*> list;
+  for (const sweep::SweepInstance* instance : sweep::catalogue()) {
+    if (!instance->is_listed_for(operation, type, quantized)) continue;
+    if (list.empty()) list.push_back(automatic_instance(*instance));
+    list.push_back(instance);
+  }
+  return list;
+}
+
+}  // namespace ck

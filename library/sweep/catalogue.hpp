@@ -1,0 +1,35 @@
+// The instances outside the GEMMs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ck/instance.hpp"
+#include "sweep/plan.hpp"
+
+namespace ck::sweep {
+
+class SweepInstance final : public Instance {
+ public:
+  explicit SweepInstance(const Kernel& kernel);
+
+  const Kernel& kernel() const { return kernel_; }
+  bool is_listed_for(std::string_view operation, DataType type,
+                     std::optional<DataType> quantized) const;
+  /// For a valid problem of its operation.
+  Plan plan(const Problem& problem, bool has_workspace) const;
+
+ private:
+  std::string why_declined(const Problem& problem) const override;
+  std::size_t scratch_bytes(const Problem& problem) const override;
+  void enqueue(const Problem& problem, hipStream_t stream, void* workspace) const override;
+
+  Kernel kernel_;
+};
+
+/// Each operation's general instance comes before its others.
+const std::vector<const SweepInstance*>& catalogue();
+
+}  // namespace ck::sweep

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "sweep/sweep.hpp"
+
+namespace ck::sweep {
+namespace {
+
+using ck_tile::Real;
+using ck_tile::WindowSettings;
+using Sweeps = std::vector<Sweep>;
+using enum Use;
+
+Sweep into(const OutputTensor& y, int slot, const char* name = "y") {
+  Sweep sweep(y.lengths);
+  sweep.set(slot, result, name, y);
+  sweep.lead = slot;
+  return sweep;
+}
+
+Sweeps sweeps_of(const ElementwiseProblem& p, int /*packed_size*/) {
+  using S = ck_tile::ElementwiseSettings;
+  Sweep sweep = into(p.y, S::y);
+  sweep.slots[S::y].may_narrow = true;
+  sweep.set(S::first, streamed, "the first input", p.inputs[0]);
+  for (int i = 1; i < std::ssize(p.inputs); ++i) sweep.set(i, operand, "an input", p.inputs[i]);
+  sweep.settings.elementwise = {p.op, Real::of(p.alpha), Real::of(p.beta), Real::of(p.epsilon)};
+  return {sweep};
+}
+
+Sweeps sweeps_of(const RopeProblem& p, int packed_size) {
+  using S = ck_tile::RopeSettings;
+  const int last = static_cast<int>(p.y.lengths.size()) - 1;
+  const int64_t pairs = p.cos.lengths[last];
+  const auto halves = [&](int64_t length, int64_t first, int64_t second) {
+    Sweep sweep = into(p.y, S::y_first);
+    sweep.lengths[last] = length;
+    sweep.set(S::y_second, result, "y", p.y);
+    sweep.set(S::x_first, streamed, "x", p.x);
+    sweep.set(S::x_second, streamed, "x", p.x);
+    for (const int index : {S::x_first, S::x_second, S::y_first, S::y_second}) {
+      Slot& slot = sweep.slots[index];
+      const int64_t start =
+          (index == S::x_first || index == S::y_first ? first : second) * slot.strides[last];
+      slot.hidden_strides = start;
+      if (slot.data != nullptr)
+        slot.data = static_cast<const char*>(slot.data) + start * size_of(slot.type);
+    }
+    sweep.settings.rope = {p.interleaved};
+    return sweep;
+  };
+
+  // Interleaved halves alternate in runs of one piece, or else of one element.
+  const int64_t run = packed_size > 0 && pairs % packed_size == 0 ? packed_size : 1;
+  Sweep turn = halves(p.interleaved ? pairs / run : pairs, 0, p.interleaved ? run : pairs);
+  turn.set(S::cos, operand, "cos", p.cos);
+  turn.set(S::sin, operand, "sin", p.sin);
+  if (p.interleaved) {
+    turn.lengths[turn.rank++] = run;
+    for (int index = 0; index <= S::y_second; ++index) {
+      Dims& strides = turn.slots[index].strides;
+      strides[last + 1] = strides[last];
+      strides[last] *= index == S::cos || index == S::sin ? run : 2 * run;
+    }
+    // A packed piece must hold neighbouring features, so it may run along no other dimension.
+    if (packed_size > 0)
+      std::fill_n(turn.set_coordinate(S::y_second + 1, place).strides.begin(), last + 1, 1);
+  }
+  // The halves of an odd rest share a feature.
+  const int64_t rest = p.y.lengths[last] - 2 * pairs;
+  if (rest == 0) return {turn};
+  return {turn, halves(rest - rest / 2, 2 * pairs, 2 * pairs + rest / 2)};
+}
+
+Sweeps sweeps_of(const DropoutProblem& p, int /*packed_size*/) {
+  using S = ck_tile::DropoutSettings;
+  Sweep sweep = into(p.y, S::y);
+  sweep.set(S::x, streamed, "x", p.x);
+  sweep.set(S::random, operand, "random", p.random).has_own_type = true;
+  sweep.settings.dropout = {static_cast<int>(255 * (1 - p.probability)),
+                            Real::of(1 / (1 - p.probability))};
+  return {sweep};
+}
+
+Sweeps sweeps_of(const MaskProblem& p, int /*packed_size*/) {
+  using S = ck_tile::MaskSettings;
+  Sweep sweep = into(p.y, S::y);
+  sweep.set(S::x, streamed, "x", p.x);
+  Dims& diagonal = sweep.set_coordinate(S::diagonal_coordinate).strides;
+  diagonal[sweep.rank - 2] = -1;
+  diagonal[sweep.rank - 1] = 1;
+  const int64_t rows = sweep.lengths[sweep.rank - 2];
+  const int64_t columns = sweep.lengths[sweep.rank - 1];
+  const int64_t offset = p.bottom_right ? columns - rows : 0;
+  sweep.settings.mask = {p.left < 0 ? -rows : std::max(offset - p.left, -rows),
+                         p.right < 0 ? columns : std::min(offset + p.right, columns)};
+  return {sweep};
+}
+
+/// A sweep over the result's first `rank` dimensions, which end with the spatial ones.
+class WindowSweep {
+ public:
+  WindowSweep(const Window& window, const InputTensor& source, const OutputTensor& target, int rank,
+              bool backward)
+      : sweep({target.lengths.begin(), target.lengths.begin() + rank}),
+        spatial_(static_cast<int>(window.lengths.size())),
+        leading_(rank - spatial_) {
+    sweep.lead = WindowSettings::result;
+    sweep.set(WindowSettings::result, result, "the output", target);
+    sweep.set(WindowSettings::source, streamed, "the input", source, leading_);
+    double taps = 1;
+    for (WindowSettings::Axis& axis : sweep.settings.window.axes) {
+      axis = {1, 0, 0, 1, 0, 0, 0, ck_tile::Divisor::of(1)};
+    }
+    for (int d = 0; d < spatial_; ++d) {
+      const int slot = WindowSettings::place_coordinates + WindowSettings::kRank - spatial_ + d;
+      sweep.set_coordinate(slot, place).strides[leading_ + d] = backward ? 1 : window.strides[d];
+      axis(d) = {static_cast<int>(window.lengths[d]),
+                 static_cast<int>(window.dilations[d]),
+                 static_cast<int>(window.left_pads[d]),
+                 static_cast<int>(source.lengths[leading_ + d]),
+                 hide(WindowSettings::source, source, leading_ + d),
+                 0,
+                 0,
+                 ck_tile::Divisor::of(window.strides[d])};
+      taps *= static_cast<double>(window.lengths[d]);
+    }
+    sweep.settings.window.divisor = Real::of(taps);
+  }
+
+  void add_taps(int slot, const InputTensor& columns) {
+    for (int d = 0; d < spatial_; ++d) axis(d).tap_stride = hide(slot, columns, sweep.rank + d);
+  }
+
+  void write_indices(const OutputTensor& indices, const InputTensor& image) {
+    sweep.set(WindowSettings::indices, result, "indices", indices).has_own_type = true;
+    add_offsets(image, leading_);
+    for (int d = 0; d < spatial_; ++d)
+      axis(d).index_stride = axis(d).source_stride / size_of(image.type);
+  }
+
+  void read_indices(const InputTensor& indices, const InputTensor& image) {
+    sweep.set(WindowSettings::indices, operand, "indices", indices, leading_).has_own_type = true;
+    add_offsets(image, sweep.rank);
+    for (int d = 0; d < spatial_; ++d) {
+      axis(d).index_stride = hide(WindowSettings::indices, indices, leading_ + d);
+    }
+  }
+
+  Sweep sweep;
+
+ private:
+  WindowSettings::Axis& axis(int d) {
+    return sweep.settings.window.axes[WindowSettings::kRank - spatial_ + d];
+  }
+
+  /// The stride in bytes of a dimension that the kernel walks by itself.
+  int64_t hide(int slot, const InputTensor& tensor, int dim) {
+    const int64_t stride = tensor.lengths[dim] <= 1 ? 0 : tensor.strides[dim];
+    sweep.slots[slot].hidden_strides |= stride;
+    return stride * size_of(tensor.type);
+  }
+
+  void add_offsets(const InputTensor& image, int dims) {
+    const Dims strides =
+        sweep.set(WindowSettings::offset_coordinate, coordinate, "", image, dims).strides;
+    sweep.set_coordinate(WindowSettings::offset_coordinate).strides = strides;
+  }
+
+  int spatial_;
+  int leading_;
+};
+
+int rank_of(const auto& tensor) { return static_cast<int>(tensor.lengths.size()); }
+
+Sweeps sweeps_of(const PoolProblem& p, int /*packed_size*/) {
+  WindowSweep windows(p.window, p.x, p.y, rank_of(p.y), false);
+  windows.sweep.settings.window.averages = p.op == PoolOp::average;
+  if (p.indices) windows.write_indices(*p.indices, p.x);
+  return {windows.sweep};
+}
+
+Sweeps sweeps_of(const PoolBackwardProblem& p, int /*packed_size*/) {
+  WindowSweep windows(p.window, p.dy, p.dx, rank_of(p.dx), true);
+  windows.sweep.settings.window.averages = p.op == PoolOp::average;
+  if (p.indices) windows.read_indices(*p.indices, as_input(p.dx));
+  return {windows.sweep};
+}
+
+Sweeps sweeps_of(const Im2colProblem& p, int /*packed_size*/) {
+  WindowSweep windows(p.window, p.image, p.columns, rank_of(p.image), false);
+  windows.add_taps(WindowSettings::result, as_input(p.columns));
+  return {windows.sweep};
+}
+
+Sweeps sweeps_of(const Col2imProblem& p, int /*packed_size*/) {
+  WindowSweep windows(p.window, p.columns, p.image, rank_of(p.image), true);
+  windows.add_taps(WindowSettings::source, p.columns);
+  return {windows.sweep};
+}
+
+/// The plan fills in where the lists lie.
+Sweeps sweeps_of(const ScatterAddProblem& p, int /*packed_size*/) {
+  using S = ck_tile::ScatterSettings;
+  const auto stage = [&](S::Stage stage) {
+    const bool walks_x = stage == S::Stage::store || stage == S::Stage::link;
+    Sweep sweep(walks_x ? p.x.lengths : p.y.lengths);
+    sweep.set(S::x, operand, "x", p.x, walks_x ? 1 : 0);
+    sweep.set(S::indices, operand, "indices", p.indices, walks_x ? 1 : 0);
+    sweep.set(S::y, result, "y", p.y, walks_x ? 0 : 1);
+    sweep.set_coordinate(S::place_coordinate).strides[0] = 1;
+    const InputTensor& other = walks_x ? as_input(p.y) : p.x;
+    sweep.settings.scatter = {stage, nullptr, nullptr, p.y.lengths[0],
+                              other.lengths[0] <= 1 ? 0 : other.strides[0] * size_of(other.type)};
+    return sweep;
+  };
+  if (p.unique_indices) return {stage(S::Stage::zero), stage(S::Stage::store)};
+  return {stage(S::Stage::clear_lists), stage(S::Stage::link), stage(S::Stage::sum_lists)};
+}
+
+Sweeps sweeps_of(const auto& /*other*/, int /*packed_size*/) {
+  throw std::logic_error("not a problem of the map engine");
+}
+
+}  // namespace
+
+std::vector<Sweep> map_sweeps(const Problem& problem, int packed_size) {
+  return std::visit([&](const auto& alternative) { return sweeps_of(alternative, packed_size); },
+                    problem);
+}
+
+}  // namespace ck::sweep

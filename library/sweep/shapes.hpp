@@ -1,0 +1,19 @@
+// What makes a problem outside the GEMMs invalid, beyond what makes any tensor so.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "ck/problem.hpp"
+
+namespace ck::sweep {
+
+inline constexpr int kMaxTensorRank = 16;
+
+std::string why_not_plain(std::string_view name, DataType type, Packing packing, std::size_t rank);
+
+/// How the fields of a problem, whose tensors are each valid, disagree. Nothing for a GEMM.
+std::string why_inconsistent(const Problem& problem);
+
+}  // namespace ck::sweep

@@ -1,0 +1,69 @@
+// The references of each problem, and what they share.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "ck_tile/host/reference/common.hpp"
+#include "profiler/reference/reference.hpp"
+
+namespace ck::profiler {
+
+using Values = ck_tile::HostTensor<double>;
+using Lengths = std::vector<std::int64_t>;
+using Index = std::vector<std::size_t>;
+
+/// The tensor, broadcast to `lengths`.
+InputTensor broadcast(InputTensor tensor, const Lengths& lengths);
+/// Its elements, packed, with the lengths `shape`.
+Values values_of(const InputTensor& tensor, const Index& shape);
+inline Values values_of(const InputTensor& tensor) {
+  return values_of(tensor, {tensor.lengths.begin(), tensor.lengths.end()});
+}
+
+/// The relative error allowed after a few steps and a sum of `terms`, in the arithmetic of a kernel
+/// for that type.
+inline double slack_of(DataType type, std::size_t terms = 0) {
+  return (type == DataType::f64 ? 0x1p-52 : 0x1p-24) * (32 + std::sqrt(static_cast<double>(terms)));
+}
+
+/// A GPU's fast functions flush what is smaller than this.
+inline constexpr double kSmallestF32 = 0x1p-126;
+
+inline Expected near(double value, double tolerance) {
+  return {value, std::isfinite(value) && std::isfinite(tolerance) ? tolerance : 0};
+}
+
+/// `answer(i)` for each i below `count`, in parallel.
+template <class Answer>
+std::vector<Expected> tabulate(std::size_t count, Answer answer) {
+  std::vector<Expected> answers(count);
+  ck_tile::detail::for_each_index({count}, [&](const Index& i) { answers[i[0]] = answer(i[0]); });
+  return answers;
+}
+
+template <class T>
+std::vector<Expected> exactly(const ck_tile::HostTensor<T>& values) {
+  return tabulate(values.mData.size(), [&](std::size_t i) { return near(values.mData[i], 0); });
+}
+
+Answers answers_to(const NormProblem& p);
+Answers answers_to(const NormBackwardProblem& p);
+Answers answers_to(const SoftmaxProblem& p);
+Answers answers_to(const ReduceProblem& p);
+Answers answers_to(const TopkProblem& p);
+Answers answers_to(const QuantizeProblem& p);
+Answers answers_to(const ElementwiseProblem& p);
+Answers answers_to(const RopeProblem& p);
+Answers answers_to(const DropoutProblem& p);
+Answers answers_to(const MaskProblem& p);
+Answers answers_to(const ScatterAddProblem& p);
+Answers answers_to(const MoeSortingProblem& p);
+Answers answers_to(const PoolProblem& p);
+Answers answers_to(const PoolBackwardProblem& p);
+Answers answers_to(const Im2colProblem& p);
+Answers answers_to(const Col2imProblem& p);
+
+}  // namespace ck::profiler

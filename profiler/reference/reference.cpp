@@ -1,0 +1,27 @@
+#include "profiler/reference/common.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck::profiler {
+
+InputTensor broadcast(InputTensor tensor, const Lengths& lengths) {
+  for (std::size_t d = 0; d < lengths.size(); ++d) {
+    if (tensor.lengths[d] == 1) tensor.strides[d] = 0;
+  }
+  tensor.lengths = lengths;
+  return tensor;
+}
+
+Values values_of(const InputTensor& tensor, const Index& shape) {
+  Values values(Index{0});
+  values.mDesc = ck_tile::HostTensorDescriptor(shape);
+  values.mData = download(tensor);
+  return values;
+}
+
+Answers reference_of(const Problem& problem) {
+  Answers answers;
+  sweep::with_fields(problem, [&](const auto& alternative) { answers = answers_to(alternative); });
+  return answers;
+}
+
+}  // namespace ck::profiler

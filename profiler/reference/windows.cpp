@@ -1,0 +1,134 @@
+// Pools and their gradients, im2col and col2im.
+#include "profiler/reference/windows.hpp"
+
+#include <algorithm>
+
+#include "profiler/reference/common.hpp"
+
+namespace ck::profiler {
+namespace {
+
+using std::size_t;
+
+/// Sums `term(position, tap, place)` on each place of the image.
+template <class Term>
+std::vector<Expected> scatter(const Windows& windows, DataType type, Term term) {
+  std::vector<Expected> image(windows.images * windows.places, {0, 0});
+  const double slack = slack_of(type, windows.taps);
+  ck_tile::detail::in_parallel(windows.images, image.size(), [&](size_t number) {
+    for (size_t position = number * windows.positions; position < (number + 1) * windows.positions;
+         ++position) {
+      for (size_t tap = 0; tap < windows.taps; ++tap) {
+        const std::optional<size_t> place = windows.place_of(position, tap);
+        if (!place) continue;
+        const double value = term(position, tap, *place);
+        image[*place] =
+            near(image[*place].value + value, image[*place].tolerance + slack * std::abs(value));
+      }
+    }
+  });
+  return image;
+}
+
+}  // namespace
+
+Windows::Windows(const Window& window, const InputTensor& image, const Lengths& windowed)
+    : window_(window),
+      image_(image),
+      windowed_(windowed),
+      first_(image.lengths.size() - window.lengths.size()) {
+  for (size_t d = 0; d < first_; ++d) images *= image.lengths[d];
+  for (size_t d = 0; d < window.lengths.size(); ++d) {
+    places *= image.lengths[first_ + d];
+    positions *= windowed[first_ + d];
+    taps *= window.lengths[d];
+  }
+}
+
+std::optional<size_t> Windows::place_of(size_t position, size_t tap) const {
+  size_t place = 0;
+  size_t step = 1;
+  for (size_t d = window_.lengths.size(); d-- > 0;) {
+    const std::int64_t length = image_.lengths[first_ + d];
+    const auto along =
+        static_cast<std::int64_t>(position % windowed_[first_ + d] * window_.strides[d] +
+                                  tap % window_.lengths[d] * window_.dilations[d]) -
+        window_.left_pads[d];
+    if (along < 0 || along >= length) return {};
+    place += along * step;
+    step *= length;
+    position /= windowed_[first_ + d];
+    tap /= window_.lengths[d];
+  }
+  return position * places + place;
+}
+
+double Windows::offset_of(size_t place) const {
+  size_t offset = 0;
+  for (size_t d = image_.lengths.size(); d-- > 0;) {
+    offset += place % image_.lengths[d] * image_.strides[d];
+    place /= image_.lengths[d];
+  }
+  return static_cast<double>(offset);
+}
+
+Answers answers_to(const PoolProblem& p) {
+  const Windows windows(p.window, p.x, p.y.lengths);
+  const std::vector<double> x = download(p.x);
+  const auto average = [&](size_t position) {
+    Expected sum{0, 0};
+    for (size_t tap = 0; tap < windows.taps; ++tap) {
+      const std::optional<size_t> place = windows.place_of(position, tap);
+      if (place) sum = {sum.value + x[*place], sum.tolerance + std::abs(x[*place])};
+    }
+    const auto taps = static_cast<double>(windows.taps);
+    return near(sum.value / taps, sum.tolerance / taps * slack_of(p.x.type, windows.taps));
+  };
+  const size_t count = windows.images * windows.positions;
+  if (p.op == PoolOp::average) return {{"y", tabulate(count, average)}};
+
+  std::vector<Expected> indices(count, {-1, 0});
+  Answers answers;
+  answers["y"] = tabulate(count, [&](size_t position) {
+    std::optional<size_t> best;
+    for (size_t tap = 0; tap < windows.taps && !(best && std::isnan(x[*best])); ++tap) {
+      const std::optional<size_t> place = windows.place_of(position, tap);
+      if (place && (!best || x[*place] > x[*best] || std::isnan(x[*place]))) best = place;
+    }
+    if (best) indices[position].value = windows.offset_of(*best);
+    return near(best ? x[*best] : -HUGE_VAL, 0);
+  });
+  answers["indices"] = std::move(indices);
+  return answers;
+}
+
+Answers answers_to(const PoolBackwardProblem& p) {
+  const Windows windows(p.window, as_input(p.dx), p.dy.lengths);
+  const std::vector<double> dy = download(p.dy);
+  const std::vector<double> indices = p.indices ? download(*p.indices) : std::vector<double>{};
+  return {{"dx", scatter(windows, p.dy.type, [&](size_t position, size_t /*tap*/, size_t place) {
+             if (p.op == PoolOp::average) return dy[position] / static_cast<double>(windows.taps);
+             return indices[position] == windows.offset_of(place) ? dy[position] : 0;
+           })}};
+}
+
+Answers answers_to(const Im2colProblem& p) {
+  const Windows windows(p.window, p.image, p.columns.lengths);
+  const std::vector<double> image = download(p.image);
+  return {{"columns", tabulate(windows.images * windows.positions * windows.taps, [&](size_t i) {
+             const std::optional<size_t> place =
+                 windows.place_of(i / windows.taps, i % windows.taps);
+             return near(place ? image[*place] : 0, 0);
+           })}};
+}
+
+Answers answers_to(const Col2imProblem& p) {
+  const Windows windows(p.window, as_input(p.image), p.columns.lengths);
+  const std::vector<double> columns = download(p.columns);
+  return {{"image",
+           scatter(windows, p.columns.type, [&](size_t position, size_t tap, size_t /*place*/) {
+             return columns[position * windows.taps + tap];
+           })}};
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ck/problem.hpp"
+
+namespace ck::profiler {
+
+/// Where the taps of a window fall. Places and positions are numbered through all images, with the
+/// last dimension fastest.
+class Windows {
+ public:
+  /// `windowed` has the image's leading lengths, and then the positions.
+  Windows(const Window& window, const InputTensor& image,
+          const std::vector<std::int64_t>& windowed);
+
+  /// Nothing for padding.
+  std::optional<std::size_t> place_of(std::size_t position, std::size_t tap) const;
+  /// In elements, from the start of the first image.
+  double offset_of(std::size_t place) const;
+
+  std::size_t images = 1;
+  /// Of one image.
+  std::size_t places = 1;
+  std::size_t positions = 1;
+  std::size_t taps = 1;
+
+ private:
+  Window window_;
+  InputTensor image_;
+  std::vector<std::int64_t> windowed_;
+  /// The first spatial dimension.
+  std::size_t first_;
+};
+
+}  // namespace ck::profiler

@@ -1,0 +1,251 @@
+#include "profiler/sweep/parameters.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "profiler/storage.hpp"
+#include "profiler/sweep/fields.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck::profiler {
+namespace {
+
+constexpr Parameter kFields{"", "--fields",
+                            "Set the problem's fields by name, as in x=f16:4x100/reduce_dims=1"};
+
+std::string describe_codes(const TypeCodes& codes) {
+  std::vector<std::string> choices;
+  for (const auto& [code, type] : codes)
+    choices.push_back(fmt::format("{} ({})", code, name_of(type)));
+  return fmt::format("{}", fmt::join(choices, ", "));
+}
+
+DataType read_first_type(const Arguments& arguments, const TypeCodes& codes) {
+  if (!arguments.is_positional() || codes.empty())
+    return read_type(arguments, kType, DataType::f16);
+  for (const auto& [code, type] : codes) {
+    if (arguments.text(kType) == std::to_string(code)) return type;
+  }
+  arguments.reject(kType, "expected " + describe_codes(codes));
+}
+
+Problem read_problem(const Recipe& recipe, const Arguments& arguments) {
+  const bool is_alone = std::ranges::count_if(recipe.operation.flags, [&](const Parameter* flag) {
+                          return arguments.has(*flag);
+                        }) == 1;
+  Problem problem = recipe.blank && arguments.has(kFields) && is_alone
+                        ? *recipe.blank
+                        : recipe.read(arguments, read_first_type(arguments, recipe.type_codes));
+  try {
+    if (arguments.has(kFields)) assign_fields(arguments.text(kFields), problem);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("{}: {}", kFields.flag, error.what()));
+  }
+  return problem;
+}
+
+/// Judges by the strides alone, so it counts some interleavings that are in fact apart.
+bool may_overlap(const OutputTensor& tensor) {
+  std::multimap<std::int64_t, std::int64_t> lengths_by_stride;
+  for (std::size_t d = 0; d < tensor.lengths.size(); ++d)
+    lengths_by_stride.emplace(tensor.strides[d], tensor.lengths[d]);
+  std::int64_t reach = 0;
+  for (const auto& [stride, length] : lengths_by_stride) {
+    if (length > 1 && stride <= reach && element_count(tensor) > 0) return true;
+    if (length > 1) reach += (length - 1) * stride;
+  }
+  return false;
+}
+
+std::unique_ptr<Workload> read_workload(const Recipe& recipe, const Arguments& arguments) {
+  const Problem problem = read_problem(recipe, arguments);
+  const Operation& operation = recipe.operation;
+  const std::string given = arguments.describe_given(operation.flags);
+  const auto reject = [&](const std::string& why) {
+    throw std::invalid_argument(fmt::format("{}: {}", given, why));
+  };
+  if (const std::string why = why_invalid(problem); !why.empty()) reject(why);
+
+  const Summary usual = [](const std::string& instance, const Speed& speed) {
+    return fmt::format("best perf = {}, {}", bandwidth_text(speed), instance);
+  };
+  std::unique_ptr<Workload> workload =
+      make_sweep_workload(problem, recipe.summary ? recipe.summary(problem) : usual);
+  if (workload->instances.empty())
+    reject(fmt::format("this build has no instance of {}", sweep::operation_of(problem)));
+  for (const auto& [name, role, shape] : workload->operands) {
+    if (std::ranges::any_of(shape.strides, [](std::int64_t stride) { return stride < 0; }))
+      reject(name + " has a negative stride");
+    if (role == Role::output && may_overlap(shape))
+      reject("the elements of " + name + " would overlap");
+  }
+  workload->size_arguments = given;
+  workload->flop = recipe.flop_per_element * element_count(workload->operands[0].shape);
+  workload->shows_tflops = recipe.flop_per_element > 0;
+  return workload;
+}
+
+/// N and the spatial dimensions, then any others, then C.
+Shape channels_last(DataType type, const Lengths& lengths) {
+  std::vector<int> order(lengths.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return {type, lengths, order};
+}
+
+}  // namespace
+
+std::vector<Operation> operations_of(const std::vector<Recipe>& recipes) {
+  std::vector<Operation> operations;
+  for (Recipe recipe : recipes) {
+    Operation& operation = recipe.operation;
+    operation.flags = Parameters{&kType} + operation.flags;
+    if (recipe.blank) operation.flags.push_back(&kFields);
+    if (!recipe.type_codes.empty()) {
+      operation.notes +=
+          fmt::format("{}Positional type codes: {}", operation.notes.empty() ? "" : "\n",
+                      describe_codes(recipe.type_codes));
+    }
+    operation.warm_ups = 5;
+    operation.repeats = 50;
+    operations.emplace_back(operation).make_workload = [recipe](const Arguments& arguments) {
+      return read_workload(recipe, arguments);
+    };
+  }
+  return operations;
+}
+
+std::vector<std::string> names_in(std::string_view list) {
+  std::vector<std::string> names;
+  while (!list.empty()) names.emplace_back(sweep::take_name(list));
+  return names;
+}
+
+Shape::Shape(DataType type, const Lengths& lengths, const std::vector<int>& order)
+    : Shape(type, lengths) {
+  Lengths stored;
+  for (const int dim : order) stored.push_back(lengths[dim]);
+  const Shape packed(type, stored);
+  for (std::size_t i = 0; i < order.size(); ++i) strides[order[i]] = packed.strides[i];
+}
+
+Lengths read_lengths(const Arguments& arguments, std::size_t least, std::size_t most) {
+  Lengths lengths = arguments.integers(kLength, {0, std::int64_t{1} << 56});
+  if (lengths.size() >= least && lengths.size() <= most) return lengths;
+  arguments.reject(kLength, least == most ? fmt::format("expected {} lengths", least)
+                                          : fmt::format("expected {} to {} lengths", least, most));
+}
+
+std::vector<int> read_dims(const Arguments& arguments, const Parameter& parameter,
+                           std::size_t rank) {
+  const int last = static_cast<int>(rank) - 1;
+  if (!arguments.has(parameter)) return {last};
+  const Lengths dims = arguments.integers(parameter, {0, last});
+  for (const std::int64_t dim : dims) {
+    if (std::ranges::count(dims, dim) > 1)
+      arguments.reject(parameter, fmt::format("it names {} twice", dim));
+  }
+  return {dims.begin(), dims.end()};
+}
+
+Lengths without(Lengths lengths, const std::vector<int>& dims) {
+  for (const int dim : dims) lengths[dim] = 1;
+  return lengths;
+}
+
+Lengths only(const Lengths& lengths, const std::vector<int>& dims) {
+  Lengths kept(lengths.size(), 1);
+  for (const int dim : dims) kept[dim] = lengths[dim];
+  return kept;
+}
+
+NormProblem make_norm(DataType type, const Lengths& lengths, const std::vector<int>& dims,
+                      const std::vector<int>& gamma_dims) {
+  const Shape x(type, lengths);
+  const Shape gamma(type, only(lengths, gamma_dims));
+  return {.x = x.in(), .reduce_dims = dims, .gamma = gamma.in(), .beta = gamma.in(), .y = x};
+}
+
+NormBackwardProblem make_norm_backward(DataType type, const Lengths& lengths,
+                                       const std::vector<int>& dims,
+                                       const std::vector<int>& gamma_dims) {
+  const Shape x(type, lengths);
+  const Shape saved(statistics_type(type), without(lengths, dims));
+  return {.x = x.in(),
+          .dy = x.in(),
+          .reduce_dims = dims,
+          .gamma = Shape(type, only(lengths, gamma_dims)).in(),
+          .mean = saved.in(),
+          .inv_std = saved.in(),
+          .dx = x};
+}
+
+Images::Images(std::int64_t batch, std::int64_t channels, const std::vector<Lengths>& sizes)
+    : window{sizes[0], sizes[2], sizes[3], sizes[4]}, image{batch, channels}, windowed(image) {
+  for (std::size_t d = 0; d < window.lengths.size(); ++d) {
+    const std::int64_t padded = sizes[1][d] + sizes[4][d] + sizes[5][d];
+    const std::int64_t reach = (window.lengths[d] - 1) * window.dilations[d] + 1;
+    if (std::min({window.lengths[d], window.strides[d], window.dilations[d]}) < 1 ||
+        reach > padded) {
+      throw std::invalid_argument(
+          "a window must fit the padded image, and have a positive length, stride and dilation");
+    }
+    image.push_back(sizes[1][d]);
+    windowed.push_back((padded - reach) / window.strides[d] + 1);
+  }
+}
+
+Images Images::read(const Arguments& arguments, std::size_t rank) {
+  Lengths lengths{2, 32};
+  lengths.resize(2 + rank, 30);
+  if (rank == 0 || arguments.has(kLength))
+    lengths = read_lengths(arguments, rank == 0 ? 3 : rank + 2, rank == 0 ? 5 : rank + 2);
+  rank = lengths.size() - 2;
+  const auto list = [&](const Parameter& parameter, std::int64_t fallback) {
+    Lengths values =
+        arguments.has(parameter) ? arguments.integers(parameter, {0}) : Lengths{fallback};
+    if (values.size() == 1) values.assign(rank, std::int64_t{values[0]});
+    if (values.size() != rank)
+      arguments.reject(parameter, fmt::format("expected {} entries, or one for all", rank));
+    return values;
+  };
+  return {lengths[0],
+          lengths[1],
+          {list(kWindow, 2), Lengths(lengths.begin() + 2, lengths.end()), list(kWindowStride, 2),
+           list(kDilation, 1), list(kLeftPad, 1), list(kRightPad, 1)}};
+}
+
+PoolProblem Images::pool(DataType type, PoolOp op, bool has_indices) const {
+  PoolProblem problem{op, channels_last(type, image).in(), channels_last(type, windowed), window};
+  if (has_indices && op == PoolOp::max) problem.indices = channels_last(DataType::i32, windowed);
+  return problem;
+}
+
+PoolBackwardProblem Images::pool_backward(DataType type, PoolOp op) const {
+  PoolBackwardProblem problem{op, channels_last(type, windowed).in(), channels_last(type, image),
+                              window};
+  if (op == PoolOp::max) problem.indices = channels_last(DataType::i32, windowed).in();
+  return problem;
+}
+
+Im2colProblem Images::im2col(DataType type) const {
+  Lengths columns = windowed;
+  columns.insert(columns.end(), window.lengths.begin(), window.lengths.end());
+  return {channels_last(type, image).in(), channels_last(type, columns), window};
+}
+
+Col2imProblem reversed(const Im2colProblem& problem) {
+  const InputTensor& image = problem.image;
+  return {as_input(problem.columns),
+          {nullptr, image.type, image.lengths, image.strides},
+          problem.window};
+}
+
+PoolOp read_pool_op(const Arguments& arguments) {
+  return static_cast<PoolOp>(arguments.choice(kPoolOp, names_in(sweep::names_of(PoolOp{})), 0));
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,113 @@
+// The arguments that operations outside the GEMMs share, and how they become problems.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string_view>
+
+#include "profiler/sweep/workload.hpp"
+#include "profiler/types.hpp"
+
+namespace ck::profiler {
+
+using Lengths = std::vector<std::int64_t>;
+
+constexpr Parameter list_parameter(const char* position, const char* flag, const char* help) {
+  return {.position = position, .flag = flag, .help = help, .is_list = true};
+}
+
+inline constexpr Parameter kLength =
+    list_parameter("LENGTHS", "--length", "The lengths of the first input, such as 64,4096");
+inline constexpr Parameter kReduce =
+    list_parameter("", "--reduce", "The dimensions of a row (default: the last)");
+inline constexpr Parameter kWindow =
+    list_parameter("", "--wsize", "The window's lengths (default 2)");
+inline constexpr Parameter kWindowStride =
+    list_parameter("", "--wstride", "Its strides (default 2)");
+inline constexpr Parameter kDilation =
+    list_parameter("", "--wdilation", "Its dilations (default 1)");
+inline constexpr Parameter kLeftPad = list_parameter("", "--pad1", "The left pads (default 1)");
+inline constexpr Parameter kRightPad = list_parameter("", "--pad2", "The right pads (default 1)");
+inline constexpr Parameter kIndices{"returnIndex", "--indices",
+                                    "Return the winners' indices: on or off (default)"};
+inline constexpr Parameter kPoolOp{"op", "--function", "max (default) or average"};
+
+inline Parameters window_flags() {
+  return {&kLength, &kWindow, &kWindowStride, &kDilation, &kLeftPad, &kRightPad};
+}
+
+/// What CK's positional codes stand for.
+using TypeCodes = std::map<int, DataType>;
+
+/// An operation that runs one problem.
+struct Recipe {
+  Operation operation;
+  std::function<Problem(const Arguments&, DataType)> read;
+  TypeCodes type_codes = {};
+  /// The problem that `--fields` starts from if it is alone. Without one, there is no such flag.
+  std::optional<Problem> blank = {};
+  /// By default, "best perf = ...".
+  std::function<Summary(const Problem&)> summary = {};
+  /// If not 0, `Perf:` lines count so many operations for each element of the first input.
+  double flop_per_element = 0;
+};
+
+std::vector<Operation> operations_of(const std::vector<Recipe>& recipes);
+
+/// Splits a list such as "x, y".
+std::vector<std::string> names_in(std::string_view list);
+
+/// A packed tensor without data, which converts to either kind.
+struct Shape : OutputTensor {
+  Shape(DataType type, const Lengths& lengths)
+      : OutputTensor(make_packed<void>(nullptr, type, lengths)) {}
+  /// `order` lists the dimensions from the slowest in memory to the fastest.
+  Shape(DataType type, const Lengths& lengths, const std::vector<int>& order);
+
+  InputTensor in() const { return as_input(*this); }
+};
+
+/// From `least` to `most` of them.
+Lengths read_lengths(const Arguments& arguments, std::size_t least = 1, std::size_t most = 16);
+/// Distinct dimensions of a tensor of that rank; by default, the last.
+std::vector<int> read_dims(const Arguments& arguments, const Parameter& parameter,
+                           std::size_t rank);
+/// The lengths, but 1 along `dims`.
+Lengths without(Lengths lengths, const std::vector<int>& dims);
+/// The lengths along `dims`, and else 1.
+Lengths only(const Lengths& lengths, const std::vector<int>& dims);
+/// Statistics are f32, or f64 for f64.
+inline DataType statistics_type(DataType type) {
+  return type == DataType::f64 ? type : DataType::f32;
+}
+
+/// A standard norm whose gamma and beta run along `gamma_dims`.
+NormProblem make_norm(DataType type, const Lengths& lengths, const std::vector<int>& dims,
+                      const std::vector<int>& gamma_dims);
+/// For dx, from saved statistics.
+NormBackwardProblem make_norm_backward(DataType type, const Lengths& lengths,
+                                       const std::vector<int>& dims,
+                                       const std::vector<int>& gamma_dims);
+
+/// Channels-last images of [N, C, ...], and the windows over them.
+struct Images {
+  Window window;
+  Lengths image;
+  /// N, C and the positions.
+  Lengths windowed;
+
+  /// `sizes` holds the windows, images, strides, dilations, left pads and right pads.
+  Images(std::int64_t batch, std::int64_t channels, const std::vector<Lengths>& sizes);
+  /// From `window_flags`. With a `rank` of 0, there may be 1 to 3 spatial dimensions.
+  static Images read(const Arguments& arguments, std::size_t rank = 0);
+
+  PoolProblem pool(DataType type, PoolOp op, bool has_indices) const;
+  PoolBackwardProblem pool_backward(DataType type, PoolOp op) const;
+  Im2colProblem im2col(DataType type) const;
+};
+
+Col2imProblem reversed(const Im2colProblem& problem);
+
+PoolOp read_pool_op(const Arguments& arguments);
+
+}  // namespace ck::profiler

@@ -1,0 +1,86 @@
+#include "profiler/sweep/workload.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "profiler/peers/ceiling.hpp"
+#include "profiler/reference/reference.hpp"
+#include "profiler/storage.hpp"
+#include "profiler/sweep/inputs.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck::profiler {
+namespace {
+
+void for_each_tensor(auto& problem, auto visit) {
+  sweep::with_fields(problem,
+                     [&](auto& alternative) { sweep::for_each_tensor(alternative, visit); });
+}
+
+class SweepWorkload : public Workload {
+ public:
+  SweepWorkload(Problem shapes, Summary summary)
+      : shapes_(std::move(shapes)), summary_(std::move(summary)) {
+    for_each_tensor(
+        shapes_, [&]<class Pointee>(std::string_view field, const BasicTensor<Pointee>& tensor) {
+          const std::string name =
+              field == "inputs" ? "input" + std::to_string(operands.size()) : std::string(field);
+          operands.push_back({name,
+                              std::is_const_v<Pointee> ? Role::input : Role::output,
+                              {nullptr, tensor.type, tensor.lengths, tensor.strides}});
+          reference_bytes =
+              std::max(reference_bytes, element_count(operands.back().shape) * sizeof(double));
+        });
+    const auto [operation, type, quantized] = sweep::list_key_of(shapes_);
+    instances = instances_for(operation, type, quantized);
+    variants = {{}};
+    shows_tflops = false;
+    overflow = Overflow::saturates;
+    own_peers = [this](const PeerRequest& request) {
+      return streaming_ceiling(element_bytes(*this, Role::input),
+                               element_bytes(*this, Role::output), request);
+    };
+  }
+
+  void prepare(const Tensors& tensors) const override {
+    make_inputs_plausible(problem(tensors, 0));
+  }
+
+  Problem problem(const Tensors& tensors, std::size_t /*variant*/) const override {
+    Problem problem = shapes_;
+    auto next = tensors.begin();
+    for_each_tensor(problem,
+                    [&](std::string_view /*field*/, auto& tensor) { tensor.data = next++->data; });
+    return problem;
+  }
+
+  Problem problem_for_peer(const Tensors& tensors) const override { return problem(tensors, 0); }
+
+  void reference(const Tensors& tensors, const std::vector<Expected*>& expected) const override {
+    const Answers answers = reference_of(problem(tensors, 0));
+    auto next = expected.begin();
+    for (const Operand& operand : operands) {
+      if (operand.role != Role::output) continue;
+      const std::vector<Expected>& answer = answers.at(operand.name);
+      HIP_CHECK_ERROR(hipMemcpy(*next++, answer.data(), answer.size() * sizeof(Expected),
+                                hipMemcpyHostToDevice));
+    }
+  }
+
+  std::string summary(const std::string& instance, std::size_t /*variant*/,
+                      const Speed& speed) const override {
+    return summary_(instance, speed);
+  }
+
+ private:
+  Problem shapes_;
+  Summary summary_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_sweep_workload(const Problem& shapes, const Summary& summary) {
+  return std::make_unique<SweepWorkload>(shapes, summary);
+}
+
+}  // namespace ck::profiler

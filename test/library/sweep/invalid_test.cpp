@@ -1,0 +1,40 @@
+#include "library/sweep/sweep_case.hpp"
+
+namespace ck::test {
+namespace {
+
+void expect_refused(const Problem& blank, const std::string& fields, const char* cause) {
+  const Problem problem = problem_of(blank, fields);
+  for (const Instance* instance : all_instances()) {
+    ASSERT_THAT(instance->why_unsupported(problem), testing::HasSubstr(cause)) << fields;
+    ASSERT_EQ(instance->workspace_bytes(problem), 0);
+  }
+}
+
+TEST(InvalidSweep, IsRefusedWithItsCause) {
+  const std::string norm = "x=f16:4x8/reduce_dims=1/y=f16:4x8/";
+  expect_refused(NormProblem{}, norm + "gamma=f16:8",
+                 "gamma is [8], and must broadcast to [4 x 8]");
+  expect_refused(NormProblem{}, norm + "reduce_dims=2", "no dimension 2");
+  expect_refused(NormProblem{}, norm + "reduce_dims=1,1", "reduced twice");
+  expect_refused(NormProblem{}, norm + "epsilon=-1", "epsilon is -1");
+  expect_refused(NormProblem{}, norm + "q=i8:4x8", "q and scale come together");
+  expect_refused(NormProblem{}, norm + "x=f16:-4x8", "negative size");
+  expect_refused(NormProblem{}, norm + "x=f16:4000000000x4000000000", "overflows");
+  expect_refused(SoftmaxProblem{}, norm + "beta=1", "there is no addend");
+  expect_refused(ReduceProblem{}, "x=f16:4x8/reduce_dims=1/y=f16:4x1/indices=i32:4x1",
+                 "has no indices");
+  expect_refused(TopkProblem{}, "x=f16:4/values=f16:5/indices=i32:5",
+                 "k is 5, and a row has only 4");
+  expect_refused(ElementwiseProblem{}, "op=add/inputs=f16:4/y=f16:4", "add takes 2 inputs, not 1");
+  expect_refused(RopeProblem{}, "x=f16:4/cos=f16:3/sin=f16:3/y=f16:4", "cos has 3 pairs");
+  expect_refused(DropoutProblem{}, "x=f16:4/random=i8:4/y=f16:4/probability=1", "below 1");
+  expect_refused(PoolProblem{}, "x=f16:1x4/y=f16:1x2/window=2:0:1:0", "must be positive");
+  expect_refused(MoeSortingProblem{}, "topk_ids=i32:16777216x1", "below 2^24 and 256");
+  expect_refused(MoeSortingProblem{},
+                 "topk_ids=i32:4x2/weights=f32:4x2/experts=3/unit_size=4/token_ids=i32:16",
+                 "a vector of at least 17");
+}
+
+}  // namespace
+}  // namespace ck::test

@@ -1,0 +1,127 @@
+#include "library/sweep/sweep_case.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "profiler/reference/reference.hpp"
+#include "profiler/sweep/fields.hpp"
+#include "profiler/sweep/inputs.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck::test {
+namespace {
+
+using profiler::Distribution;
+using std::int64_t;
+
+constexpr int64_t kGuard = 256;
+
+std::vector<char> bytes_of(const ck_tile::DeviceMem& memory) {
+  std::vector<char> bytes(memory.GetBufferSize());
+  memory.FromDevice(bytes.data());
+  return bytes;
+}
+
+}  // namespace
+
+Problem problem_of(Problem blank, const std::string& fields) {
+  profiler::assign_fields(fields, blank);
+  return blank;
+}
+
+std::vector<const Instance*> takers_of(const Problem& problem) {
+  EXPECT_EQ(why_invalid(problem), "");
+  const auto [operation, type, quantized] = sweep::list_key_of(problem);
+  std::vector<const Instance*> takers = instances_for(operation, type, quantized);
+  std::erase_if(takers, [&](const Instance* instance) {
+    return !instance->why_unsupported(problem).empty();
+  });
+  EXPECT_GE(takers.size(), 2) << "the automatic and the general instance take every problem";
+  return takers;
+}
+
+SweepCase::SweepCase(Problem shapes, int misalignment, Distribution distribution)
+    : problem(std::move(shapes)) {
+  const auto allocate = [&]<class Pointee>(std::string_view field, BasicTensor<Pointee>& tensor) {
+    int64_t below = 0;
+    int64_t above = 0;
+    for (std::size_t d = 0; d < tensor.lengths.size(); ++d) {
+      const int64_t reach = std::max<int64_t>(0, tensor.lengths[d] - 1) * tensor.strides[d];
+      (reach < 0 ? below : above) += std::abs(reach);
+    }
+    const int64_t first = ck_tile::round_up(below, kGuard) + kGuard + misalignment;
+    const int64_t count = first + above + kGuard;
+    Buffer& buffer = buffers_.emplace_back(field, !std::is_const_v<Pointee>);
+    buffer.memory.Realloc(count * size_of(tensor.type));
+    buffer.whole = make_packed(buffer.memory.GetDeviceBuffer(), tensor.type, {count});
+    buffer.tensor = {static_cast<char*>(buffer.whole.data) + first * size_of(tensor.type),
+                     tensor.type, tensor.lengths, tensor.strides};
+    tensor.data = buffer.tensor.data;
+    fill(buffer.whole, Distribution::poison);
+    if (!buffer.is_output) fill(buffer.tensor, distribution, buffers_.size());
+  };
+  sweep::with_fields(problem,
+                     [&](auto& alternative) { sweep::for_each_tensor(alternative, allocate); });
+  profiler::make_inputs_plausible(problem);
+}
+
+const SweepCase::Buffer& SweepCase::find(std::string_view field) const {
+  return buffers_.at(std::ranges::find(buffers_, field, &Buffer::field) - buffers_.begin());
+}
+
+std::vector<double> SweepCase::get(std::string_view field) const {
+  return profiler::download(find(field).tensor);
+}
+
+void SweepCase::set(std::string_view field, const std::vector<double>& values) const {
+  std::vector<double> all = get(field);
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = values.at(i % values.size());
+  profiler::upload(all, as_input(find(field).tensor));
+}
+
+void SweepCase::poison_outputs() const {
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.is_output) fill(buffer.tensor, Distribution::poison);
+  }
+}
+
+std::vector<std::vector<char>> SweepCase::snapshot() const {
+  poison_outputs();
+  std::vector<std::vector<char>> all;
+  all.reserve(buffers_.size());
+  for (const Buffer& buffer : buffers_) all.push_back(bytes_of(buffer.memory));
+  return all;
+}
+
+void SweepCase::run(const Instance& instance, bool has_workspace) const {
+  constexpr int kOffset = kGuard + 1;
+  const std::size_t bytes = has_workspace ? instance.workspace_bytes(problem) : 0;
+  const ck_tile::DeviceMem workspace(bytes + 2 * std::size_t{kOffset});
+  HIP_CHECK_ERROR(hipMemset(workspace.GetDeviceBuffer(), -1, workspace.GetBufferSize()));
+  poison_outputs();
+  instance.launch(problem, nullptr,
+                  bytes == 0 ? nullptr : static_cast<char*>(workspace.GetDeviceBuffer()) + kOffset);
+  std::vector<char> guards = bytes_of(workspace);
+  guards.erase(guards.begin() + kOffset, guards.end() - kOffset);
+  EXPECT_THAT(guards, testing::Each(static_cast<char>(-1))) << "around the workspace";
+}
+
+std::string SweepCase::why_wrong(const Instance& instance, bool has_workspace) const {
+  const profiler::Answers answers = profiler::reference_of(problem);
+  const auto before = snapshot();
+  run(instance, has_workspace);
+  for (const Buffer& buffer : buffers_) {
+    if (!buffer.is_output) continue;
+    const std::vector<profiler::Expected>& answer = answers.at(buffer.field);
+    const ck_tile::DeviceMem expected(answer.size() * sizeof(profiler::Expected));
+    expected.ToDevice(answer.data());
+    const std::string why = profiler::why_wrong(
+        buffer.tensor, static_cast<const profiler::Expected*>(expected.GetDeviceBuffer()),
+        profiler::Overflow::saturates);
+    if (!why.empty()) return "in " + std::string(buffer.field) + ", " + why;
+  }
+  return snapshot() == before ? "" : "it wrote outside its outputs";
+}
+
+}  // namespace ck::test
