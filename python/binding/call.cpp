@@ -72,18 +72,23 @@ Result Call::output(DataType type, const std::vector<std::int64_t>& lengths) {
   return framework_->empty(first_, type, lengths);
 }
 
-Result Call::output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths) {
+OutputTensor Call::output(nb::handle array, const char* name) {
   OutputTensor tensor = view(array, name);
-  if (tensor.lengths != lengths) {
-    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and the result has ",
-                      shape_text(lengths));
-  }
   if (may_overlap_itself(tensor)) raise_value_error("the elements of ", name, " may overlap");
   for (const Input& input : inputs_) {
     if (may_overlap(tensor, input.tensor)) raise_value_error(name, " may overlap ", input.name);
   }
   framework_->prepare_write(array, name);
   output_type_ = tensor.type;
+  return tensor;
+}
+
+Result Call::output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths) {
+  OutputTensor tensor = output(array, name);
+  if (tensor.lengths != lengths) {
+    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and the result has ",
+                      shape_text(lengths));
+  }
   return {nb::borrow(array), std::move(tensor)};
 }
 

@@ -28,7 +28,9 @@ class Call {
   /// A new array of this type and these lengths.
   Result output(DataType type, const std::vector<std::int64_t>& lengths);
 
-  /// The caller's array, of any type, which must have these lengths and overlap no input so far.
+  /// The caller's array, of any type, which must overlap no input so far.
+  OutputTensor output(nb::handle array, const char* name);
+  /// The same, with these lengths.
   Result output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths);
 
   /// Enqueues `problem` on the instance that `instance_name` names; given None, on the best one.

@@ -6,5 +6,6 @@
 namespace ck::python {
 
 void bind_gemm(nanobind::module_& module);
+void bind_sweeps(nanobind::module_& module);
 
 }  // namespace ck::python

@@ -22,4 +22,5 @@ NB_MODULE(_core, module) {
   });
   ck::python::bind_tuning(module);
   ck::python::bind_gemm(module);
+  ck::python::bind_sweeps(module);
 }

@@ -5,7 +5,10 @@ the framework's current stream. `ck_device_ops.torch` adds gradients and `torch.
 """
 
 from ._gemm import gemm, grouped_gemm
+from ._maps import permute, rope
 from ._registry import BuildInfo, build_info, instances
+from ._routing import moe_sorting, topk_softmax
+from ._rows import layer_norm, quantize_rows, rms_norm, softmax
 from ._tuning import Winner, set_tuning_file, tune
 
 __all__ = [
@@ -15,7 +18,15 @@ __all__ = [
     "gemm",
     "grouped_gemm",
     "instances",
+    "layer_norm",
+    "moe_sorting",
+    "permute",
+    "quantize_rows",
+    "rms_norm",
+    "rope",
     "set_tuning_file",
+    "softmax",
+    "topk_softmax",
     "tune",
 ]
 __version__ = build_info().version

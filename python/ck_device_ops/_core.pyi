@@ -12,3 +12,31 @@ def grouped_gemm(
     a_list: tuple[Any, ...], b_list: tuple[Any, ...], instance: str | None, /
 ) -> list[Any]: ...
 def product_dtype_name(a: str, b: str, /) -> str: ...
+def norm(
+    centred: bool,
+    x: _Array,
+    gamma: _Array | None,
+    beta: _Array | None,
+    eps: float,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def softmax(x: _Array, instance: str | None, /) -> _Array: ...
+def topk_softmax(logits: _Array, k: int, instance: str | None, /) -> tuple[_Array, _Array]: ...
+def quantize_rows(
+    x: _Array, smooth: _Array | None, dtype: str, instance: str | None, /
+) -> tuple[_Array, _Array]: ...
+def permute(x: _Array, dims: tuple[int, ...], instance: str | None, /) -> _Array: ...
+def rope(
+    x: _Array, cos: _Array, sin: _Array, interleaved: bool, instance: str | None, /
+) -> _Array: ...
+def moe_sorting(
+    topk_ids: _Array,
+    weights: _Array,
+    num_experts: int,
+    unit_size: int,
+    expert_mask: _Array | None,
+    moe_buf: _Array | None,
+    instance: str | None,
+    /,
+) -> tuple[_Array, _Array, _Array, _Array]: ...

@@ -10,9 +10,10 @@ from numpy.testing import assert_array_equal
 
 import ck_device_ops as ck
 from support import import_or_skip, small_integers
+from sweep_cases import SweepCases
 
 
-class ArrayCases:
+class ArrayCases(SweepCases):
     """A subclass defines `array(values, dtype)`, `values(array)` and `strided(array, ...)`."""
 
     def operand(self, *shape, dtype="float32"):

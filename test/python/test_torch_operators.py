@@ -5,7 +5,7 @@ import unittest
 
 import ck_device_ops as ck
 from support import small_integers
-from torch_support import tensor, torch
+from torch_support import DEVICE, tensor, torch
 
 ops = importlib.import_module("ck_device_ops.torch")
 
@@ -94,3 +94,63 @@ class OperatorTest(unittest.TestCase):
         ):
             with self.subTest(message), self.assertRaisesRegex(kind, message):
                 ops.gemm(a, b, **options)
+
+
+class SweepOperatorTest(unittest.TestCase):
+    @staticmethod
+    def calls(module, dtype):
+        """Functions with a gradient, and their inputs."""
+        x, gamma, beta, cos, sin = (
+            torch.randn(shape, dtype=dtype, device=DEVICE, requires_grad=True)
+            for shape in ((2, 3, 6), 6, 6, (3, 2), (3, 2))
+        )
+        return (
+            (lambda *inputs: module.layer_norm(*inputs), (x, gamma, beta)),
+            (lambda x: module.layer_norm(x, None, beta.detach(), eps=0.1), (x,)),
+            (lambda *inputs: module.rms_norm(*inputs), (x, gamma)),
+            (lambda x: module.softmax(x), (x,)),
+            (lambda x: module.permute(x, (2, 0, 1)), (x,)),
+            (lambda *inputs: module.rope(*inputs), (x, cos, sin)),
+            (lambda *inputs: module.rope(*inputs, interleaved=True), (x, cos, sin)),
+        )
+
+    def test_gradients_match_finite_differences(self):
+        for function, inputs in self.calls(ops, torch.float64):
+            self.assertTrue(torch.autograd.gradcheck(function, inputs, fast_mode=True))
+
+    def test_gradient_of_topk_softmax(self):
+        logits = torch.randn(5, 9, device=DEVICE, requires_grad=True)
+        results = ops.topk_softmax(logits, 3)[0], logits.softmax(-1).topk(3).values
+        torch.testing.assert_close(*(torch.autograd.grad(y.log().sum(), logits) for y in results))
+
+    def test_compile(self):
+        calls = self.calls(ck, torch.float32)
+
+        def everything():
+            x = calls[0][1][0].detach()[0]
+            weights, ids = ck.topk_softmax(x, 2)
+            others = *ck.quantize_rows(x), ck.moe_sorting(ids, weights, 6, 4)[3]
+            return [function(*inputs) for function, inputs in calls], others
+
+        results = compiled(everything)()
+        with torch.no_grad():
+            torch.testing.assert_close(results, everything())
+        sum(y.square().sum() for y in results[0]).backward()
+        self.assertTrue(all(x.grad.isfinite().all() for _, inputs in calls for x in inputs))
+
+    def test_shapes_without_memory(self):
+        x, ids, registered = leaf(8, 4).detach().T, leaf(4, 8).int(), torch.ops.ck_device_ops
+        for operator, arguments in (
+            (registered.layer_norm, (x, None, None, 1e-5)),
+            (registered.rms_norm, (x, x[0], 1e-5)),
+            (registered.softmax, (x,)),
+            (registered.topk_softmax, (x, 3)),
+            (registered.permute, (x, [1, 0])),
+            (registered.rope, (x, x[:, :2], x[:, :2], True)),
+            (registered.quantize_rows, (x, None, torch.int8)),
+            (registered.moe_sorting, (ids, x, 3, 4, None)),
+        ):
+            with self.subTest(operator=str(operator)):
+                tests = ("test_schema", "test_faketensor")
+                report = torch.library.opcheck(operator, (*arguments, None), test_utils=tests)
+                self.assertEqual(set(report.values()), {"SUCCESS"})

@@ -36,16 +36,17 @@ def main() -> int:
         import torch
     except ImportError:
         sys.exit("The comparison needs PyTorch.")
+    from . import _rows, _sweeps
     from ._measure import MismatchError, measure
-    from ._rows import ROWS, gemm_row
 
-    rows = [] if options.rows or options.shape else ROWS
+    known = _rows.ROWS + _sweeps.ROWS
+    rows = [] if options.rows or options.shape else known
     for glob in options.rows:
-        matched = [row for row in ROWS if fnmatch(row.section, glob) or fnmatch(row.name, glob)]
+        matched = [row for row in known if fnmatch(row.section, glob) or fnmatch(row.name, glob)]
         if not matched:
             parser.error(f"no section or row is like {glob!r}; --list names them")
         rows += [row for row in matched if row not in rows]
-    rows = [*rows, *(gemm_row("shapes", text) for text in options.shape)]
+    rows = [*rows, *(_rows.gemm_row("shapes", text) for text in options.shape)]
     if options.list:
         for row in rows:
             print(row.section, row.name, sep="\t")

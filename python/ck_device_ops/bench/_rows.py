@@ -1,4 +1,4 @@
-"""What is compared. Each family of operations adds its rows."""
+"""What a row is, and those of the GEMMs."""
 
 import itertools
 from collections.abc import Callable

@@ -1,8 +1,4 @@
-"""The package's functions as PyTorch custom operators, with gradients.
-
-Importing this module registers them in `torch.ops.ck_device_ops`, and lets `torch.compile` trace
-the functions of `ck_device_ops` as those of this module.
-"""
+"""The operators of the GEMMs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,10 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import _core, _gemm
-from ._frameworks import Framework
-
-__all__ = ["gemm", "grouped_gemm"]
+from .. import _core, _gemm
+from .._frameworks import Framework
+from ._checks import check_types
 
 
 def _new_product(a: Tensor, b: Tensor, *, instance: str | None = None) -> Tensor:
@@ -93,24 +88,15 @@ _grouped_gemm_op.register_fake(_new_products)
 _grouped_gemm_op.register_autograd(_grouped_gemm_backward, setup_context=_save_lists)
 
 
-def _check_types(instance: object, *arguments: object) -> None:
-    """The dispatcher would raise a RuntimeError."""
-    if instance is not None and not isinstance(instance, str):
-        raise TypeError(f"instance must be a str or None, not {type(instance).__name__}")
-    for argument in arguments:
-        if not isinstance(argument, Tensor):
-            raise TypeError(f"ck_device_ops.torch takes tensors, not {type(argument).__name__}")
-
-
 def gemm(a: Tensor, b: Tensor, *, out: Tensor | None = None, instance: str | None = None) -> Tensor:
     """`ck_device_ops.gemm`, with a gradient unless `out` is given.
 
     `instance` applies to the forward pass only.
     """
     if out is None:
-        _check_types(instance, a, b)
+        check_types(instance, a, b)
         return _gemm_op(a, b, instance=instance)
-    _check_types(instance, a, b, out)
+    check_types(instance, a, b, out)
     if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or out.requires_grad):
         raise ValueError("an argument requires a gradient, which gemm lacks when out is given")
     _gemm_out_op(a, b, out, instance=instance)
@@ -125,7 +111,7 @@ def grouped_gemm(
     `instance` applies to the forward pass only.
     """
     a_list, b_list = list(a_list), list(b_list)
-    _check_types(instance, *a_list, *b_list)
+    check_types(instance, *a_list, *b_list)
     if not a_list and not b_list:  # The dispatcher would find no device.
         return []
     return list(_grouped_gemm_op(a_list, b_list, instance=instance))

@@ -1,0 +1,49 @@
+"""Functions of the last dimension. Each takes any strides, and returns new, packed arrays.
+
+`instance` names a kernel, and the errors are those of `gemm`.
+"""
+
+from typing import Any
+
+from . import _core
+from ._frameworks import Framework
+from ._gemm import Array
+
+
+def layer_norm(
+    x: Array,
+    gamma: Array | None,
+    beta: Array | None,
+    *,
+    eps: float = 1e-5,
+    instance: str | None = None,
+) -> Array:
+    """Returns `(x - mean) / sqrt(variance + eps) * gamma + beta`, with the biased variance.
+
+    `gamma` and `beta` are vectors as long as a row, of any type, or None.
+    """
+    return _core.norm(True, x, gamma, beta, eps, instance)
+
+
+def rms_norm(
+    x: Array, gamma: Array | None, *, eps: float = 1e-5, instance: str | None = None
+) -> Array:
+    """Returns `x / sqrt(mean(x * x) + eps) * gamma`, rounded once."""
+    return _core.norm(False, x, gamma, None, eps, instance)
+
+
+def softmax(x: Array, *, instance: str | None = None) -> Array:
+    """Returns the softmax of each row. A row that is all -infinity gives zeros."""
+    return _core.softmax(x, instance)
+
+
+def quantize_rows(
+    x: Array, smooth: Array | None = None, *, dtype: Any = "int8", instance: str | None = None
+) -> tuple[Array, Array]:
+    """Returns `(q, scale)`, such that `q * scale` is about `x * smooth`.
+
+    `scale` is float32, with a last length of 1. It maps a row's largest magnitude to the largest
+    value of `dtype`, which is int8 or an 8-bit float. A conversion to int8 truncates.
+    """
+    name = dtype.__name__ if isinstance(dtype, type) else Framework.dtype_name(dtype)
+    return _core.quantize_rows(x, smooth, name, instance)

@@ -1,0 +1,30 @@
+"""The package's functions as PyTorch custom operators, with gradients.
+
+Importing this module registers them in `torch.ops.ck_device_ops`, and lets `torch.compile` trace
+the functions of `ck_device_ops` as those of this module.
+"""
+
+from ._gemm import gemm, grouped_gemm
+from ._sweeps import (
+    layer_norm,
+    moe_sorting,
+    permute,
+    quantize_rows,
+    rms_norm,
+    rope,
+    softmax,
+    topk_softmax,
+)
+
+__all__ = [
+    "gemm",
+    "grouped_gemm",
+    "layer_norm",
+    "moe_sorting",
+    "permute",
+    "quantize_rows",
+    "rms_norm",
+    "rope",
+    "softmax",
+    "topk_softmax",
+]

@@ -1,0 +1,169 @@
+"""The operators outside the GEMMs. Their forward passes are ours, and their gradients PyTorch's."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _core, _maps, _routing, _rows
+from . import _models
+from ._checks import check_types
+
+
+def _add_gradient(operator: Any, model: Callable[..., Any]) -> None:
+    """Differentiates the model's first result. The last input is the instance."""
+
+    def save(ctx: Any, inputs: Any, output: Any) -> None:
+        ctx.others = [None if isinstance(each, Tensor) else each for each in inputs[:-1]]
+        ctx.places = [i for i, each in enumerate(inputs) if isinstance(each, Tensor)]
+        ctx.save_for_backward(*(inputs[i] for i in ctx.places))
+
+    def backward(ctx: Any, grad: Tensor, *_: object) -> tuple[Tensor | None, ...]:
+        saved = dict(zip(ctx.places, ctx.saved_tensors, strict=True))
+
+        def first_result(varied: dict[int, Tensor]) -> Any:
+            result = model(*(varied.get(i, saved.get(i, x)) for i, x in enumerate(ctx.others)))
+            return result[0] if isinstance(result, tuple) else result
+
+        wanted = {i: tensor for i, tensor in saved.items() if ctx.needs_input_grad[i]}
+        (grads,) = torch.func.vjp(first_result, wanted)[1](grad)
+        return tuple(grads.get(i) for i in range(len(ctx.others) + 1))
+
+    operator.register_autograd(backward, setup_context=save)
+
+
+def _define(signature: str, run: Callable[..., Any], *, has_gradient: bool = True) -> Any:
+    name, schema = signature.split(" ", 1)
+    model = getattr(_models, name)
+    operator = torch.library.custom_op(
+        f"ck_device_ops::{name}", run, mutates_args=(), schema=schema
+    )
+    operator.register_fake(lambda *inputs: model(*inputs[:-1]))
+    if has_gradient:
+        _add_gradient(operator, model)
+    return operator
+
+
+_layer_norm = _define(
+    "layer_norm (Tensor x, Tensor? gamma, Tensor? beta, float eps, str? instance) -> Tensor",
+    lambda *inputs: _core.norm(True, *inputs),
+)
+_rms_norm = _define(
+    "rms_norm (Tensor x, Tensor? gamma, float eps, str? instance) -> Tensor",
+    lambda x, gamma, eps, instance: _core.norm(False, x, gamma, None, eps, instance),
+)
+_softmax = _define("softmax (Tensor x, str? instance) -> Tensor", _core.softmax)
+_topk_softmax = _define(
+    "topk_softmax (Tensor logits, int k, str? instance) -> (Tensor, Tensor)", _core.topk_softmax
+)
+_permute = _define(
+    "permute (Tensor x, int[] dims, str? instance) -> Tensor",
+    lambda x, dims, instance: _core.permute(x, tuple(dims), instance),
+)
+_rope = _define(
+    "rope (Tensor x, Tensor cos, Tensor sin, bool interleaved, str? instance) -> Tensor", _core.rope
+)
+_quantize_rows = _define(
+    "quantize_rows (Tensor x, Tensor? smooth, ScalarType dtype, str? instance) -> (Tensor, Tensor)",
+    lambda x, smooth, dtype, name: _rows.quantize_rows(x, smooth, dtype=dtype, instance=name),
+    has_gradient=False,
+)
+_moe_sorting = _define(
+    "moe_sorting (Tensor topk_ids, Tensor weights, int num_experts, int unit_size,"
+    " Tensor? expert_mask, str? instance) -> (Tensor, Tensor, Tensor, Tensor)",
+    lambda ids, weights, experts, unit, mask, instance: _core.moe_sorting(
+        ids, weights, experts, unit, mask, None, instance
+    ),
+    has_gradient=False,
+)
+
+
+def _given(*tensors: Tensor | None) -> list[Tensor]:
+    return [tensor for tensor in tensors if tensor is not None]
+
+
+def layer_norm(
+    x: Tensor,
+    gamma: Tensor | None,
+    beta: Tensor | None,
+    *,
+    eps: float = 1e-5,
+    instance: str | None = None,
+) -> Any:
+    """`ck_device_ops.layer_norm`, with a gradient."""
+    check_types(instance, x, *_given(gamma, beta))
+    return _layer_norm(x, gamma, beta, eps, instance)
+
+
+def rms_norm(
+    x: Tensor, gamma: Tensor | None, *, eps: float = 1e-5, instance: str | None = None
+) -> Any:
+    """`ck_device_ops.rms_norm`, with a gradient."""
+    check_types(instance, x, *_given(gamma))
+    return _rms_norm(x, gamma, eps, instance)
+
+
+def softmax(x: Tensor, *, instance: str | None = None) -> Any:
+    """`ck_device_ops.softmax`, with a gradient."""
+    check_types(instance, x)
+    return _softmax(x, instance)
+
+
+def topk_softmax(logits: Tensor, k: int, *, instance: str | None = None) -> Any:
+    """`ck_device_ops.topk_softmax`, with a gradient."""
+    check_types(instance, logits)
+    return _topk_softmax(logits, k, instance)
+
+
+def permute(x: Tensor, dims: Sequence[int], *, instance: str | None = None) -> Any:
+    """`ck_device_ops.permute`, with a gradient."""
+    check_types(instance, x)
+    return _permute(x, list(dims), instance)
+
+
+def rope(
+    x: Tensor, cos: Tensor, sin: Tensor, *, interleaved: bool = False, instance: str | None = None
+) -> Any:
+    """`ck_device_ops.rope`, with a gradient."""
+    check_types(instance, x, cos, sin)
+    return _rope(x, cos, sin, interleaved, instance)
+
+
+def quantize_rows(
+    x: Tensor, smooth: Tensor | None = None, *, dtype: Any = "int8", instance: str | None = None
+) -> Any:
+    """`ck_device_ops.quantize_rows`. It has no gradient."""
+    check_types(instance, x, *_given(smooth))
+    dtype = getattr(torch, dtype, dtype) if isinstance(dtype, str) else dtype
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"dtype is {dtype}, and must be int8 or an 8-bit float")
+    return _quantize_rows(x, smooth, dtype, instance)
+
+
+def moe_sorting(
+    topk_ids: Tensor,
+    weights: Tensor,
+    num_experts: int,
+    unit_size: int,
+    *,
+    expert_mask: Tensor | None = None,
+    moe_buf: Tensor | None = None,
+    instance: str | None = None,
+) -> Any:
+    """`ck_device_ops.moe_sorting`. It has no gradient, and PyTorch zeroes `moe_buf`."""
+    check_types(instance, topk_ids, weights, *_given(expert_mask, moe_buf))
+    results = _moe_sorting(topk_ids, weights, num_experts, unit_size, expert_mask, instance)
+    if moe_buf is not None:
+        moe_buf.zero_()
+    return results
+
+
+torch.compiler.substitute_in_graph(_rows.layer_norm)(layer_norm)
+torch.compiler.substitute_in_graph(_rows.rms_norm)(rms_norm)
+torch.compiler.substitute_in_graph(_rows.softmax)(softmax)
+torch.compiler.substitute_in_graph(_rows.quantize_rows)(quantize_rows)
+torch.compiler.substitute_in_graph(_maps.permute)(permute)
+torch.compiler.substitute_in_graph(_maps.rope)(rope)
+torch.compiler.substitute_in_graph(_routing.topk_softmax)(topk_softmax)
+torch.compiler.substitute_in_graph(_routing.moe_sorting)(moe_sorting)
