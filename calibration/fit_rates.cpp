@@ -39,7 +39,8 @@ struct Shape {
 /// Instances that the table no longer has are left out.
 std::vector<Shape> read_shapes(const std::filesystem::path& path, const Device& device) {
   std::map<std::string, gemm::GemmSpec> specs;
-  for (const gemm::GemmSpec& spec : gemm::table()) specs.emplace(gemm::instance_name(spec), spec);
+  for (const gemm::Blueprint& each : gemm::table())
+    specs.emplace(gemm::instance_name(each), each.spec);
   const GemmKind kind = kind_named(path.stem());
   const auto rows = profiler::split_csv(profiler::read_text(path), ',');
 

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(ck_client_example LANGUAGES CXX)
 
-# Only custom_kernel needs the component, which enables a device compiler.
+# Only the custom_ examples need the component, which enables a device compiler.
 find_package(composable_kernel REQUIRED COMPONENTS kernels)
 enable_testing()
 
@@ -11,10 +11,13 @@ function(add_example name)
   add_executable(client_${name} ${ARGN})
   target_link_libraries(client_${name} PRIVATE composable_kernel::device_ops)
   add_test(NAME ${name} COMMAND client_${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT CK_CACHE_DIR=${PROJECT_BINARY_DIR})
 endfunction()
 
 add_example(gemm gemm/gemm.cpp)
 add_example(grouped_gemm grouped_gemm/grouped_gemm.cpp)
+add_example(run_time_step run_time_step/soft_cap.cpp)
+add_example(custom_epilogue)
+ck_target_kernels(client_custom_epilogue custom_epilogue/soft_cap.hip)
 add_example(custom_kernel)
 ck_target_kernels(client_custom_kernel custom_kernel/two_layers.hip)

@@ -5,8 +5,9 @@ target_link_libraries(ck_internal INTERFACE ck_headers fmt::fmt)
 
 add_library(ck_device_ops SHARED
   device.cpp registry.cpp validate.cpp
-  gemm/catalogue.cpp gemm/cost.cpp gemm/cost_model.cpp gemm/gemm_instance.cpp gemm/grouped_instance.cpp
-  gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/schedule.cpp
+  gemm/catalogue.cpp gemm/cost.cpp gemm/cost_model.cpp gemm/fusion.cpp gemm/gemm_instance.cpp
+  gemm/grouped_instance.cpp gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/run_time.cpp
+  gemm/schedule.cpp gemm/validate_fusion.cpp
   sweep/catalogue.cpp sweep/layout.cpp sweep/map_plan.cpp sweep/map_sweeps.cpp sweep/moe_plan.cpp
   sweep/row_plan.cpp sweep/row_sweeps.cpp sweep/shapes.cpp sweep/topk_plan.cpp)
 set_target_properties(ck_device_ops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
@@ -19,4 +20,5 @@ set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS
 add_subdirectory(platform/${CK_PLATFORM})
 add_subdirectory(instances)
 add_subdirectory(compat)
+add_subdirectory(rtc)
 add_subdirectory(select)

@@ -8,6 +8,7 @@
 #include "ck/instance.hpp"
 #include "device.hpp"
 #include "gemm/catalogue.hpp"
+#include "gemm/run_time.hpp"
 #include "select/automatic.hpp"
 #include "sweep/catalogue.hpp"
 #include "validate.hpp"
@@ -63,8 +64,14 @@ const Instance* find_instance(std::string_view name) {
       index->emplace(instance->name(), instance);
     return index;
   }();
-  const auto found = by_name.find(name);
-  return found == by_name.end() ? nullptr : found->second;
+  if (const auto found = by_name.find(name); found != by_name.end()) return found->second;
+  // A name stands for one kernel, which may have been compiled for several targets.
+  const Instance* compiled = nullptr;
+  for (const Instance* each : gemm::compiled_catalogue()) {
+    if (each->name() == name && (compiled == nullptr || each->target() == current_device().target))
+      compiled = each;
+  }
+  return compiled;
 }
 
 }  // namespace ck

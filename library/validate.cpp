@@ -9,6 +9,7 @@
 
 #include "ck/instance.hpp"
 #include "ck_tile/ops/gemm/partition.hpp"
+#include "gemm/fusion.hpp"
 #include "sweep/fields.hpp"
 #include "sweep/shapes.hpp"
 
@@ -53,7 +54,9 @@ std::string why_tensor_invalid(const Tensor& tensor, std::string_view name) {
 }
 
 std::string why_shapes_invalid(const GemmProblem& problem) {
-  if (problem.a.size() != 1 || problem.b.size() != 1) return "a GEMM takes one A and one B";
+  if (problem.a.empty() || problem.b.empty() || problem.a.size() > 2 || problem.b.size() > 2) {
+    return "a GEMM takes one A and one B, or two of either";
+  }
   for (const std::string& why :
        {why_tensor_invalid(problem.a[0], "A"), why_tensor_invalid(problem.b[0], "B"),
         why_tensor_invalid(problem.c, "C")}) {
@@ -72,7 +75,7 @@ std::string why_shapes_invalid(const GemmProblem& problem) {
   if (problem.a[0].packing != Packing::strided || problem.c.packing != Packing::strided) {
     return "only B can be preshuffled";
   }
-  return {};
+  return gemm::why_fusion_invalid(problem);
 }
 
 std::string why_shapes_invalid(const GroupedGemmProblem& problem) {
@@ -84,6 +87,10 @@ std::string why_shapes_invalid(const GroupedGemmProblem& problem) {
     if (why.empty() && (group.a[0].type != first.a[0].type || group.b[0].type != first.b[0].type ||
                         group.c.type != first.c.type || group.compute_type != first.compute_type)) {
       why = "its types differ from those of group 0";
+    }
+    if (why.empty() && (gemm::is_fused(group) || gemm::is_fused(first))) {
+      if (!gemm::fuses_alike(group, first)) why = "its epilogue differs from that of group 0";
+      if (!gemm::follow_ups(group).empty()) why = "a group has no norm or means";
     }
     if (!why.empty()) return fmt::format("group {}: {}", i, why);
   }
@@ -97,7 +104,7 @@ std::string why_shapes_invalid(const IndirectGemmProblem& problem) {
   if (reinterpret_cast<std::uintptr_t>(problem.groups) % alignof(GemmGroup) != 0) {
     return "the table of groups is not aligned to 8 bytes";
   }
-  return {};
+  return gemm::why_fusion_invalid(gemm::model_group(problem, 2));
 }
 
 std::string why_shapes_invalid(const sweep::HasFields auto& problem) {
@@ -121,9 +128,14 @@ struct Pointers {
     if (pointer == nullptr && needed && missing.empty()) missing = name;
   }
   void add(const GemmProblem& problem) {
-    add(problem.a[0].data, !is_empty(problem.a[0]), "A");
-    add(problem.b[0].data, !is_empty(problem.b[0]), "B");
+    for (const InputTensor& a : problem.a) add(a.data, !is_empty(a), "A");
+    for (const InputTensor& b : problem.b) add(b.data, !is_empty(b), "B");
     add(problem.c.data, !is_empty(problem.c), "C");
+    for (const InputTensor& d : problem.ds) add(d.data, !is_empty(problem.c), "a D");
+    for (const Problem& next : gemm::follow_ups(problem)) {
+      if (const auto* norm = std::get_if<NormProblem>(&next)) add(*norm);
+      if (const auto* mean = std::get_if<ReduceProblem>(&next)) add(*mean);
+    }
   }
   void add(const GroupedGemmProblem& problem) {
     for (const GemmProblem& group : problem.groups) add(group);

@@ -4,11 +4,11 @@ find_package(nlohmann_json REQUIRED)
 set(host_sources
   arguments.cpp command_line.cpp driver.cpp explain.cpp file_reports.cpp json_report.cpp
   progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp types.cpp
-  gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
+  gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
   sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
   sweep/parameters.cpp sweep/workload.cpp)
-set(reference_sources reference/maps.cpp reference/norms.cpp reference/reductions.cpp
-  reference/reference.cpp reference/windows.cpp)
+set(reference_sources reference/formula.cpp reference/fused_gemm.cpp reference/maps.cpp
+  reference/norms.cpp reference/reductions.cpp reference/reference.cpp reference/windows.cpp)
 
 file(READ report_page.html page)
 file(CONFIGURE OUTPUT report_page.hpp @ONLY

@@ -5,9 +5,17 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <sstream>
 #include <stdexcept>
 
 namespace ck::profiler {
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text + separator);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
 
 void Arguments::set(const Parameter& parameter, const std::string& text, bool by_position) {
   if (!values_.emplace(&parameter, Value{text, by_position}).second) {

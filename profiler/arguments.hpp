@@ -28,6 +28,8 @@ inline Parameters operator+(Parameters left, const Parameters& right) {
   return left;
 }
 
+std::vector<std::string> split(const std::string& text, char separator);
+
 /// Empty unless the text is only numbers and separators.
 template <class Number>
 std::vector<Number> parse_list(const std::string& text, char separator = ',') {

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "profiler/gemm/fusion.hpp"
 #include "profiler/progress.hpp"
 #include "profiler/reports.hpp"
 #include "profiler/tune.hpp"
@@ -26,7 +27,8 @@ Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &
 
 std::vector<Operation> all_operations() {
   std::vector<Operation> operations;
-  for (const auto& family : {gemm_operations(), sweep_operations(), ck_sweep_operations()}) {
+  for (const auto& family :
+       {gemm_operations(), fused_gemm_operations(), sweep_operations(), ck_sweep_operations()}) {
     operations.insert(operations.end(), family.begin(), family.end());
   }
   std::ranges::sort(operations, {}, &Operation::name);
@@ -177,6 +179,10 @@ bool run_operation(const Operation& operation, const Arguments& arguments) {
     return true;
   }
   filter_instances(arguments, workload->instances);
+  if (arguments.has(kCompileFor)) {
+    compile_for_target(arguments, workload->problem_without_data(0), workload->instances);
+    return true;
+  }
   FileReports files(arguments, {});
   try {
     const Options options = read_options(operation, arguments, workload->own_peers);

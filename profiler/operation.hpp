@@ -126,6 +126,8 @@ struct Operation {
   Parameters flags = {};
   /// Some of them take lists, separated by commas.
   bool takes_lists = false;
+  /// A table of shapes may have its flags as columns without naming it.
+  bool is_plain_gemm = false;
   /// Ends its help.
   std::string notes = {};
   int warm_ups = 1;
@@ -137,6 +139,7 @@ struct Operation {
 };
 
 std::vector<Operation> gemm_operations();
+std::vector<Operation> fused_gemm_operations();
 /// One for each problem outside the GEMMs.
 std::vector<Operation> sweep_operations();
 /// CK's names and arguments for some of those problems.

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "profiler/csv.hpp"
+#include "profiler/gemm/fusion.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -80,8 +81,10 @@ class Reader {
     const std::string letters = plain(text);
     for (const Operation& operation : operations_) {
       const bool is_named = letters.find(plain(operation.name)) != std::string::npos;
-      if (!is_named && operation.name.find("gemm") == std::string::npos) continue;
+      if (!is_named && !operation.is_plain_gemm) continue;
       for (const Parameter* parameter : operation.flags) {
+        // A file's text never becomes code.
+        if (parameter == &kEpilogue || parameter == &kCompileFor) continue;
         const std::string field = plain(parameter->flag);
         fields_.insert({{field, field}, {plain(parameter->position), field}});
       }

@@ -87,9 +87,9 @@ TARGETS = {
 WIDE_TYPES = ("f64", "f32", "tf32", "f16", "bf16", "i32")
 DATA_TYPES = (*WIDE_TYPES, "i8", "f8_ocp", "bf8_ocp", "f8_fnuz", "bf8_fnuz")
 
-# These wait for memory, and may keep scalars in the lanes of one vector register.
-SWEEP = re.compile(r"::(RowKernel|MapKernel|Topk|MoeSorting)")
-SWEEP_SPILLED_SGPRS = 64
+# These have many arguments, and may keep scalars in the lanes of one vector register.
+RICH_IN_SCALARS = re.compile(r"::(RowKernel|MapKernel|Topk|MoeSorting|ListedSteps|FusedGroups)")
+SCALARS_IN_LANES = 64
 
 ATOMIC = re.compile(r"(global|flat|buffer)_atomic_")
 WRITE = re.compile(r"(global|flat|buffer)_(store|atomic)_")
@@ -142,7 +142,7 @@ def faults(kernel: Kernel) -> Iterator[str]:
         yield f"lacks the instruction {multiply}"
     if kernel.spilled_vgprs:
         yield f"spills {kernel.spilled_vgprs} vector registers"
-    if kernel.spilled_sgprs > (SWEEP_SPILLED_SGPRS if SWEEP.search(kernel.name) else 0):
+    if kernel.spilled_sgprs > (SCALARS_IN_LANES if RICH_IN_SCALARS.search(kernel.name) else 0):
         yield f"spills {kernel.spilled_sgprs} scalar registers"
     if kernel.scratch_bytes:
         yield f"uses {kernel.scratch_bytes} bytes of scratch"
@@ -161,7 +161,9 @@ def faults(kernel: Kernel) -> Iterator[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="a library or object file with HIP kernels")
+    parser.add_argument(
+        "binary", type=Path, help="a library, object file or cache entry with HIP kernels"
+    )
     binary = parser.parse_args().binary
     if not binary.is_file():
         parser.error(f"{binary} is not a file")

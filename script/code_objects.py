@@ -71,6 +71,12 @@ def kernels_of_code_object(code_object: Path, target: str) -> Iterator[Kernel]:
 def read_kernels(binary: Path) -> Iterator[Kernel]:
     with tempfile.TemporaryDirectory() as folder:
         section, bundle, code_object = (Path(folder, name) for name in ("all", "one", "code"))
+        # An entry of the run-time cache names its target, and ends with a code object.
+        key, magic, rest = binary.read_bytes().partition(b"\x7fELF")
+        if named := re.search(rb"\n(gfx\w+)\n", key):
+            code_object.write_bytes(magic + rest)
+            yield from kernels_of_code_object(code_object, named[1].decode())
+            return
         llvm("llvm-objcopy", "-O", "binary", "--only-section=.hip_fatbin", binary, section)
         bundler = ("clang-offload-bundler", "--type=o", f"--input={bundle}")
         for contents in split_bundles(section.read_bytes()):

@@ -13,6 +13,7 @@ function(ck_add_test name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
   target_link_libraries(${name} PRIVATE ck_device_ops fmt::fmt GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT CK_CACHE_DIR=${PROJECT_BINARY_DIR})
 endfunction()
 
 add_subdirectory(ck)

@@ -12,6 +12,7 @@ endif()
 set(CMAKE_HIP_ARCHITECTURES ${GPU_TARGETS})
 enable_language(HIP)
 find_package(hip REQUIRED)
+find_library(CK_RTC_LIBRARY hiprtc HINTS ${CK_ROCM_ROOT}/lib REQUIRED)
 
 set(CK_KERNEL_LANGUAGE HIP)
 set(CK_KERNEL_FLAGS --offload-compress -mcode-object-version=5)

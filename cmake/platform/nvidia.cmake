@@ -7,6 +7,7 @@ endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
+set(CK_RTC_LIBRARY CUDA::nvrtc)
 
 set(CK_KERNEL_LANGUAGE CUDA)
 # CMake 3.25.1 does not know that nvcc has C++20.

@@ -16,6 +16,10 @@ CK_API std::vector<const Instance*> gemm_instances(const GemmKind& kind);
 /// The same for a `GroupedGemmProblem` or an `IndirectGemmProblem`.
 CK_API std::vector<const Instance*> grouped_gemm_instances(const GemmKind& kind);
 
+/// The same two lists for problems that have an epilogue, Ds or a second A or B.
+CK_API std::vector<const Instance*> fused_gemm_instances(const GemmKind& kind);
+CK_API std::vector<const Instance*> fused_grouped_gemm_instances(const GemmKind& kind);
+
 /// The memory that `preshuffle_weights` fills for the [K, N] matrix `weights`.
 CK_API std::size_t preshuffled_bytes(const InputTensor& weights);
 

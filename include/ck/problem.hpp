@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "ck/problems/epilogue.hpp"
 #include "ck/problems/map.hpp"
 #include "ck/problems/moe.hpp"
 #include "ck/problems/rows.hpp"
@@ -28,16 +29,29 @@ struct GemmHints {
 /// C = A B, where A is [M, K], B is [K, N] and C is [M, N]. For a batch, all three have one more
 /// dimension in front.
 struct GemmProblem {
-  /// One tensor each.
+  /// One tensor each, or two that `a_op` or `b_op` merges. A second has the compute type.
   std::vector<InputTensor> a = {};
   std::vector<InputTensor> b = {};
   OutputTensor c = {};
   /// What A and B are rounded to before they are multiplied. By default, the wider of their types.
   std::optional<DataType> compute_type = {};
   GemmHints hints = {};
+
+  // Any of these makes it a fused GEMM, as a second A or B does.
+  /// Of C's rank. Each broadcasts where its length is 1.
+  std::vector<InputTensor> ds = {};
+  /// Applied in order to each complete sum.
+  std::vector<EpilogueStep> epilogue = {};
+  OperandOp a_op = OperandOp::multiply;
+  OperandOp b_op = OperandOp::multiply;
+  /// Of each row of C as it was rounded. They have C's lengths, but 1 for the last.
+  std::optional<OutputTensor> row_mean = {};
+  std::optional<OutputTensor> row_mean_square = {};
+  /// It comes after those.
+  std::optional<RowNorm> norm = {};
 };
 
-/// Independent GEMMs of the same types, without batch dimensions, run together.
+/// Independent GEMMs of the same types and epilogue, without batch dimensions, run together.
 struct GroupedGemmProblem {
   std::vector<GemmProblem> groups = {};
 };
@@ -69,12 +83,26 @@ struct GemmGroup {
   std::int32_t stride_c = 0;
 };
 
+struct MatrixKind {
+  DataType type = DataType::f32;
+  MatrixLayout layout = MatrixLayout::row_major;
+};
+
 /// Grouped GEMMs that only the device knows, so that an earlier kernel can write the table.
 /// A group with a negative size, or a null or misaligned pointer that it needs, is skipped.
 struct IndirectGemmProblem {
   GemmKind kind = {};
   const GemmGroup* groups = nullptr;  ///< In device memory.
   std::int64_t group_count = 0;
+
+  // As in a `GemmProblem`. With these, `groups` points to CK's
+  // `GroupedGemmMultiABDKernelArgument` for that many As, Bs and Ds.
+  std::vector<MatrixKind> ds = {};
+  std::vector<EpilogueStep> epilogue = {};
+  std::optional<MatrixLayout> second_a = {};
+  std::optional<MatrixLayout> second_b = {};
+  OperandOp a_op = OperandOp::multiply;
+  OperandOp b_op = OperandOp::multiply;
 };
 
 /// Later versions append alternatives.

@@ -40,6 +40,36 @@ ck_forward_headers(${factory}/grouped_gemm
   ${factory}/grouped_gemm_fixed_nk
   ${factory}/grouped_gemm_tile_loop)
 
+ck_forward_headers(${element}/element_wise_operation
+  ${element}/combined_element_wise_operation ${element}/quantization_operation)
+ck_forward_headers(${device}/device_gemm_multiple_d
+  ${device}/device_batched_gemm_multi_d
+  ${device}/device_gemm_multiple_abd
+  ${device}/device_gemm_multiple_d_layernorm
+  ${device}/device_gemm_reduce)
+ck_forward_headers(${device}/device_grouped_gemm
+  ${device}/device_grouped_gemm_multi_abd
+  ${device}/device_grouped_gemm_multi_abd_fixed_nk)
+ck_forward_headers(${factory}/fused_gemm
+  ${factory}/batched_gemm_multi_d
+  ${factory}/device_gemm_mean_squaremean_instance
+  ${factory}/gemm_add
+  ${factory}/gemm_add_add_fastgelu
+  ${factory}/gemm_add_fastgelu
+  ${factory}/gemm_add_multiply
+  ${factory}/gemm_add_relu
+  ${factory}/gemm_add_relu_add_layernorm
+  ${factory}/gemm_add_silu
+  ${factory}/gemm_bilinear
+  ${factory}/gemm_fastgelu
+  ${factory}/gemm_multi_abd
+  ${factory}/gemm_multiply_add)
+ck_forward_headers(${factory}/grouped_gemm
+  ${factory}/grouped_gemm_bias
+  ${factory}/grouped_gemm_fastgelu
+  ${factory}/grouped_gemm_multi_abd_fixed_nk
+  ${factory}/grouped_gemm_tile_loop_multiply)
+
 ck_forward_headers(${element}/element_wise_operation ${element}/binary_element_wise_operation)
 ck_forward_headers(${device}/reduction_operator_mapping
   ck/utility/reduction_enums ck/utility/reduction_operator)

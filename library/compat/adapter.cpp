@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
 #include <stdexcept>
 
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
 #include "ck/timing.hpp"
 #include "compat/logging.hpp"
+#include "hash.hpp"
 
 namespace ck::tensor_operation::device {
 namespace detail {
@@ -57,11 +57,8 @@ std::size_t workspace_bytes(const Instance& instance, const BaseArgument* argume
   return instance.workspace_bytes(own_argument(instance, argument).problem);
 }
 
-// 64-bit FNV-1a. Clients store the result, so it cannot be `std::hash`, and must never change.
 std::string hash_of(const Instance& instance) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : instance.name()) hash = (hash ^ byte) * 0x100000001b3;
-  return fmt::format("{:x}", hash);
+  return fmt::format("{:x}", stable_hash(instance.name()));
 }
 
 std::unique_ptr<BaseInvoker> make_invoker(const Instance& instance) {

@@ -33,6 +33,7 @@ constexpr std::size_t kAlignment = 256;
 void add_inputs(GemmProblem& problem, std::vector<InputTensor*>& inputs) {
   for (InputTensor& a : problem.a) inputs.push_back(&a);
   for (InputTensor& b : problem.b) inputs.push_back(&b);
+  for (InputTensor& d : problem.ds) inputs.push_back(&d);
 }
 
 void add_inputs(GroupedGemmProblem& problem, std::vector<InputTensor*>& inputs) {

@@ -22,13 +22,12 @@ std::unordered_map<std::string_view, ck_tile::KernelImage>& registered() {
   return kernels;
 }
 
-std::vector<const Instance*> list_for(const GemmKind& kind, bool grouped) {
-  const KernelInstance* general = general_instance(types_of(kind), grouped);
+std::vector<const Instance*> list_for(const GemmKind& kind, Form form) {
+  const KernelInstance* general = general_instance(types_of(kind), form);
   if (general == nullptr) return {};
   std::vector<const Instance*> list{automatic_instance(*general), general};
   for (const KernelInstance* instance : catalogue()) {
-    if (instance != general && instance->spec().grouped == grouped &&
-        is_listed_for(*instance, kind)) {
+    if (instance != general && instance->form() == form && is_listed_for(*instance, kind)) {
       list.push_back(instance);
     }
   }
@@ -44,23 +43,31 @@ bool register_kernel(const char* name, ck_tile::KernelImage image) {
 const std::vector<const KernelInstance*>& catalogue() {
   static const auto& instances = *[] {
     auto* made = new std::vector<const KernelInstance*>;
-    for (const GemmSpec& spec : table()) {
-      const ck_tile::KernelImage image = registered().at(instance_name(spec));
-      if (spec.grouped) {
-        made->push_back(new GroupedGemmInstance(spec, image));
-      } else {
-        made->push_back(new GemmInstance(spec, image));
-      }
+    for (const Blueprint& blueprint : table()) {
+      const GemmSpec& spec = blueprint.spec;
+      const auto sum_kernel = blueprint.fused ? fused_sum_partials_kernel : sum_partials_kernel;
+      const Images images{registered().at(instance_name(blueprint)),
+                          sum_kernel(accumulator_of(spec.types.compute), spec.types.c)};
+      made->push_back(make_instance(
+          blueprint, [images] { return images; },
+          is_hopper(spec.config) ? "sm_90a" : build_info().targets));
     }
     return made;
   }();
   return instances;
 }
 
-const KernelInstance* general_instance(GemmTypes types, bool grouped) {
+const KernelInstance* make_instance(const Blueprint& blueprint, LoadImages load,
+                                    std::string target) {
+  if (blueprint.spec.grouped)
+    return new GroupedGemmInstance(blueprint, std::move(load), std::move(target));
+  return new GemmInstance(blueprint, std::move(load), std::move(target));
+}
+
+const KernelInstance* general_instance(GemmTypes types, Form form) {
   const auto found = std::ranges::find_if(catalogue(), [&](const KernelInstance* instance) {
     const GemmSpec& spec = instance->spec();
-    return spec.a == Access::any && spec.types == types && spec.grouped == grouped;
+    return spec.a == Access::any && spec.types == types && instance->form() == form;
   });
   return found == catalogue().end() ? nullptr : *found;
 }
@@ -80,8 +87,8 @@ const Instance& instance_with_tile(const GemmKind& kind, int tile_m, int tile_n,
     const GemmSpec& spec = instance->spec();
     const bool has_loaders = ck_tile::is_hopper(spec.config) || spec.config.loader_threads > 0;
     const bool named = spec.config.tile.m == tile_m && spec.config.tile.n == tile_n &&
-                       !spec.grouped && (has_loaders || !wavelet) && spec.types == types_of(kind) &&
-                       is_listed_for(*instance, kind);
+                       instance->form() == Form{} && (has_loaders || !wavelet) &&
+                       spec.types == types_of(kind) && is_listed_for(*instance, kind);
     return std::tuple{named, names_target(instance->target(), current_device().target),
                       !instance->traits().general};
   };
@@ -91,11 +98,19 @@ const Instance& instance_with_tile(const GemmKind& kind, int tile_m, int tile_n,
 }  // namespace gemm
 
 std::vector<const Instance*> gemm_instances(const GemmKind& kind) {
-  return gemm::list_for(kind, false);
+  return gemm::list_for(kind, {});
 }
 
 std::vector<const Instance*> grouped_gemm_instances(const GemmKind& kind) {
-  return gemm::list_for(kind, true);
+  return gemm::list_for(kind, {.grouped = true});
+}
+
+std::vector<const Instance*> fused_gemm_instances(const GemmKind& kind) {
+  return gemm::list_for(kind, {.fused = true});
+}
+
+std::vector<const Instance*> fused_grouped_gemm_instances(const GemmKind& kind) {
+  return gemm::list_for(kind, {.grouped = true, .fused = true});
 }
 
 }  // namespace ck

@@ -11,7 +11,11 @@ namespace ck::gemm {
 const std::vector<const KernelInstance*>& catalogue();
 
 /// The instance that takes every valid problem of these types, or null.
-const KernelInstance* general_instance(GemmTypes types, bool grouped);
+const KernelInstance* general_instance(GemmTypes types, Form form);
+
+/// It is never destroyed.
+const KernelInstance* make_instance(const Blueprint& blueprint, LoadImages load,
+                                    std::string target);
 
 /// Whether an instance takes these types and layouts.
 bool is_listed_for(const KernelInstance& instance, const GemmKind& kind);

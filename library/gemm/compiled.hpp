@@ -11,6 +11,7 @@ bool register_kernel(const char* name, ck_tile::KernelImage image);
 
 /// The helper kernels, for the types that the table needs.
 ck_tile::KernelImage sum_partials_kernel(ck_tile::DataType sum, ck_tile::DataType output);
+ck_tile::KernelImage fused_sum_partials_kernel(ck_tile::DataType sum, ck_tile::DataType output);
 ck_tile::KernelImage repack_kernel(ck_tile::DataType from, ck_tile::DataType to);
 
 }  // namespace ck::gemm

@@ -6,13 +6,14 @@
 
 #include "gemm/catalogue.hpp"
 #include "gemm/cost_model.hpp"
+#include "gemm/fusion.hpp"
 
 namespace ck::gemm {
 namespace {
 
 struct Candidates {
   GemmTypes types;
-  bool grouped;
+  Form form;
   std::vector<const KernelInstance*> instances = {};
 };
 
@@ -20,21 +21,20 @@ std::vector<Candidates> sort_catalogue() {
   std::vector<Candidates> lists;
   for (const KernelInstance* general : catalogue()) {
     if (!general->traits().general) continue;
-    Candidates& list =
-        lists.emplace_back(Candidates{general->spec().types, general->spec().grouped});
+    Candidates& list = lists.emplace_back(Candidates{general->spec().types, general->form()});
     std::ranges::copy_if(catalogue(), std::back_inserter(list.instances),
                          [&](const KernelInstance* each) {
-                           return each->spec().grouped == list.grouped &&
-                                  each->traits().deterministic && each->serves(list.types);
+                           return each->form() == list.form && each->traits().deterministic &&
+                                  each->serves(list.types);
                          });
   }
   return lists;
 }
 
-std::span<const KernelInstance* const> candidates(GemmTypes types, bool grouped) {
+std::span<const KernelInstance* const> candidates(GemmTypes types, Form form) {
   static const auto& lists = *new std::vector(sort_catalogue());
   for (const Candidates& list : lists) {
-    if (list.types == types && list.grouped == grouped) return list.instances;
+    if (list.types == types && list.form == form) return list.instances;
   }
   return {};
 }
@@ -72,13 +72,13 @@ bool orient(const KernelInstance& instance, std::span<const GemmProblem> gemms,
   return !oriented.empty();
 }
 
-void estimate_each(std::span<const GemmProblem> gemms, bool grouped, bool has_workspace,
+void estimate_each(std::span<const GemmProblem> gemms, Form form, bool has_workspace,
                    std::vector<Estimate>& out) {
   if (gemms.empty()) return;
   const Device& device = current_device();
   std::vector<Matrices> oriented;
   bool hopper_reads_it = false;
-  for (const KernelInstance* instance : candidates(types_of(gemms[0]), grouped)) {
+  for (const KernelInstance* instance : candidates(types_of(gemms[0]), form)) {
     const GemmSpec& spec = instance->spec();
     // Hopper's kernels come first, and beat the portable ones wherever they read in place.
     if (is_hopper(spec.config) ? device.target != instance->target() : hopper_reads_it) continue;
@@ -86,22 +86,25 @@ void estimate_each(std::span<const GemmProblem> gemms, bool grouped, bool has_wo
     const Effort effort =
         count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, device);
     // With nowhere to copy an operand to, it would hand the run to the general instance.
-    if (!grouped && !has_workspace && effort.copies > 0) continue;
-    hopper_reads_it |= !grouped && is_hopper(spec.config) && effort.copies == 0;
-    out.push_back({instance, microseconds(spec, effort, device)});
+    if (!form.grouped && !has_workspace && effort.copies > 0) continue;
+    hopper_reads_it |= !form.grouped && is_hopper(spec.config) && effort.copies == 0;
+    // The model knows no epilogues. This only prefers one that is compiled in.
+    const double factor = instance->interprets() ? 1.05 : 1;
+    out.push_back({instance, factor * microseconds(spec, effort, device)});
   }
 }
 
 }  // namespace
 
 void estimate(const Problem& valid_problem, bool has_workspace, std::vector<Estimate>& out) {
+  const Form form = form_of(valid_problem);
   if (const auto* gemm = std::get_if<GemmProblem>(&valid_problem)) {
-    estimate_each({gemm, 1}, false, has_workspace, out);
+    estimate_each({gemm, 1}, form, has_workspace, out);
   } else if (const auto* grouped = std::get_if<GroupedGemmProblem>(&valid_problem)) {
-    estimate_each(grouped->groups, true, has_workspace, out);
+    estimate_each(grouped->groups, form, has_workspace, out);
   } else {
     const GemmProblem typical = typical_groups(std::get<IndirectGemmProblem>(valid_problem));
-    estimate_each({&typical, 1}, true, has_workspace, out);
+    estimate_each({&typical, 1}, form, has_workspace, out);
   }
 }
 

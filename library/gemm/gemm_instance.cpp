@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <optional>
 
+#include "ck/select.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
 #include "ck_tile/ops/gemm/args.hpp"
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "device.hpp"
 #include "gemm/catalogue.hpp"
+#include "gemm/fusion.hpp"
 #include "gemm/hopper_args.hpp"
 #include "gemm/repack.hpp"
 #include "gemm/schedule.hpp"
@@ -81,10 +83,11 @@ std::string GemmInstance::why_declined(const Problem& problem) const {
       return fmt::format("it would need an aligned copy of {}, of more than 768 MiB", operand.name);
     }
   }
-  return {};
+  return why_fusion_declined(problem);
 }
 
 std::size_t GemmInstance::scratch_bytes(const Problem& problem) const {
+  if (const Instance* twin = twin_for(problem)) return twin->workspace_bytes(problem);
   const Plan planned = plan(std::get<GemmProblem>(problem), true);
   const std::size_t bytes = bytes_of(planned.copy_a) + bytes_of(planned.copy_b) +
                             partial_sum_bytes(planned.partition, spec()) +
@@ -100,24 +103,39 @@ bool GemmInstance::needs_general(const Plan& plan, bool has_workspace) const {
 }
 
 void GemmInstance::enqueue(const Problem& problem, hipStream_t stream, void* workspace) const {
-  const auto& gemm = std::get<GemmProblem>(problem);
-  Plan planned = plan(gemm, workspace != nullptr);
-  Matrices& matrices = planned.matrices;
-  if (matrices.is_empty()) return;
-  if (needs_general(planned, workspace != nullptr)) {
-    general_instance(types_of(gemm), false)->launch(problem, stream);
+  if (const Instance* twin = twin_for(problem)) {
+    twin->launch(problem, stream, workspace);
     return;
   }
+  const auto& gemm = std::get<GemmProblem>(problem);
+  Plan planned = plan(gemm, workspace != nullptr);
+  if (!planned.matrices.is_empty()) {
+    if (needs_general(planned, workspace != nullptr)) {
+      general_instance(types_of(gemm), form())->launch(problem, stream);
+      return;
+    }
+    char* partial_sums = copy_operands(planned, workspace, stream);
+    multiply(gemm, planned, partial_sums, stream);
+  }
+  for (const Problem& next : follow_ups(gemm)) run(next, stream);
+}
 
+char* GemmInstance::copy_operands(Plan& planned, void* workspace, hipStream_t stream) {
+  Matrices& matrices = planned.matrices;
   char* next = static_cast<char*>(workspace);
   next += -reinterpret_cast<std::uintptr_t>(workspace) % kWorkspaceAlignment;
   if (planned.copy_a) matrices.a = planned.copy_a->launch(next, stream);
   next += bytes_of(planned.copy_a);
   if (planned.copy_b) matrices.b = planned.copy_b->launch(next, stream);
-  multiply(planned, next + bytes_of(planned.copy_b), stream);
+  return next + bytes_of(planned.copy_b);
 }
 
-void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t stream) const {
+void GemmInstance::multiply(const GemmProblem& gemm, const Plan& plan, char* partial_sums,
+                            hipStream_t stream) const {
+  // A kernel without an epilogue reads only the start of these arguments.
+  const auto fused = [&]<class Args>(const Args& args) {
+    return ck_tile::Fused<Args, ck_tile::FusionArgs>{args, {step_list(gemm), fused_tensors(gemm)}};
+  };
   const ck_tile::TilePartition& partition = plan.partition;
   const Reduction reduction = spec().config.reduction;
   char* counters = partial_sums + partial_sum_bytes(partition, spec());
@@ -128,8 +146,8 @@ void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t st
   }
 
   if (!is_hopper()) {
-    const ck_tile::GemmArgs args{plan.matrices.views(), partition, partial_sums,
-                                 reinterpret_cast<int*>(counters)};
+    const auto args = fused(ck_tile::GemmArgs{plan.matrices.views(), partition, partial_sums,
+                                              reinterpret_cast<int*>(counters)});
     launch_items(&args, partition.items(), stream);
   } else if constexpr (kMayBeHopper) {
     ck_tile::HopperProblem problem =
@@ -141,19 +159,18 @@ void GemmInstance::multiply(const Plan& plan, char* partial_sums, hipStream_t st
       problem.partition.band_rows = 1;
       problem.stages_keeping_b = stages - stages % partition.steps;
     }
-    const ck_tile::HopperArgs<1> args{{problem}, 1};
+    const auto args = fused(ck_tile::HopperArgs<1>{{problem}, 1});
     launch_items(&args, keepers > 0 ? keepers : workers_needed(partition, resident()), stream);
   }
 
   if (partition.runs > 0 && reduction == Reduction::linear) {
     using Args = ck_tile::SumPartialsArgs;
-    const Args args{plan.matrices.c, partition, computed().config.tile, partial_sums};
-
+    const ck_tile::TileShape tile = computed().config.tile;
+    const auto args =
+        fused(Args{plan.matrices.c, partition, tile, partial_sums, spec().config.swap});
     launch_kernel(
-        sum_partials_kernel(ck_tile::accumulator_of(spec().types.compute), spec().types.c), &args,
-        stream,
-        partition.cut_tiles *
-            ck_tile::ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock));
+        sum_partials(), &args, stream,
+        partition.cut_tiles * ck_tile::ceil_div(tile.m * tile.n, Args::kElementsPerBlock));
   }
 }
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "ck_tile/ops/gemm/args.hpp"
 #include "gemm/catalogue.hpp"
+#include "gemm/fusion.hpp"
 #include "gemm/hopper_args.hpp"
 
 namespace ck::gemm {
@@ -53,7 +55,7 @@ std::string GroupedGemmInstance::why_declined(const Problem& problem) const {
       const std::string why = why_group_declined(grouped->groups[i]);
       if (!why.empty()) return fmt::format("group {}: {}", i, why);
     }
-    return {};
+    return grouped->groups.empty() ? "" : why_fusion_declined(problem);
   }
   const auto* indirect = std::get_if<IndirectGemmProblem>(&problem);
   if (indirect == nullptr) return "it computes groups of GEMMs, and this problem has none";
@@ -63,11 +65,43 @@ std::string GroupedGemmInstance::why_declined(const Problem& problem) const {
   std::string why = why_types_declined(types_of(indirect->kind));
   if (why.empty() && !is_listed_for(*this, indirect->kind))
     why = "it needs other layouts of A and B";
-  return why;
+  return why.empty() ? why_fusion_declined(problem) : why;
+}
+
+void GroupedGemmInstance::enqueue_fused(const Problem& problem, hipStream_t stream) const {
+  if (!form_of(problem).fused) return;  // It has no groups.
+  if (const Instance* twin = twin_for(problem)) {
+    twin->launch(problem, stream);
+    return;
+  }
+  const GemmProblem first = first_gemm(problem);
+  ck_tile::FusedGroupsArgs args{0, step_list(first), nullptr, {}};
+  if (const auto* indirect = std::get_if<IndirectGemmProblem>(&problem)) {
+    args.count = static_cast<int>(indirect->group_count);
+    args.records = reinterpret_cast<const char*>(indirect->groups);
+    args.groups[0] = {Matrices(first, spec()).views(), fused_tensors(first)};
+    launch_items(&args, args.count == 0 ? 0 : resident(), stream);
+    return;
+  }
+  std::int64_t tiles = 0;
+  const std::vector<GemmProblem>& groups = std::get<GroupedGemmProblem>(problem).groups;
+  for (const GemmProblem& group : groups) {
+    if (const Matrices matrices(group, spec()); !matrices.is_empty()) {
+      args.groups[args.count++] = {matrices.views(), fused_tensors(group)};
+      tiles += matrices.whole_tiles(spec().config.tile).items();
+    }
+    if (args.count < ck_tile::FusedGroupsArgs::kGroups && &group != &groups.back()) continue;
+    launch_items(&args, std::exchange(tiles, 0), stream);
+    args.count = 0;
+  }
 }
 
 void GroupedGemmInstance::enqueue(const Problem& problem, hipStream_t stream,
                                   void* /*workspace*/) const {
+  if (form().fused) {
+    enqueue_fused(problem, stream);
+    return;
+  }
   if (const auto* indirect = std::get_if<IndirectGemmProblem>(&problem)) {
     const ck_tile::GroupedGemmArgs args{
         .count = static_cast<int>(indirect->group_count),
@@ -91,7 +125,7 @@ void GroupedGemmInstance::enqueue(const Problem& problem, hipStream_t stream,
     }
   }
   if (!for_general.groups.empty())
-    general_instance(spec().types, true)->launch(for_general, stream);
+    general_instance(spec().types, form())->launch(for_general, stream);
 
   groups = alternate_large_and_small(std::move(groups));
   for (std::span<const Matrices> rest = groups; !rest.empty();) {

@@ -18,6 +18,7 @@ class GroupedGemmInstance final : public KernelInstance {
   void enqueue(const Problem& problem, hipStream_t stream, void* workspace) const override;
 
   std::string why_group_declined(const GemmProblem& group) const;
+  void enqueue_fused(const Problem& problem, hipStream_t stream) const;
   void launch_groups(std::span<const Matrices> groups, hipStream_t stream) const;
 };
 

@@ -3,10 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
 #include "device.hpp"
 #include "gemm/catalogue.hpp"
+#include "gemm/fusion.hpp"
 #include "gemm/names.hpp"
+#include "gemm/run_time.hpp"
+#include "instances/selection.hpp"
 
 namespace ck::gemm {
 namespace {
@@ -18,28 +23,37 @@ std::string why_layout_declined(const Operand& operand, Access access) {
   return fmt::format("it needs {} {}-major", operand.name, row_major ? "row" : "column");
 }
 
+InstanceTraits traits_of(const Blueprint& blueprint) {
+  const ck_tile::GemmConfig& config = blueprint.spec.config;
+  return {.tile_m = config.tile.m,
+          .tile_n = config.tile.n,
+          .tile_k = config.tile.k,
+          .general = blueprint.spec.a == Access::any && !blueprint.recipe,
+          .deterministic = config.reduction != ck_tile::Reduction::atomic};
+}
+
 }  // namespace
 
-KernelInstance::KernelInstance(const GemmSpec& spec, ck_tile::KernelImage image)
-    : Instance(instance_name(spec), spec.grouped ? "grouped_gemm" : "gemm",
-               ck_tile::is_hopper(spec.config) ? "sm_90a" : build_info().targets,
-               {.tile_m = spec.config.tile.m,
-                .tile_n = spec.config.tile.n,
-                .tile_k = spec.config.tile.k,
-                .general = spec.a == Access::any,
-                .deterministic = spec.config.reduction != ck_tile::Reduction::atomic}),
-      spec_(spec),
-      computed_(ck_tile::as_computed(spec)),
-      image_(image) {}
+KernelInstance::KernelInstance(const Blueprint& blueprint, LoadImages load, std::string target)
+    : Instance(instance_name(blueprint), operation_name(blueprint.form()), std::move(target),
+               traits_of(blueprint)),
+      blueprint_(blueprint),
+      computed_(ck_tile::as_computed(blueprint.spec)),
+      load_(std::move(load)) {}
+
+const Images& KernelInstance::images() const {
+  std::call_once(loaded_, [&] { images_ = load_(); });
+  return images_;
+}
 
 bool KernelInstance::serves(GemmTypes types) const {
-  if (types == spec_.types) return true;
-  return is_hopper() && !spec_.grouped && types.c == spec_.types.c &&
-         types.compute == spec_.types.compute && general_instance(types, false) != nullptr;
+  if (types == spec().types) return true;
+  return is_hopper() && !spec().grouped && types.c == spec().types.c &&
+         types.compute == spec().types.compute && general_instance(types, form()) != nullptr;
 }
 
 bool KernelInstance::transposes_copies() const {
-  return is_hopper() && !spec_.grouped && size_of(spec_.types.a) != 2;
+  return is_hopper() && !spec().grouped && size_of(spec().types.a) != 2;
 }
 
 bool KernelInstance::takes_layout(const Operand& operand, Access access) const {
@@ -51,23 +65,52 @@ bool KernelInstance::takes_layouts(const Matrices& matrices) const {
 }
 
 int KernelInstance::resident() const {
-  return resident_clusters(image_, spec_.config.cluster.size());
+  return resident_clusters(images().gemm, spec().config.cluster.size());
 }
 
 void KernelInstance::launch_items(const void* args, std::int64_t items, hipStream_t stream) const {
   // HIP counts a grid's threads in 32 bits. Blocks go round again for the items beyond.
   constexpr int kMostBlocks = 1 << 20;
   const auto clusters = std::min<std::int64_t>(items, is_hopper() ? resident() : kMostBlocks);
-  launch_kernel(image_, args, stream, static_cast<int>(clusters), spec_.config.cluster.size());
+  launch_kernel(images().gemm, args, stream, static_cast<int>(clusters),
+                spec().config.cluster.size());
+}
+
+std::string KernelInstance::why_fusion_declined(const Problem& problem) const {
+  if (form_of(problem).fused != blueprint_.fused) {
+    return blueprint_.fused ? "it is for a GEMM with an epilogue" : "it has no epilogue";
+  }
+  if (!blueprint_.fused) return {};
+  const Fusion fusion = fusion_of(problem);
+  if (fusion.has_second_operand && !spec().combines) return "it reads one A and one B";
+  if (blueprint_.recipe && blueprint_.recipe != fusion.recipe) {
+    return "it was compiled for other steps, or Ds of other types";
+  }
+  const auto* gemm = std::get_if<GemmProblem>(&problem);
+  if (!kBuildsRows && gemm != nullptr && !follow_ups(*gemm).empty()) {
+    return "the library was built without norms and reductions";
+  }
+  try {
+    const Instance* twin = twin_for(problem);
+    return twin == nullptr ? "" : twin->why_unsupported(problem);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+const Instance* KernelInstance::twin_for(const Problem& problem) const {
+  if (!interprets()) return nullptr;
+  const Recipe recipe = fusion_of(problem).recipe;
+  return recipe.has_text() ? &compiled_instance(spec(), recipe, current_device().target) : nullptr;
 }
 
 std::string KernelInstance::why_types_declined(GemmTypes types) const {
   if (!serves(types)) {
-    return fmt::format("it computes {}, not {}", types_name(spec_.types), types_name(types));
+    return fmt::format("it computes {}, not {}", types_name(spec().types), types_name(types));
   }
-  if (image_.dynamic_shared_bytes > current_device().dynamic_shared_limit) {
+  if (images().gemm.dynamic_shared_bytes > current_device().dynamic_shared_limit) {
     return fmt::format("it needs {} bytes of shared memory, and this device has {}",
-                       image_.dynamic_shared_bytes, current_device().dynamic_shared_limit);
+                       images().gemm.dynamic_shared_bytes, current_device().dynamic_shared_limit);
   }
   return {};
 }

@@ -46,6 +46,15 @@ GemmTypes types_of(const GemmProblem& problem) {
                            .compute_type = problem.compute_type});
 }
 
+OperandView activations_view(const InputTensor& a) {
+  return {a.data,
+          rows_of(a.lengths),
+          cols_of(a.lengths),
+          rows_of(a.strides),
+          cols_of(a.strides),
+          batch_stride(a)};
+}
+
 OperandView weights_view(const InputTensor& b) {
   const int64_t k = rows_of(b.lengths);
   const int64_t n = cols_of(b.lengths);
@@ -73,12 +82,8 @@ void Operand::settle_free_strides(Access access) {
 }
 
 Matrices::Matrices(const GemmProblem& problem, const GemmSpec& spec) {
-  const InputTensor& in = problem.a[0];
   const OutputTensor& out = problem.c;
-  a = {"A",
-       {in.data, rows_of(in.lengths), cols_of(in.lengths), rows_of(in.strides), cols_of(in.strides),
-        batch_stride(in)},
-       in.type};
+  a = {"A", activations_view(problem.a[0]), problem.a[0].type};
   b = {"B", weights_view(problem.b[0]), problem.b[0].type};
   c = {out.data,         a.view.rows, b.view.rows, rows_of(out.strides), cols_of(out.strides),
        batch_stride(out)};

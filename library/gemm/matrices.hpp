@@ -19,6 +19,8 @@ using ck_tile::OutputView;
 GemmTypes types_of(const GemmKind& kind);
 GemmTypes types_of(const GemmProblem& problem);
 
+/// The view of an [M, K] matrix, or of a batch of them.
+OperandView activations_view(const InputTensor& a);
 /// The view of a [K, N] matrix, or of a batch of them.
 OperandView weights_view(const InputTensor& b);
 

@@ -19,6 +19,17 @@ std::string layout_name(Access a, Access b) {
   return first + (b == Access::k_major ? "n" : "t");
 }
 
+/// A precompiled recipe reads its Ds in order and in C's type, so its steps name it.
+std::string recipe_name(const Blueprint& blueprint) {
+  if (!blueprint.recipe) return {};
+  if (blueprint.made_at_run_time) return fmt::format("_rtc_{:016x}", blueprint.recipe->hash());
+  std::string name;
+  for (const Recipe::Step& step : blueprint.recipe->steps) {
+    name += fmt::format("_{}", kStepNames.at(static_cast<std::size_t>(step.kind)));
+  }
+  return name;
+}
+
 }  // namespace
 
 std::string types_name(ck_tile::GemmTypes types) {
@@ -33,13 +44,18 @@ std::string types_name(ck_tile::GemmTypes types) {
   return name;
 }
 
-std::string instance_name(const ck_tile::GemmSpec& spec) {
+std::string operation_name(Form form) {
+  return fmt::format("{}{}gemm", form.fused ? "fused_" : "", form.grouped ? "grouped_" : "");
+}
+
+std::string instance_name(const Blueprint& blueprint) {
+  const ck_tile::GemmSpec& spec = blueprint.spec;
   constexpr std::array kPipelines{"", "_interwave", "_pingpong", "_hopper", "_hopper_pingpong"};
   constexpr std::array kReductions{"", "_streamk_tree", "_streamk_atomic"};
   constexpr ck_tile::GemmConfig kDefault{};
   const ck_tile::GemmConfig& config = spec.config;
   std::string name =
-      fmt::format("{}gemm_{}_{}_{}x{}x{}{}", spec.grouped ? "grouped_" : "", types_name(spec.types),
+      fmt::format("{}_{}_{}_{}x{}x{}{}", operation_name(blueprint.form()), types_name(spec.types),
                   layout_name(spec.a, spec.b), config.tile.m, config.tile.n, config.tile.k,
                   kPipelines.at(static_cast<std::size_t>(config.pipeline)));
   const auto number = [&](const char* label, int ck_tile::GemmConfig::* setting) {
@@ -55,7 +71,7 @@ std::string instance_name(const ck_tile::GemmSpec& spec) {
   number("buffers", &ck_tile::GemmConfig::buffers);
   number("prefetch", &ck_tile::GemmConfig::prefetch);
   number("mma", &ck_tile::GemmConfig::instruction);
-  return name + kReductions.at(static_cast<std::size_t>(config.reduction));
+  return name + kReductions.at(static_cast<std::size_t>(config.reduction)) + recipe_name(blueprint);
 }
 
 }  // namespace ck::gemm

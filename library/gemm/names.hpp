@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "ck_tile/ops/gemm/config.hpp"
+#include "gemm/blueprint.hpp"
 
 namespace ck::gemm {
 
@@ -11,6 +11,9 @@ namespace ck::gemm {
 std::string types_name(ck_tile::GemmTypes types);
 
 /// "gemm_f16_tn_256x256x64_hopper_cluster2x1": only settings that differ from the defaults.
-std::string instance_name(const ck_tile::GemmSpec& spec);
+std::string instance_name(const Blueprint& blueprint);
+
+/// "gemm", "fused_grouped_gemm" and so on.
+std::string operation_name(Form form);
 
 }  // namespace ck::gemm

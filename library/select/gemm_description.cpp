@@ -7,7 +7,9 @@
 #include <limits>
 #include <span>
 
+#include "gemm/fusion.hpp"
 #include "gemm/matrices.hpp"
+#include "hash.hpp"
 
 namespace ck::gemm {
 namespace {
@@ -136,13 +138,51 @@ Description description_of(const IndirectGemmProblem& problem) {
           false};
 }
 
-}  // namespace
+/// "n" is a vector over the columns, and "nm" a column-major matrix.
+const char* shape_name(const ck_tile::DView& d) {
+  if (d.row_stride == 0) return d.col_stride == 0 ? "1" : "n";
+  if (d.col_stride == 0) return "m";
+  return d.row_stride == 1 && d.col_stride != 1 ? "nm" : "mn";
+}
 
-Description describe(const Problem& valid_problem) {
+/// Users' text appears only as a hash, so that no log holds code for a tuner to run.
+void add_fusion_flags(const GemmProblem& gemm, Description& description) {
+  std::vector<std::string> ds;
+  ds.reserve(gemm.ds.size());
+  const ck_tile::FusedTensors tensors = fused_tensors(gemm);
+  for (int i = 0; i < std::ssize(gemm.ds); ++i) {
+    ds.push_back(fmt::format("{}:{}", name_of(gemm.ds[i].type), shape_name(tensors.ds[i])));
+  }
+  std::vector<std::string> steps;
+  const Fusion fusion = fusion_of(gemm);
+  for (const auto& [kind, d, text] : fusion.recipe.steps) {
+    std::string& step = steps.emplace_back(kStepNames.at(fmt::underlying(kind)));
+    if (reads_a_d(kind)) step += fmt::format(":d{}", d);
+    if (is_text(kind)) step += fmt::format(":{:016x}", stable_hash(text));
+  }
+  std::string& text = description.text;
+  if (!ds.empty()) text += fmt::format(" --ds {}", fmt::join(ds, ","));
+  if (!steps.empty()) text += fmt::format(" --steps {}", fmt::join(steps, ","));
+  if (gemm.row_mean || gemm.row_mean_square) text += " --row-means";
+  if (gemm.norm) text += " --layer-norm";
+  if (fusion.has_second_operand)
+    text += fmt::format(" ({} As, {} Bs)", gemm.a.size(), gemm.b.size());
+  if (fusion.has_second_operand || fusion.recipe.has_text()) description.reproducible = false;
+}
+
+Description without_fusion(const Problem& valid_problem) {
   if (const auto* gemm = std::get_if<GemmProblem>(&valid_problem)) return description_of(*gemm);
   const auto* grouped = std::get_if<GroupedGemmProblem>(&valid_problem);
   return grouped != nullptr ? description_of(*grouped)
                             : description_of(std::get<IndirectGemmProblem>(valid_problem));
+}
+
+}  // namespace
+
+Description describe(const Problem& valid_problem) {
+  Description description = without_fusion(valid_problem);
+  if (form_of(valid_problem).fused) add_fusion_flags(first_gemm(valid_problem), description);
+  return description;
 }
 
 }  // namespace ck::gemm

@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "gemm/catalogue.hpp"
+#include "gemm/fusion.hpp"
 #include "gemm/names.hpp"
+#include "gemm/run_time.hpp"
 #include "select/automatic.hpp"
 #include "select/gemm_description.hpp"
 
@@ -30,13 +32,15 @@ std::optional<GemmTypes> types_in(const Problem& problem) {
 
 std::vector<const Instance*> candidates(const Problem& problem) {
   const std::optional<GemmTypes> types = types_in(problem);
-  const bool grouped = !std::holds_alternative<GemmProblem>(problem);
+  const Form form = form_of(problem);
   std::vector<const Instance*> found;
-  for (const KernelInstance* instance : catalogue()) {
-    if (instance->spec().grouped == grouped && (!types || instance->serves(*types))) {
-      found.push_back(instance);
-    }
-  }
+  const auto add = [&](const std::vector<const KernelInstance*>& instances) {
+    std::ranges::copy_if(instances, std::back_inserter(found), [&](const KernelInstance* each) {
+      return each->form() == form && (!types || each->serves(*types));
+    });
+  };
+  add(catalogue());
+  if (form.fused) add(compiled_catalogue());
   std::ranges::stable_partition(found, [](const Instance* each) { return each->traits().general; });
   return found;
 }
@@ -44,7 +48,7 @@ std::vector<const Instance*> candidates(const Problem& problem) {
 void add_automatic_instances(std::vector<const AutomaticInstance*>& out) {
   for (const KernelInstance* instance : catalogue()) {
     const GemmSpec& spec = instance->spec();
-    if (!instance->traits().general || instance != general_instance(spec.types, spec.grouped)) {
+    if (!instance->traits().general || instance != general_instance(spec.types, instance->form())) {
       continue;
     }
     out.push_back(new AutomaticInstance(

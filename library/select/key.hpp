@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "hash.hpp"
 #include "sweep/fields.hpp"
 
 namespace ck {
@@ -23,12 +24,25 @@ struct KeyWriter {
  private:
   void add(const GemmProblem& p) {
     (*this)(p.a, p.b, p.c, p.compute_type, p.hints.split_k, p.hints.stream_k,
-            p.hints.stream_k_blocks);
+            p.hints.stream_k_blocks, p.ds, p.epilogue, p.a_op, p.b_op, p.row_mean,
+            p.row_mean_square, p.norm);
   }
-  void add(const GroupedGemmProblem& p) { add(p.groups); }
+  void add(const EpilogueStep& step) {
+    (*this)(step.kind, step.d, step.text.size(), stable_hash(step.text));
+  }
+  void add(const RowNorm& norm) { (*this)(norm.gamma, norm.beta, norm.epsilon); }
+  void add(const MatrixKind& kind) { (*this)(kind.type, kind.layout); }
+  /// A step's parameters change no choice, but groups are valid only if they share them.
+  void add(const GroupedGemmProblem& p) {
+    add(p.groups);
+    for (const GemmProblem& group : p.groups) {
+      for (const EpilogueStep& step : group.epilogue) (*this)(step.alpha, step.beta, step.gamma);
+    }
+  }
   void add(const IndirectGemmProblem& p) {
     (*this)(p.kind.a, p.kind.b, p.kind.c, p.kind.a_layout, p.kind.b_layout, p.kind.compute_type,
-            p.kind.b_packing, p.group_count);
+            p.kind.b_packing, p.group_count, p.ds, p.epilogue, p.second_a, p.second_b, p.a_op,
+            p.b_op);
     add_pointer(p.groups, alignof(GemmGroup));
   }
 

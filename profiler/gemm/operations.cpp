@@ -1,6 +1,7 @@
 // CK's GEMM operations: the order of their arguments, and the meaning of their codes.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "profiler/gemm/parameters.hpp"
@@ -23,6 +24,10 @@ constexpr GemmKind kF16InF8{.a = f16, .b = f16, .c = f16, .compute_type = kF8};
 Parameters flags_of(const GemmDialect& dialect) {
   Parameters common{&kType, &kTypeB, &kTypeC,   &kComputeType, &kLayout, &kM,
                     &kN,    &kK,     &kStrideA, &kStrideB,     &kStrideC};
+  if (dialect.fusion.steps == nullptr) {
+    common = common + Parameters{&kEpilogue, &kCompileFor, &kSteps, &kDs};
+    if (dialect.grouping == Grouping::single) common = common + Parameters{&kRowMeans, &kLayerNorm};
+  }
   if (dialect.grouping == Grouping::on_device) return common;
   if (dialect.grouping == Grouping::on_host) return common + Parameters{&kLayoutC, &kSplitK};
   return common + Parameters{&kLayoutC,      &kBatch,      &kBatchStrideA, &kBatchStrideB,
@@ -46,12 +51,18 @@ std::string notes_of(const GemmDialect& dialect) {
 
 /// Completes `operation`, whose positions lack the arguments that all GEMMs start with.
 Operation gemm_operation(Operation operation, const GemmDialect& dialect) {
-  operation.positions[0] = Parameters{&kType, &kLayout, &kVerify, &kInit,    &kLog,     &kTime,
-                                      &kM,    &kN,      &kK,      &kStrideA, &kStrideB, &kStrideC} +
-                           operation.positions[0];
-  operation.ignores_extra_positions =
+  Parameters& first = operation.positions[0];
+  if (std::ranges::count(first, &kStrideC) == 0) first.insert(first.begin(), &kStrideC);
+  first = Parameters{&kType, &kLayout, &kVerify, &kInit,    &kLog,    &kTime,
+                     &kM,    &kN,      &kK,      &kStrideA, &kStrideB} +
+          first;
+  operation.is_plain_gemm = dialect.fusion.steps == nullptr;
+  operation.ignores_extra_positions |=
       dialect.is_classic_stream_k || dialect.grouping != Grouping::single;
   operation.flags = flags_of(dialect);
+  for (const Parameter* own : {&kStrideD0, &kStrideD1, &kSumFactor, &kDFactor}) {
+    if (std::ranges::count(first, own) > 0) operation.flags.push_back(own);
+  }
   operation.takes_lists = dialect.grouping != Grouping::single;
   operation.notes = notes_of(dialect);
   operation.make_workload = [dialect](const Arguments& arguments) {
@@ -61,6 +72,63 @@ Operation gemm_operation(Operation operation, const GemmDialect& dialect) {
 }
 
 }  // namespace
+
+std::vector<Operation> fused_gemm_operations() {
+  using Codes = std::map<int, GemmKind>;
+  const Codes halves{{1, kF16}};
+  const Codes with_i8{{0, kF16I8}, {1, kBf16I8}};
+  const Parameters one_d{&kStrideD0, &kStrideC};
+  const Parameters two_ds{&kStrideD0, &kStrideD1, &kStrideC};
+  const auto fused = [](const char* name, const char* formula, const Parameters& last_positions,
+                        const Codes& codes, FixedFusion fusion) {
+    return gemm_operation({.name = name,
+                           .description = formula,
+                           .positions = {last_positions},
+                           .ignores_extra_positions = fusion.row_means},
+                          {.type_codes = codes,
+                           .needs_batch = std::ranges::count(last_positions, &kBatch) > 0,
+                           .fusion = fusion});
+  };
+  return {
+      fused("gemm_fastgelu", "fast_gelu(A B)", {}, halves, {"fast_gelu"}),
+      fused("gemm_add", "A B + D0", one_d, with_i8, {"add"}),
+      fused("gemm_add_relu", "relu(A B + D0)", one_d, with_i8, {"add,relu"}),
+      fused("gemm_add_silu", "silu(A B + D0)", one_d, with_i8, {"add,silu"}),
+      fused("gemm_add_fastgelu", "fast_gelu(A B + D0)", one_d,
+            {{1, kF16}, {4, kF16I8}, {5, kBf16I8}}, {"add,fast_gelu"}),
+      fused("gemm_bilinear", "alpha A B + beta D0", one_d + Parameters{&kSumFactor, &kDFactor},
+            {{1, kF16}, {3, kI8}}, {"scale,add"}),
+      fused("gemm_add_add_fastgelu", "fast_gelu(A B + D0 + D1)", two_ds, halves,
+            {"add,add,fast_gelu"}),
+      fused("gemm_add_multiply", "(A B + D0) * D1", two_ds, halves, {"add,multiply"}),
+      fused("gemm_multiply_add", "A B * D0 + D1", two_ds, {{0, kF16}, {1, kF16F8}},
+            {"multiply,add"}),
+      fused("gemm_add_relu_add_layernorm", "The layer norm of relu(A B + D0) + D1", two_ds, halves,
+            {.steps = "add,relu,add", .layer_norm = true}),
+      fused("gemm_reduce", "GEMM, and the means of its rows and of their squares", {}, halves,
+            {.steps = "", .row_means = true}),
+      fused("gemm_bias_add_reduce", "The same for A B + bias + D0", {&kStrideC, &kStrideD0}, halves,
+            {.steps = "add,add", .has_bias = true, .row_means = true}),
+      fused("batched_gemm_reduce", "A batch of GEMMs, with the means of gemm_reduce", {&kBatch},
+            halves, {.steps = "", .row_means = true}),
+      gemm_operation({.name = "batched_gemm_multi_d",
+                      .description = "A batch of GEMMs, which --steps and --ds give an epilogue",
+                      .positions = {{&kBatchStrideA, &kBatchStrideB, &kBatchStrideC, &kBatch}}},
+                     {.type_codes = {{0, kF16}, {1, kI8}}, .needs_batch = true}),
+      gemm_operation(
+          {.name = "grouped_gemm_fastgelu",
+           .description = "Grouped fast_gelu(A B)",
+           .positions = {{}}},
+          {.type_codes = halves, .grouping = Grouping::on_host, .fusion = {"fast_gelu"}}),
+      gemm_operation(
+          {.name = "grouped_gemm_multiply_tile_loop",
+           .description = "Grouped A B * D0, whose shapes only the device knows",
+           .positions = {{}, {&kWarmUps, &kRepeats}},
+           .warm_ups = 10,
+           .repeats = 50},
+          {.type_codes = {{0, kBf16I8}}, .grouping = Grouping::on_device, .fusion = {"multiply"}}),
+  };
+}
 
 std::vector<Operation> gemm_operations() {
   const Parameters timing{&kWarmUps, &kRepeats};

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "ck/compile.hpp"
+
 namespace ck::profiler {
 namespace {
 
@@ -141,6 +143,18 @@ std::vector<GemmHints> read_hints(const Arguments& arguments, const GemmDialect&
   return hints;
 }
 
+/// So that a fault in it is reported once, and before the reference meets it.
+void check_epilogue(const Arguments& arguments, const Problem& problem) {
+  if (const std::string why = why_invalid(problem); !why.empty()) throw std::invalid_argument(why);
+  if (!arguments.has(kEpilogue) || arguments.has(kCompileFor) || !why_device_unusable().empty())
+    return;
+  try {
+    compile(problem);
+  } catch (const std::runtime_error& error) {
+    arguments.reject(kEpilogue, error.what());
+  }
+}
+
 }  // namespace
 
 std::string describe_types(const GemmKind& kind) {
@@ -157,6 +171,17 @@ std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialec
   if (arguments.has(kPreshuffle) && arguments.has(kBatch)) {
     arguments.reject(kPreshuffle, "a batch cannot be preshuffled");
   }
+  // CK's operations give 8-bit floats Ds of f32.
+  const bool has_f32_ds = dialect.fusion.steps != nullptr && ck_tile::is_float8(kind.b);
+  const FusionRequest fusion =
+      read_fusion(arguments, dialect.fusion, has_f32_ds ? DataType::f32 : kind.c);
+  if (fusion.is_fused() && arguments.has(kPeer))
+    arguments.reject(kPeer, "a BLAS has no such epilogue");
+  if (dialect.grouping == Grouping::on_device &&
+      std::ranges::any_of(fusion.ds,
+                          [](const DShape& d) { return !d.has_rows && !d.has_columns; })) {
+    arguments.reject(kDs, "a table of groups cannot describe a scalar");
+  }
   std::unique_ptr<Workload> workload = make_gemm_workload(
       {.kind = kind,
        .grouping = dialect.grouping,
@@ -164,11 +189,14 @@ std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialec
        .hints = read_hints(arguments, dialect),
        .shown_hints = dialect.shown_hints,
        .long_summary = dialect.long_summary,
-       .inputs_fit_tf32 = arguments.has(kPeer) && kind.compute_type == DataType::tf32});
+       .inputs_fit_tf32 = arguments.has(kPeer) && kind.compute_type == DataType::tf32,
+       .fusion = fusion});
   if (workload->instances.empty()) {
-    arguments.reject(kType, fmt::format("this build has no instance for {}{}", describe_types(kind),
+    arguments.reject(kType, fmt::format("this build has no {}instance for {}{}",
+                                        fusion.is_fused() ? "fused " : "", describe_types(kind),
                                         arguments.has(kPreshuffle) ? " with --preshuffle" : ""));
   }
+  if (fusion.is_fused()) check_epilogue(arguments, workload->problem_without_data(0));
   workload->size_arguments =
       arguments.describe_given({&kM, &kN, &kK, &kStrideA, &kStrideB, &kStrideC, &kBatch,
                                 &kBatchStrideA, &kBatchStrideB, &kBatchStrideC});

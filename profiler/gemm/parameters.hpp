@@ -51,6 +51,7 @@ struct GemmDialect {
   bool needs_batch = false;
   /// As `gemm_streamk`: stream-K is on, and a stride of 0 means packed.
   bool is_classic_stream_k = false;
+  FixedFusion fusion = {};
 };
 
 /// Such as "f16 x i8 -> f16".

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "profiler/gemm/fusion.hpp"
 #include "profiler/operation.hpp"
 
 namespace ck::profiler {
@@ -44,6 +45,7 @@ struct GemmRequest {
   bool long_summary = false;
   /// The inputs hold no more bits than tf32 does, because a peer may truncate where we round.
   bool inputs_fit_tf32 = false;
+  FusionRequest fusion = {};
 };
 
 std::unique_ptr<Workload> make_gemm_workload(GemmRequest request);

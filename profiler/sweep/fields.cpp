@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 #include <stdexcept>
 
 #include "profiler/sweep/parameters.hpp"
@@ -11,13 +10,6 @@
 
 namespace ck::profiler {
 namespace {
-
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text + separator);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
 
 void expect(bool holds, std::string_view what) {
   if (!holds) throw std::invalid_argument(fmt::format("expected {}", what));

@@ -1,6 +1,7 @@
 # Each public header is compiled alone, as C++17. client_names.cpp covers the forwarding ones.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/include/ck/*.hpp ${PROJECT_SOURCE_DIR}/include/ck_tile/host/*.hpp)
+list(REMOVE_ITEM headers ck/compile.hpp)  # It takes a config of the device templates, in C++20.
 add_library(test_ck_headers OBJECT client_names.cpp)
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT headers/${header}.cpp CONTENT "#include \"${header}\"\n")
@@ -15,7 +16,7 @@ if(NOT (DTYPES STREQUAL CK_ALL_DTYPES AND CK_OPS STREQUAL CK_ALL_OPS))
   return()
 endif()
 
-ck_add_test(test_ck_interface gemm_test.cpp grouped_gemm_test.cpp named_gemm_test.cpp
+ck_add_test(test_ck_interface fused_gemm_test.cpp gemm_test.cpp grouped_gemm_test.cpp named_gemm_test.cpp
   operator_test.cpp timing_test.cpp vocabulary_test.cpp)
 # Compiling it takes far longer than running it.
 set_target_properties(test_ck_interface PROPERTIES UNITY_BUILD ON

@@ -1,5 +1,7 @@
 add_subdirectory(host)
 ck_add_test(gemm_layers_test ops/partition_test.cpp)
+ck_add_test(epilogue_test ops/epilogue_test.hip ops/functor_test.hip)
+set_tests_properties(epilogue_test PROPERTIES LABELS kernels)
 ck_add_test(test_convert arch/convert_test.hip)
 
 # It launches nothing, so one build can check every target.

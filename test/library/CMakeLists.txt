@@ -9,6 +9,12 @@ target_link_libraries(library_test PRIVATE gemm_cases ck_profiler)
 set_tests_properties(library_test PROPERTIES LABELS kernels)
 set_source_files_properties(gemm/gemm_case.cpp gemm/guarded_tensor.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+ck_add_test(fusion_test
+  fusion/compile_test.cpp fusion/every_instance_test.cpp fusion/fused_case.cpp fusion/invalid_test.cpp)
+target_link_libraries(fusion_test PRIVATE gemm_cases ck_profiler)
+target_compile_options(fusion_test PRIVATE -O0)
+set_tests_properties(fusion_test PROPERTIES LABELS kernels)
+
 ck_add_test(sweep_test
   sweep/every_instance_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp
   sweep/large_test.cpp sweep/random_problems.cpp sweep/sweep_case.cpp)

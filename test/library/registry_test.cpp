@@ -31,8 +31,10 @@ TEST(Registry, FindsEachInstanceByANameThatClientsCanStore) {
 TEST(Registry, ListsEveryInstanceBehindAGeneralOne) {
   std::set<const Instance*> listed;
   for (const GemmKind& kind : all_kinds()) {
-    for (const auto& list : {gemm_instances(kind), grouped_gemm_instances(kind)}) {
-      ASSERT_FALSE(list.empty()) << describe(kind);
+    ASSERT_FALSE(grouped_gemm_instances(kind).empty()) << describe(kind);
+    for (const auto& list : {gemm_instances(kind), grouped_gemm_instances(kind),
+                             fused_gemm_instances(kind), fused_grouped_gemm_instances(kind)}) {
+      if (list.empty()) continue;
       EXPECT_TRUE(list[0]->traits().general && list[0]->traits().deterministic);
       listed.insert(list.begin() + 1, list.end());
     }

@@ -54,7 +54,7 @@ class WithoutDevice(Case):
     def test_lists_instances(self):
         instances = self.report("list")
         for operation in {"gemm", "softmax", *(entry["operation"] for entry in instances)}:
-            self.assertIn(f"\t{operation}: ", self.output(""))
+            self.assertIn(f"\t{operation.removeprefix('fused_')}: ", self.output(""))
         self.assertEqual(
             self.output("list").splitlines(),
             ["{operation}\t{target}\t{name}".format(**entry) for entry in instances],

@@ -32,6 +32,14 @@ constexpr int kMinBlocks<Kernel> = Kernel::kMinBlocks;
 template <class Kernel>
 constexpr int kMinThreads = requires { Kernel::kTakesFewerThreads; } ? 1 : Kernel::kThreads;
 
+template <class Kernel>
+constexpr int kDynamicSharedBytes =
+#if defined(__CUDACC__)
+    is_same_v<typename Kernel::Shared, NoSharedMemory> ? 0 : sizeof(typename Kernel::Shared);
+#else
+    0;
+#endif
+
 }  // namespace detail
 
 #if defined(CK_TILE_EMULATED)
@@ -62,11 +70,6 @@ entry([[maybe_unused]] const typename Kernel::Args args) {
 #endif
 }
 
-template <class Kernel>
-KernelImage kernel_image() {
-  return {reinterpret_cast<const void*>(&entry<Kernel>), Kernel::kThreads, 0};
-}
-
 #else
 
 // Only dynamic shared memory may exceed 48 KiB.
@@ -77,14 +80,15 @@ __global__ void __launch_bounds__(Kernel::kThreads, detail::kMinBlocks<Kernel>)
   Kernel::run(args, *reinterpret_cast<typename Kernel::Shared*>(shared));
 }
 
+#endif
+
+// A run-time compiler takes no host code.
+#if !defined(CK_TILE_EMULATED) && !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)
 template <class Kernel>
 KernelImage kernel_image() {
   return {reinterpret_cast<const void*>(&entry<Kernel>), Kernel::kThreads,
-          is_same_v<typename Kernel::Shared, NoSharedMemory>
-              ? 0
-              : static_cast<int>(sizeof(typename Kernel::Shared))};
+          detail::kDynamicSharedBytes<Kernel>};
 }
-
 #endif
 
 }  // namespace ck_tile

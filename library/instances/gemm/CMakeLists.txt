@@ -1,5 +1,5 @@
 # The table serves both the library and the program that writes the library's kernel sources.
-add_library(ck_gemm_table OBJECT table.cpp ../../gemm/names.cpp ../../tensor.cpp)
+add_library(ck_gemm_table OBJECT table.cpp ../../gemm/blueprint.cpp ../../gemm/names.cpp ../../tensor.cpp)
 target_link_libraries(ck_gemm_table PUBLIC ck_internal)
 add_executable(ck_write_gemm_sources write_sources.cpp)
 target_link_libraries(ck_write_gemm_sources PRIVATE ck_gemm_table)
@@ -24,7 +24,7 @@ add_custom_command(OUTPUT ${factories} ${kernels}
   COMMENT "Writing the GEMM instances' sources")
 
 add_library(ck_gemm_instances OBJECT ${factories})
-ck_target_kernels(ck_gemm_instances helpers.hip ${kernels})
+ck_target_kernels(ck_gemm_instances fused_helpers.hip helpers.hip ${kernels})
 target_link_libraries(ck_gemm_instances PRIVATE ck_internal)
 target_sources(ck_device_ops PRIVATE
   $<TARGET_OBJECTS:ck_gemm_table> $<TARGET_OBJECTS:ck_gemm_instances>)

@@ -4,8 +4,10 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "ck/config.h"
+#include "ck/problems/epilogue.hpp"
 #include "ck_tile/ops/gemm/config.hpp"
 #include "instances/selection.hpp"
 
@@ -150,6 +152,35 @@ inline constexpr std::array kNarrowGrouped{
 inline constexpr std::array kWideGrouped{
     Row{{.tile = {64, 64, 64}}},
 };
+
+// With an epilogue. It needs registers beside the sums, and in ping-pong hides behind the other tile.
+inline constexpr std::array kHopperFused{
+    Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn, core},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong}, all, core, common},
+    Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}},
+    Row{{.tile = {64, 32, 64}, .pipeline = hopper, .threads = 128, .buffers = 8}, tn},
+    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, tn, core, common},
+};
+
+inline constexpr std::array kNarrowFused{
+    Row{{.tile = {128, 128, 32}}, tn, core},
+    Row{{.tile = {128, 64, 32}}, all, full, common},
+    Row{{.tile = {32, 64, 64}}, tn},
+    Row{{.tile = {128, 64, 32}, .reduction = tree}, tn, core},
+};
+
+inline constexpr std::array kWideFused{
+    Row{{.tile = {64, 64, 64}}, tn},
+};
+
+/// The common epilogues. The first row of the two tables for narrow types has each compiled in.
+inline const std::array<std::vector<StepKind>, 5> kCommonEpilogues{{
+    {StepKind::add, StepKind::add, StepKind::gelu},
+    {StepKind::add},
+    {StepKind::add, StepKind::relu},
+    {StepKind::add, StepKind::gelu},
+    {StepKind::add, StepKind::fast_gelu},
+}};
 
 // clang-format on
 

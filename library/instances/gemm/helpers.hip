@@ -1,38 +1,23 @@
 // The kernels that run before and after a GEMM.
-#include <stdexcept>
-
 #include "ck_tile/ops/gemm/partial_sums.hpp"
 #include "ck_tile/ops/gemm/repack.hpp"
-#include "gemm/compiled.hpp"
+#include "instances/gemm/helpers.hpp"
 
 namespace ck::gemm {
+
 namespace {
 
-using ck_tile::DataType;
-using ck_tile::KernelImage;
-
-template <DataType From, DataType To>
-struct Pair {};
-
-template <template <class, class> class Kernel, DataType... From, DataType... To>
-KernelImage find(DataType from, DataType to, Pair<From, To>... /*pairs*/) {
-  using ck_tile::scalar_t;
-  KernelImage image{};
-  ((image = from == From && to == To ? ck_tile::kernel_image<Kernel<scalar_t<From>, scalar_t<To>>>()
-                                     : image),
-   ...);
-  if (image.function == nullptr) throw std::logic_error("a GEMM's helper kernel is missing");
-  return image;
-}
+template <class Sum, class Output>
+using PlainSum = ck_tile::SumPartials<Sum, Output>;
 
 }  // namespace
 
 KernelImage sum_partials_kernel(DataType sum, DataType output) {
   using enum DataType;
-  return find<ck_tile::SumPartials>(sum, output, Pair<f64, f64>{}, Pair<f32, f32>{},
-                                    Pair<f32, f16>{}, Pair<f32, bf16>{}, Pair<f32, f8_ocp>{},
-                                    Pair<f32, bf8_ocp>{}, Pair<f32, f8_fnuz>{},
-                                    Pair<f32, bf8_fnuz>{}, Pair<i32, i8>{}, Pair<i32, i32>{});
+  return find<PlainSum>(sum, output, Pair<f64, f64>{}, Pair<f32, f32>{}, Pair<f32, f16>{},
+                        Pair<f32, bf16>{}, Pair<f32, f8_ocp>{}, Pair<f32, bf8_ocp>{},
+                        Pair<f32, f8_fnuz>{}, Pair<f32, bf8_fnuz>{}, Pair<i32, i8>{},
+                        Pair<i32, i32>{});
 }
 
 KernelImage repack_kernel(DataType from, DataType to) {

@@ -45,6 +45,8 @@ std::vector<Family> families() {
                            {{f64}, Usage::main, each_layout},
                            {{i8}, common, each_layout},
                            {{i8, i8, i32}, Usage::main},
+                           {{f16, f16, f32}, rare},
+                           {{bf16, bf16, f32}, rare},
                            {{f16, i8}, common},
                            {{bf16, i8}, common}};
   for (const bool fnuz : {false, true}) {
@@ -69,6 +71,13 @@ std::vector<Family> families() {
   return list;
 }
 
+/// Each fused kernel takes seconds to compile, so 8-bit floats have them only in their usual roles.
+bool has_fused_kernels(const Family& family) {
+  if (kTier == minimal) return family.core == Core::each_path;
+  return family.core != Core::nothing || !(is_float8(family.types.a) || is_float8(family.types.b) ||
+                                           is_float8(family.types.compute));
+}
+
 /// Bytes take more registers on their way: up to one each, when gathered, transposed or converted.
 bool has_bytes(GemmTypes types) {
   return size_of(types.a) == 1 || size_of(types.b) == 1 || is_float8(types.compute);
@@ -90,10 +99,14 @@ bool fits_portable(const GemmSpec& spec) {
          (config.instruction == 16 || kHasLargeInstructions);
 }
 
+bool fits(const GemmSpec& spec) {
+  return is_hopper(spec.config) ? fits_hopper(spec) : fits_portable(spec);
+}
+
 class FamilyTable {
  public:
-  FamilyTable(const Family& family, std::vector<GemmSpec>& specs)
-      : family_(family), specs_(specs) {}
+  FamilyTable(const Family& family, bool fused, std::vector<Blueprint>& table)
+      : family_(family), fused_(fused), table_(table) {}
 
   void add_gemms() {
     add(general(false), Access::any, Access::any, false);
@@ -111,13 +124,40 @@ class FamilyTable {
     add_rows(is_wide() ? std::span<const Row>(kWideGrouped) : kNarrowGrouped, true);
   }
 
+  void add_fused_gemms() {
+    add(general(true), Access::any, Access::any, false);
+    if (kBuildsHopper && !is_wide()) add_fused_rows(kHopperFused);
+    add_fused_rows(is_wide() ? std::span<const Row>(kWideFused) : kNarrowFused);
+  }
+
+  void add_fused_grouped_gemms() {
+    add(general(true), Access::any, Access::any, true);
+    if (!is_wide()) add_rows(std::span(kNarrowGrouped).first(1), true);
+  }
+
  private:
+  void add_fused_rows(std::span<const Row> rows) {
+    const std::size_t first = table_.size();
+    add_rows(rows, false);
+    const GemmTypes types = family_.types;
+    if (first == table_.size() || (types != GemmTypes{f16} && types != GemmTypes{bf16})) return;
+    for (const auto& kinds :
+         std::span(kCommonEpilogues).first(kTier == full ? kCommonEpilogues.size() : 1)) {
+      Recipe recipe;
+      for (const StepKind kind : kinds) {
+        recipe.steps.push_back({kind, reads_a_d(kind) ? static_cast<int>(recipe.ds.size()) : 0});
+        if (reads_a_d(kind)) recipe.ds.push_back(types.c);
+      }
+      table_.push_back({table_[first].spec, true, recipe});
+    }
+  }
+
   bool is_wide() const { return size_of(family_.types.a) > 2; }
   bool sums_in_f64() const { return family_.types.compute == f32 || family_.types.compute == f64; }
-  GemmConfig general(bool grouped) const {
+  GemmConfig general(bool small) const {
     if (is_wide()) return {.tile = {64, 64, 64}};
-    return {.tile = grouped || has_bytes(family_.types) ? ck_tile::TileShape{64, 64, 32}
-                                                        : ck_tile::TileShape{128, 128, 32}};
+    return {.tile = small || has_bytes(family_.types) ? ck_tile::TileShape{64, 64, 32}
+                                                      : ck_tile::TileShape{128, 128, 32}};
   }
 
   bool wants(const Row& row, bool grouped) const {
@@ -132,7 +172,8 @@ class FamilyTable {
       add(row.config, Access::k_major,
           row.layouts == preshuffled ? Access::preshuffled : Access::k_major, grouped);
       // A core build has the other layouts only of the rows that stand for loaders.
-      if (row.layouts != all || (kTier != full && (grouped || row.config.reduction != linear)))
+      if (row.layouts != all ||
+          (kTier != full && (grouped || fused_ || row.config.reduction != linear)))
         continue;
       add(row.config, Access::k_major, Access::mn_major, grouped);
       add(row.config, Access::mn_major, Access::k_major, grouped);
@@ -144,23 +185,53 @@ class FamilyTable {
     const GemmTypes types = family_.types;
     const bool widened = kWidensAllFloat8 && is_float8(types.compute) && !is_hopper(config);
     if (!widened) config.tile.k = config.tile.k * 2 / std::max(size_of(types.a), size_of(types.b));
-    const GemmSpec spec{types, a, b, config, grouped};
-    if (is_hopper(config) ? fits_hopper(spec) : fits_portable(spec)) specs_.push_back(spec);
+    const bool combines = fused_ && a == Access::any && can_combine(types.compute);
+    const GemmSpec spec{types, a, b, config, grouped, combines};
+    if (fits(spec)) table_.push_back({spec, fused_});
   }
 
   Family family_;
-  std::vector<GemmSpec>& specs_;
+  bool fused_;
+  std::vector<Blueprint>& table_;
 };
 
 }  // namespace
 
-std::vector<GemmSpec> table() {
-  std::vector<GemmSpec> specs;
+std::vector<Blueprint> table() {
+  std::vector<Blueprint> rows;
   for (const Family& family : families()) {
-    if (kBuildsGemm) FamilyTable(family, specs).add_gemms();
-    if (kBuildsGroupedGemm) FamilyTable(family, specs).add_grouped_gemms();
+    if (kBuildsGemm) FamilyTable(family, false, rows).add_gemms();
+    if (kBuildsGroupedGemm) FamilyTable(family, false, rows).add_grouped_gemms();
+    if (!kBuildsFusedGemm || !has_fused_kernels(family)) continue;
+    FamilyTable(family, true, rows).add_fused_gemms();
+    if (kTier != minimal) FamilyTable(family, true, rows).add_fused_grouped_gemms();
   }
-  return specs;
+  return rows;
+}
+
+std::string why_unbuildable(const GemmSpec& spec) {
+  const auto& [tile, pipeline, threads, cluster, buffers, prefetch, async, loader_threads,
+               instruction, reduction, swap] = spec.config;
+  const auto within = [](int value, int least, int most) {
+    return least <= value && value <= most;
+  };
+  const bool is_in_range =
+      within(tile.m, 8, 1024) && within(tile.n, 8, 1024) && within(tile.k, 4, 1024) &&
+      within(threads, is_hopper(spec.config) ? 128 : 64, 1024) && threads % 64 == 0 &&
+      within(loader_threads, 0, 1024 - threads) && within(cluster.m, 1, 8) &&
+      within(cluster.n, 1, 8 / cluster.m) && tile.m % cluster.m == 0 && tile.n % cluster.n == 0 &&
+      within(buffers, 0, 16) && within(prefetch, 1, 8) && pipeline <= hopper_ping_pong &&
+      reduction <= atomic;
+  if (!is_in_range) return "a number in the config is out of range";
+  if (is_hopper(spec.config) && (spec.grouped || reduction != linear || threads % 128 != 0 ||
+                                 spec.b == Access::preshuffled)) {
+    return "the Hopper pipelines take one GEMM of strided operands, whole warpgroups and the "
+           "linear reduction";
+  }
+  if (swap && !is_hopper(spec.config)) return "only the Hopper pipelines swap";
+  return fits(spec)
+             ? ""
+             : "the config does not fit the instructions, the registers or the shared memory";
 }
 
 }  // namespace ck::gemm

@@ -2,11 +2,14 @@
 
 #include <vector>
 
-#include "ck_tile/ops/gemm/config.hpp"
+#include "gemm/blueprint.hpp"
 
 namespace ck::gemm {
 
 /// The GEMM kernels of this build, in the order in which lists give them.
-std::vector<ck_tile::GemmSpec> table();
+std::vector<Blueprint> table();
+
+/// Why a caller's spec cannot be compiled, as far as the host can tell, or nothing.
+std::string why_unbuildable(const ck_tile::GemmSpec& spec);
 
 }  // namespace ck::gemm

@@ -19,35 +19,19 @@ using ck_tile::Access;
 using ck_tile::GemmSpec;
 using ck_tile::GemmTypes;
 
-std::string kernel_type(const GemmSpec& spec) {
-  const auto& [types, a, b, config, grouped] = spec;
-  const auto& [tile, pipeline, threads, cluster, buffers, prefetch, async, loader_threads,
-               instruction, reduction, swap] = config;
-  const char* portable = grouped ? "GroupedGemm" : "Gemm";
-  return fmt::format(
-      "{}<GemmSpec{{{{DataType::{}, DataType::{}, DataType::{}, DataType::{}}}, Access({}), "
-      "Access({}), "
-      "{{{{{}, {}, {}}}, Pipeline({}), {}, {{{}, {}}}, {}, {}, {}, {}, {}, Reduction({}), {}}}, "
-      "{}}}>",
-      is_hopper(config) ? "HopperGemm" : portable, name_of(types.a), name_of(types.b),
-      name_of(types.c), name_of(types.compute), fmt::underlying(a), fmt::underlying(b), tile.m,
-      tile.n, tile.k, fmt::underlying(pipeline), threads, cluster.m, cluster.n, buffers, prefetch,
-      async, loader_threads, instruction, fmt::underlying(reduction), swap, grouped);
-}
-
 /// A kernel's name picks its file, so that a change to the table recompiles few others.
 void write_kernels(std::span<char*> paths) {
   std::vector<std::string> files(paths.size());
-  for (const GemmSpec& spec : table()) {
-    const std::string name = instance_name(spec);
+  for (const Blueprint& blueprint : table()) {
+    const std::string name = instance_name(blueprint);
     files[std::hash<std::string>{}(name) % files.size()] += fmt::format(
         "[[maybe_unused]] static const bool {0} =\n    ck::gemm::register_kernel(\"{0}\", "
         "kernel_image<{1}>());\n",
-        name, kernel_type(spec));
+        name, kernel_type(blueprint));
   }
   for (std::size_t i = 0; i < paths.size(); ++i) {
     fmt::output_file(paths[i]).print(
-        "#include \"ck_tile/ops/gemm.hpp\"\n#include \"gemm/compiled.hpp\"\n\nusing namespace "
+        "#include \"ck_tile/ops/epilogue.hpp\"\n#include \"gemm/compiled.hpp\"\n\nusing namespace "
         "ck_tile;\n\n{}",
         files[i]);
   }
@@ -81,10 +65,11 @@ void add_factories(const GemmSpec& spec, Access a, Access b, Factories& factorie
 
 Factories all_factories() {
   Factories factories;
-  for (const GemmSpec& spec : table()) {
+  for (const Blueprint& blueprint : table()) {
+    const GemmSpec& spec = blueprint.spec;
     for (const Access a : {Access::k_major, Access::mn_major}) {
       for (const Access b : {Access::k_major, Access::mn_major}) {
-        if (!spec.grouped && (spec.a == Access::any || (spec.a == a && spec.b == b))) {
+        if (blueprint.form() == Form{} && (spec.a == Access::any || (spec.a == a && spec.b == b))) {
           add_factories(spec, a, b, factories);
         }
       }

@@ -73,7 +73,7 @@ const std::vector<GemmKind>& all_kinds() {
 std::vector<GemmKind> sample_kinds(MatrixLayout b_layout) {
   constexpr auto kF16 = DataType::f16;
   std::vector<GemmKind> kinds{all_kinds().at(0)};
-  if (const GemmKind f16{kF16, kF16, kF16}; kinds[0].a != kF16 && !gemm_instances(f16).empty()) {
+  if (const GemmKind f16{kF16, kF16, kF16}; kinds[0].c != kF16 && !gemm_instances(f16).empty()) {
     kinds.push_back(f16);
   }
   for (GemmKind& kind : kinds) {

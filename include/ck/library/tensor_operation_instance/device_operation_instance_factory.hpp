@@ -57,6 +57,11 @@ using BF8 = bf8_t;
 using Row = tensor_layout::gemm::RowMajor;
 using Col = tensor_layout::gemm::ColumnMajor;
 using PassThrough = element_wise::PassThrough;
+using element_wise::Add, element_wise::AddAddFastGelu, element_wise::AddFastGelu,
+    element_wise::AddMultiply, element_wise::AddRelu, element_wise::AddReluAdd,
+    element_wise::AddSilu, element_wise::Multiply, element_wise::MultiplyAdd,
+    element_wise::MultiplyAddFastGelu, element_wise::MultiplyFastGelu,
+    element_wise::MultiplyMultiply, element_wise::ScaleAdd, element_wise::TanH;
 using element_wise::Bilinear, element_wise::FastGelu, element_wise::Gelu, element_wise::Relu,
     element_wise::Scale, element_wise::Swish;
 

@@ -10,6 +10,12 @@ __attribute__((device)) double __ocml_exp_f64(double);
 __attribute__((device)) double __ocml_log_f64(double);
 __attribute__((device)) double __ocml_erf_f64(double);
 __attribute__((device)) float __ocml_erf_f32(float);
+__attribute__((device)) double __ocml_expm1_f64(double);
+__attribute__((device)) float __ocml_expm1_f32(float);
+__attribute__((device)) double __ocml_log1p_f64(double);
+__attribute__((device)) float __ocml_log1p_f32(float);
+__attribute__((device)) double __ocml_pow_f64(double, double);
+__attribute__((device)) float __ocml_pow_f32(float, float);
 __attribute__((device)) double __ocml_tanh_f64(double);
 __attribute__((device)) float __ocml_tanh_f32(float);
 }
@@ -21,6 +27,12 @@ CK_TILE_DEVICE float exp(float x) { return __builtin_amdgcn_exp2f(x * 1.44269504
 CK_TILE_DEVICE double exp(double x) { return __ocml_exp_f64(x); }
 CK_TILE_DEVICE float log(float x) { return __builtin_logf(x); }
 CK_TILE_DEVICE double log(double x) { return __ocml_log_f64(x); }
+CK_TILE_DEVICE float expm1(float x) { return __ocml_expm1_f32(x); }
+CK_TILE_DEVICE double expm1(double x) { return __ocml_expm1_f64(x); }
+CK_TILE_DEVICE float log1p(float x) { return __ocml_log1p_f32(x); }
+CK_TILE_DEVICE double log1p(double x) { return __ocml_log1p_f64(x); }
+CK_TILE_DEVICE float pow(float x, float y) { return __ocml_pow_f32(x, y); }
+CK_TILE_DEVICE double pow(double x, double y) { return __ocml_pow_f64(x, y); }
 CK_TILE_DEVICE float erf(float x) { return __ocml_erf_f32(x); }
 CK_TILE_DEVICE double erf(double x) { return __ocml_erf_f64(x); }
 CK_TILE_DEVICE float tanh(float x) { return __ocml_tanh_f32(x); }

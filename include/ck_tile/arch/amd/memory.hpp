@@ -102,6 +102,11 @@ CK_TILE_DEVICE T atomic_add(T* target, T value) {
   return __hip_atomic_fetch_add(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
+/// In shared memory.
+CK_TILE_DEVICE void atomic_max_in_block(int* target, int value) {
+  __hip_atomic_fetch_max(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+
 CK_TILE_DEVICE int atomic_exchange(int* target, int value) {
   return __hip_atomic_exchange(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }

@@ -12,6 +12,12 @@ CK_TILE_DEVICE float exp(float x) {
 CK_TILE_DEVICE double exp(double x) { return ::exp(x); }
 CK_TILE_DEVICE float log(float x) { return ::logf(x); }
 CK_TILE_DEVICE double log(double x) { return ::log(x); }
+CK_TILE_DEVICE float expm1(float x) { return ::expm1f(x); }
+CK_TILE_DEVICE double expm1(double x) { return ::expm1(x); }
+CK_TILE_DEVICE float log1p(float x) { return ::log1pf(x); }
+CK_TILE_DEVICE double log1p(double x) { return ::log1p(x); }
+CK_TILE_DEVICE float pow(float x, float y) { return ::powf(x, y); }
+CK_TILE_DEVICE double pow(double x, double y) { return ::pow(x, y); }
 CK_TILE_DEVICE float erf(float x) { return ::erff(x); }
 CK_TILE_DEVICE double erf(double x) { return ::erf(x); }
 CK_TILE_DEVICE float tanh(float x) { return ::tanhf(x); }

@@ -16,6 +16,28 @@ struct GemmArgs {
   int* counters = nullptr;
 };
 
+/// The `Epilogue` of a kernel that only converts and stores its sums.
+struct NoEpilogue {};
+
+/// The arguments of a kernel that has an epilogue.
+template <class Base, class Epilogue>
+struct Fused {
+  Base gemm;
+  Epilogue epilogue;
+};
+
+template <class Base, class Epilogue>
+using WithEpilogue = conditional_t<is_same_v<Epilogue, NoEpilogue>, Base, Fused<Base, Epilogue>>;
+
+template <class Base>
+CK_TILE_HOST_DEVICE const Base& gemm_of(const Base& args) {
+  return args;
+}
+template <class Base, class Epilogue>
+CK_TILE_HOST_DEVICE const Base& gemm_of(const Fused<Base, Epilogue>& args) {
+  return args.gemm;
+}
+
 /// What fits AMD's 4 KiB of kernel arguments. More groups take more launches.
 inline constexpr int kGroupsPerLaunch = 24;
 
@@ -88,6 +110,8 @@ struct SumPartialsArgs {
   TilePartition partition;
   TileShape tile;
   void* partial_sums;
+  /// Whether `c` is the transpose of the output.
+  bool swapped = false;
 };
 
 struct RepackArgs {

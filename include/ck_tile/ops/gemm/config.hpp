@@ -86,6 +86,8 @@ struct GemmSpec {
   Access b;
   GemmConfig config;
   bool grouped = false;
+  /// A and B may each be merged with a second tensor as they are read. It needs `Access::any`.
+  bool combines = false;
   bool operator==(const GemmSpec&) const = default;
 };
 

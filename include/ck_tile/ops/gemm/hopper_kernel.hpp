@@ -6,9 +6,12 @@
 
 namespace ck_tile {
 
-template <GemmSpec Given>
+template <GemmSpec Given, class Epilogue = NoEpilogue>
 class HopperGemm {
   static_assert(fits_hopper(Given));
+  static_assert(!requires { Epilogue::kTakesOnlyTiles; }, "this epilogue needs a portable kernel");
+  static constexpr bool kFused = !is_same_v<Epilogue, NoEpilogue>;
+  using Problems = HopperArgs<Given.grouped ? kGroupsPerLaunch : 1>;
   static constexpr GemmSpec kSpec = as_computed(Given);
   static constexpr HopperLayout kLayout{kSpec};
   static constexpr TileShape kTile = kSpec.config.tile;
@@ -21,9 +24,10 @@ class HopperGemm {
       kLayout.consumers > 1 && kLayout.sum_registers > (kLayout.consumers == 2 ? 104 : 64);
   using Loop = HopperPipeline<kSpec>;
   using Store = HopperStore<kSpec>;
+  using Output = scalar_t<Given.types.c>;
 
  public:
-  using Args = HopperArgs<Given.grouped ? kGroupsPerLaunch : 1>;
+  using Args = WithEpilogue<Problems, Epilogue>;
   struct Shared {
     typename Loop::Stages stages;
     Array<typename Store::Buffers, kConsumerWarps> pieces;
@@ -35,9 +39,10 @@ class HopperGemm {
   static constexpr int kThreads = Given.config.threads + (kBorrowsRegisters ? 128 : 32);
   static constexpr int kMinBlocks = kLayout.leaves_room ? 2 : 1;
 
-  CK_TILE_DEVICE static void run([[maybe_unused]] const Args& args,
+  CK_TILE_DEVICE static void run([[maybe_unused]] const Args& given,
                                  [[maybe_unused]] Shared& shared) {
 #if __CUDA_ARCH__ == 900
+    const Problems& args = gemm_of(given);
     const int warp = arch::wave_id();
     if (warp == 0 && arch::elect_one()) {
       shared.barriers.init();
@@ -61,7 +66,7 @@ class HopperGemm {
     if (warp < kConsumerWarps) {
       await_barriers();
       if constexpr (kBorrowsRegisters) arch::grow_registers<kLayout.consumers == 2 ? 232 : 160>();
-      consume(args, shared, warp);
+      consume(given, shared, warp);
     } else {
       if constexpr (kBorrowsRegisters) arch::shrink_registers<kLayout.consumers == 2 ? 40 : 32>();
       if (warp == kConsumerWarps) {
@@ -92,14 +97,14 @@ class HopperGemm {
     return {rank().row * kLayout.block.m, rank().col * kLayout.block.n};
   }
 
-  CK_TILE_DEVICE static int stages_keeping_b(const Args& args) {
+  CK_TILE_DEVICE static int stages_keeping_b(const Problems& args) {
     return Given.grouped ? 0 : args.problems[0].stages_keeping_b;
   }
 
   /// Calls `body(problem, batch, where this block's tile starts, work)`. The first call comes
   /// while the kernel before this one may still be running.
   template <class Body>
-  CK_TILE_DEVICE static void for_each_work(const Args& args, Body body) {
+  CK_TILE_DEVICE static void for_each_work(const Problems& args, Body body) {
     int item = arch::block_id() / kClusterSize;
     for (int i = 0; i < (Given.grouped ? args.count : 1); ++i) {
       const HopperProblem& problem = args.problems[i];
@@ -114,7 +119,7 @@ class HopperGemm {
     }
   }
 
-  CK_TILE_DEVICE static void produce(const Args& args, Shared& shared) {
+  CK_TILE_DEVICE static void produce(const Problems& args, Shared& shared) {
     Loop loop(shared.stages, shared.barriers, rank(), stages_keeping_b(args));
     bool first = true;
     for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
@@ -132,12 +137,14 @@ class HopperGemm {
     if (kClusterSize > 1 && arch::elect_one()) loop.await_releases();
   }
 
-  CK_TILE_DEVICE static void consume(const Args& args, Shared& shared, int warp) {
+  CK_TILE_DEVICE static void consume(const Args& given, Shared& shared, int warp) {
+    const Problems& args = gemm_of(given);
     constexpr int kRows = kLayout.bands * arch::kWgmmaRows;
     const int consumer = warp / 4;
     const int first_row = kLayout.ping_pong ? 0 : consumer * kRows;
     Loop loop(shared.stages, shared.barriers, rank(), stages_keeping_b(args));
     Store store(shared.pieces[warp]);
+    if constexpr (kFused) arch::await_earlier_kernels();  // Its steps read memory.
     int turn = -1;
     for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
       if constexpr (kLayout.ping_pong) {
@@ -146,14 +153,24 @@ class HopperGemm {
       } else if (at.row + first_row >= problem.output.rows) {
         return loop.discard(work.steps);
       }
+      const int row = first_row + warp % 4 * HopperLayout::kPieceRows;
+      if constexpr (kFused && !Given.config.swap) {
+        prefetch_ds(given.epilogue.steps, problem.output, batch, {at.row + row, at.col});
+        arch::wave_barrier();
+      }
       typename Loop::Sums sums;
       loop.consume(sums, first_row, work.steps, [&] {
         if (kLayout.ping_pong && arch::lane_id() == 0) shared.turns[1 - consumer].arrive();
       });
 
-      const int row = first_row + warp % 4 * HopperLayout::kPieceRows;
       if (Given.grouped || work.run == Work::kWhole) {
-        store.store(sums, problem, batch, {at.row + row, at.col});
+        if constexpr (kFused) {
+          finish(given.epilogue, store, sums,
+                 OutputTile::of<Output>(problem.output, batch, at.row + row, at.col,
+                                        Given.config.swap));
+        } else {
+          store.store(sums, problem, batch, {at.row + row, at.col});
+        }
       } else {
         Store::store_partial(sums, problem, problem.partition.slot(work.run, work.tile),
                              {corner().row + row, corner().col},
@@ -161,6 +178,40 @@ class HopperGemm {
       }
     });
     Store::finish();
+  }
+
+  /// Brings a warp's rows of the Ds into L2, where they wait during the K loop.
+  template <class Steps>
+  CK_TILE_DEVICE static void prefetch_ds(const Steps& steps, const OutputView& c, int batch,
+                                         Coord at) {
+    constexpr int kRows = HopperLayout::kPieceRows;
+    constexpr int kBytesAtOnce = 64;
+    const int band = arch::lane_id() / kRows;
+    const int row = at.row + band * arch::kWgmmaRows + arch::lane_id() % kRows;
+    const int cols = min(kLayout.block.n, static_cast<int>(c.cols) - at.col);
+    if (band >= kLayout.bands || row >= c.rows) return;
+    CK_TILE_ROLLED
+    for (int i = 0; i < steps.d_count(); ++i) {
+      const auto d = steps.d(i);
+      if (d.col_stride != 1 || d.row_stride == 0) continue;
+      const int size = size_of(d.type);
+      const char* first = static_cast<const char*>(d.data) +
+                          (batch * d.batch_stride + row * d.row_stride + at.col) * size;
+      CK_TILE_ROLLED
+      for (int byte = 0; byte < cols * size; byte += kBytesAtOnce)
+        arch::prefetch_line(first + byte);
+    }
+  }
+
+  CK_TILE_DEVICE static void finish(const Epilogue& epilogue, Store& store,
+                                    const typename Loop::Sums& sums, const OutputTile& tile) {
+    if constexpr (requires { Epilogue::kTakesTile; }) {
+      epilogue.template store<Output>(tile, typename Store::WarpSums{sums});
+    } else {
+      store.drain(sums, [&](Coord at, const auto& run) {
+        epilogue.template finish<Output>(tile, at, run);
+      });
+    }
   }
 };
 

@@ -51,6 +51,64 @@ class HopperStore {
     });
   }
 
+  /// Calls `sink(place from the warp's first row, run along a row)`. The sums pass through a buffer
+  /// unconverted, and the loop is rolled: what `sink` does is compiled once.
+  template <class Sink>
+  CK_TILE_DEVICE void drain(const Sums& sums, Sink sink) {
+    using Half = Array<Sum, kChunkBytes / sizeof(Sum)>;
+    using Run = Array<Sum, 2 * Half::kSize>;
+    constexpr int kWidth = HopperLayout::kPieceRowBytes / sizeof(Sum);
+    constexpr int kAcross = ceil_div(kLayout.block.n, kWidth);
+    // Otherwise the addresses would keep their registers during the K loop.
+    const int lane = arch::opaque(arch::lane_id());
+    const auto place = [&](Coord at) {
+      const int byte = at.col * int{sizeof(Sum)} ^ at.row % 8 * kChunkBytes;
+      return reinterpret_cast<char*>(&buffers_[0]) + at.row * HopperLayout::kPieceRowBytes + byte;
+    };
+    CK_TILE_ROLLED
+    for (int piece = 0; piece < Sums::kSize * kAcross; ++piece) {
+      // Registers can be indexed only by constants.
+      CK_TILE_UNROLL
+      for (int each = 0; each < Sums::kSize * kAcross; ++each) {
+        if (each != piece) continue;
+        const Band& band = sums[each / kAcross];
+        const int first = each % kAcross * kWidth / 2;
+        CK_TILE_UNROLL
+        for (int i = 0; i < kWidth / 2; i += 2) {
+          if (first + i >= Band::kSize) break;
+          *reinterpret_cast<Array<Sum, 2>*>(place(arch::wgmma_sum_at(lane, i))) = {
+              band[first + i], band[first + i + 1]};
+        }
+        arch::wave_barrier();
+      }
+      CK_TILE_ROLLED
+      for (int i = lane * Run::kSize; i < kRows * kWidth; i += arch::kWaveSize * Run::kSize) {
+        const Coord at{i / kWidth, i % kWidth};
+        const int col = piece % kAcross * kWidth + at.col;
+        if (col >= kLayout.block.n) continue;
+        sink(Coord{piece / kAcross * arch::kWgmmaRows + at.row, col},
+             bit_cast<Run>(Array<Half, 2>{
+                 *reinterpret_cast<const Half*>(place(at)),
+                 *reinterpret_cast<const Half*>(place({at.row, at.col + Half::kSize}))}));
+      }
+      arch::wave_barrier();
+    }
+  }
+
+  /// For an epilogue that stores straight from registers.
+  struct WarpSums {
+    const Sums& sums;
+
+    template <class Sink>
+    CK_TILE_DEVICE void each_in_registers(Sink sink) const {
+      const Coord first = arch::wgmma_sum_at(arch::lane_id(), 0);
+      for_each_sum<2>([&](int band, int i, Coord at) {
+        sink(Coord{first.row + at.row, first.col + at.col},
+             Array<Sum, 2>{sums[band][i], sums[band][i + 1]});
+      });
+    }
+  };
+
   /// The buffers must outlive the copies that read them.
   CK_TILE_DEVICE static void finish() { arch::await_box_stores<0>(); }
 

@@ -47,6 +47,35 @@ class GatheredChunk {
   int valid_;
 };
 
+/// A chunk of a `CombinedView`. The result is rounded to `Operand`, which is the compute type.
+template <class Convert, class Operand>
+class CombinedChunk {
+ public:
+  CombinedChunk() = default;
+
+  CK_TILE_DEVICE CombinedChunk(const CombinedView& view, int64_t row, int64_t k)
+      : first_(view, row, k), second_{}, has_second_(view.has_second), op_(view.op) {
+    if (has_second_) second_ = {view.second, row, k};
+  }
+
+  CK_TILE_DEVICE Chunk value() const {
+    if (!has_second_) return first_.value();
+    using Elements = Array<Operand, Convert::kElements>;
+    auto x = convert<float>(bit_cast<Elements>(first_.value()));
+    const auto y = convert<float>(bit_cast<Elements>(second_.value()));
+    CK_TILE_UNROLL
+    for (int i = 0; i < Elements::kSize; ++i)
+      x[i] = op_ == OperandOp::add ? x[i] + y[i] : x[i] * y[i];
+    return bit_cast<Chunk>(convert<Operand>(x));
+  }
+
+ private:
+  GatheredChunk<Convert> first_;
+  GatheredChunk<Conversion<Operand>> second_;
+  bool has_second_;
+  OperandOp op_;
+};
+
 namespace detail {
 
 /// The chunks of a tile that each thread brings.
@@ -96,13 +125,16 @@ class VectorWalk {
 }  // namespace detail
 
 /// For any strides, alignment and packing.
-template <class Convert, class Tile, int Threads>
+template <class Convert, class Tile, int Threads, class View = OperandView>
 class GatherLoader {
+  using Gathered = conditional_t<is_same_v<View, OperandView>, GatheredChunk<Convert>,
+                                 CombinedChunk<Convert, typename Tile::Element>>;
+
  public:
-  using Fetched = Array<GatheredChunk<Convert>, detail::kChunksPerThread<Tile, Threads>>;
+  using Fetched = Array<Gathered, detail::kChunksPerThread<Tile, Threads>>;
   static constexpr int kTransfers = Fetched::kSize;
 
-  CK_TILE_DEVICE GatherLoader(const OperandView& view, int thread)
+  CK_TILE_DEVICE GatherLoader(const View& view, int thread)
       : view_(view), thread_(detail::wrapped<Tile, Threads>(thread)) {}
 
   CK_TILE_DEVICE Fetched fetch() {
@@ -130,7 +162,7 @@ class GatherLoader {
     return {index % Tile::kRows, index / Tile::kRows};
   }
 
-  OperandView view_;
+  View view_;
   int64_t k_ = 0;
   int thread_;
 };

@@ -30,23 +30,27 @@ CK_TILE_DEVICE void add_to(Array<Sum, N>& total, const Array<Sum, N>& part) {
 }
 
 /// The second kernel of `Reduction::linear`.
-template <class Sum, class Output>
+template <class Sum, class Output, class Epilogue = NoEpilogue>
 struct SumPartials {
-  using Args = SumPartialsArgs;
+  using Args = WithEpilogue<SumPartialsArgs, Epilogue>;
   using Shared = NoSharedMemory;
-  static constexpr int kThreads = Args::kThreads;
+  static constexpr int kThreads = SumPartialsArgs::kThreads;
 
-  CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
-    constexpr int kRun = Args::kElementsPerThread;
+  CK_TILE_DEVICE static void run(const Args& given, Shared& /*shared*/) {
+    constexpr int kRun = SumPartialsArgs::kElementsPerThread;
 
+    const SumPartialsArgs& args = gemm_of(given);
     const TilePartition& partition = args.partition;
-    const int blocks_per_tile = ceil_div(args.tile.m * args.tile.n, Args::kElementsPerBlock);
+    const int blocks_per_tile =
+        ceil_div(args.tile.m * args.tile.n, SumPartialsArgs::kElementsPerBlock);
     const int tile = partition.whole_tiles + arch::block_id() / blocks_per_tile;
     const int element = (arch::block_id() % blocks_per_tile * kThreads + arch::thread_id()) * kRun;
     const Coord at{element / args.tile.n, element % args.tile.n};
     const TilePosition position = partition.position(tile);
-    const OutputView c = args.c.from<Output>(position.batch, int64_t{position.row} * args.tile.m,
-                                             int64_t{position.col} * args.tile.n);
+    const auto output =
+        OutputTile::of<Output>(args.c, position.batch, int64_t{position.row} * args.tile.m,
+                               int64_t{position.col} * args.tile.n, args.swapped);
+    const OutputView& c = output.view;
     const int first = partition.slot(partition.first_run(tile), tile);
     const int last = partition.slot(partition.last_run(tile), tile);
     arch::await_earlier_kernels();
@@ -66,12 +70,12 @@ struct SumPartials {
       CK_TILE_UNROLL
       for (int i = 0; i < kInFlight; ++i) add_to(total, loaded[i]);
     }
-    store_run<Output>(c, at, total);
+    finish_run<Output>(given, output, at, total);
   }
 };
 
 /// One block's share in the reduction of a cut tile. `c` starts at the tile.
-template <class Sum, class Output, GemmConfig Config, int RunLength>
+template <class Sum, GemmConfig Config, int RunLength>
 class TileReduction {
   static_assert(Config.reduction == Reduction::linear ||
                     (Config.cluster.size() == 1 && Config.loader_threads == 0),
@@ -93,13 +97,15 @@ class TileReduction {
     }
   }
 
-  /// The whole block calls this after contributing. `earlier` is scratch in shared memory.
-  CK_TILE_DEVICE void finish(int& earlier) const {
+  /// The whole block calls this after contributing. `earlier` is scratch in shared memory. The
+  /// block that completes the tile calls `store(place, run)`.
+  template <class Store>
+  CK_TILE_DEVICE void finish(int& earlier, Store store) const {
     const int first = args_.partition.first_run(work_.tile);
     const int parts = args_.partition.last_run(work_.tile) - first + 1;
     if constexpr (Config.reduction == Reduction::atomic) {
       if (count_arrival(slot(0), earlier) + 1 < parts) return;
-      for_each_run([&](Coord at) { store_run<Output>(c_, at, run(slot(0), at)); });
+      for_each_run([&](Coord at) { store(at, run(slot(0), at)); });
     } else if constexpr (Config.reduction == Reduction::tree) {
       for (int span = 1; span < parts; span *= 2) {
         const int left = slot(first + (work_.run - first) / (2 * span) * (2 * span));
@@ -112,7 +118,7 @@ class TileReduction {
           if (2 * span < parts) {
             run(left, at) = total;
           } else {
-            store_run<Output>(c_, at, total);
+            store(at, total);
           }
         });
       }

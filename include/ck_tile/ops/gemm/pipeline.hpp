@@ -13,7 +13,8 @@ class SharedFeed {
  public:
   static constexpr int kTransfers = Loader::kTransfers;
 
-  CK_TILE_DEVICE SharedFeed(const OperandView& view, int thread) : loader_(view, thread) {
+  template <class View>
+  CK_TILE_DEVICE SharedFeed(const View& view, int thread) : loader_(view, thread) {
     CK_TILE_UNROLL
     for (int slot = 0; slot < Slots; ++slot) fetched_[slot] = loader_.fetch();
   }
@@ -83,6 +84,7 @@ class GemmPipeline {
  public:
   using Block = BlockGemm<WarpGemm<Spec.types, kConfig.instruction>, kTile, kConfig.threads>;
   using Sums = typename Block::Sums;
+  using View = conditional_t<Spec.combines, CombinedView, OperandView>;
   static constexpr int kThreads = kConfig.threads + kConfig.loader_threads;
 
  private:
@@ -96,8 +98,10 @@ class GemmPipeline {
   template <DataType Source>
   using Convert = Conversion<scalar_t<Source>, scalar_t<Spec.types.compute>, Operand>;
   template <DataType Source, class Tile, Access How>
-  using Feed =
-      detail::SharedFeed<TileLoader<Convert<Source>, Tile, kLoaders, How, kConfig.async>, kSlots>;
+  using Feed = detail::SharedFeed<
+      conditional_t<Spec.combines, GatherLoader<Convert<Source>, Tile, kLoaders, View>,
+                    TileLoader<Convert<Source>, Tile, kLoaders, How, kConfig.async>>,
+      kSlots>;
   using AFeed = Feed<Spec.types.a, ATile, Spec.a>;
   using BFeed = conditional_t<kPreshuffled,
                               detail::RegisterFeed<Convert<Spec.types.b>, Block, kTile.k, kSlots>,
@@ -112,8 +116,7 @@ class GemmPipeline {
   /// The whole block calls this, with views that start at its tile and end where its K does. The
   /// threads that multiply then call `finish(sums)`, which may reuse the shared memory.
   template <class Finish>
-  CK_TILE_DEVICE static void run(const OperandView& a, const OperandView& b, Shared& shared,
-                                 Finish finish) {
+  CK_TILE_DEVICE static void run(const View& a, const View& b, Shared& shared, Finish finish) {
     constexpr bool kSpecialised = kConfig.loader_threads > 0;
     Sums sums{};
     if constexpr (kSpecialised) {
@@ -137,8 +140,8 @@ class GemmPipeline {
   };
 
   template <bool Loads, bool Multiplies>
-  CK_TILE_DEVICE static void loop(const OperandView& a_view, const OperandView& b_view,
-                                  Shared& shared, Sums& sums) {
+  CK_TILE_DEVICE static void loop(const View& a_view, const View& b_view, Shared& shared,
+                                  Sums& sums) {
     // An earlier tile may still be leaving through this memory.
     arch::block_barrier();
     if (a_view.depth <= 0) return;

@@ -6,12 +6,9 @@
 
 namespace ck_tile {
 
-/// Converts adjacent sums of one row and writes those that lie inside `view`: at once, if the
-/// address allows it.
-template <class T, class Sum, int N>
-CK_TILE_DEVICE void store_run(const OutputView& view, Coord at, const Array<Sum, N>& sums) {
-  if (at.row >= view.rows) return;
-  const auto values = convert<T>(sums);
+/// Writes adjacent values of a row of `view`, up to its end: at once, if the address allows it.
+template <class T, int N>
+CK_TILE_DEVICE void store_values(const OutputView& view, Coord at, const Array<T, N>& values) {
   T* first = static_cast<T*>(view.data) + at.row * view.row_stride + at.col * view.col_stride;
   if (view.col_stride == 1 && at.col + N <= view.cols && is_aligned(first, alignof(Array<T, N>))) {
     *reinterpret_cast<Bytes<sizeof(values)>*>(first) = bit_cast<Bytes<sizeof(values)>>(values);
@@ -21,6 +18,24 @@ CK_TILE_DEVICE void store_run(const OutputView& view, Coord at, const Array<Sum,
   for (int i = 0; i < N; ++i, first += view.col_stride) {
     if (at.col + i >= view.cols) return;
     *first = values[i];
+  }
+}
+
+/// Converts adjacent sums of one row and writes those that lie inside `view`.
+template <class T, class Sum, int N>
+CK_TILE_DEVICE void store_run(const OutputView& view, Coord at, const Array<Sum, N>& sums) {
+  if (at.row >= view.rows) return;
+  store_values(view, at, convert<T>(sums));
+}
+
+/// Stores complete sums, through the epilogue of a kernel's arguments if they have one.
+template <class T, class Args, class Run>
+CK_TILE_DEVICE void finish_run(const Args& args, const OutputTile& tile, Coord at,
+                               const Run& sums) {
+  if constexpr (requires { args.epilogue; }) {
+    args.epilogue.template finish<T>(tile, at, sums);
+  } else {
+    store_run<T>(tile.view, at, sums);
   }
 }
 
@@ -77,6 +92,49 @@ class StagedSums {
     }
     // Keeps the compiler from merging the branches above into one that indexes the registers.
     arch::wave_barrier();
+  }
+};
+
+/// A block's sums, for an epilogue that takes the whole tile. Places count from the tile's corner.
+template <class Block, int RunLength>
+struct BlockSums {
+  using Staging = StagedSums<Block, RunLength>;
+  const typename Block::Sums& sums;
+  typename Staging::Shared& staging;
+  /// One for each row of the block.
+  int* scratch;
+  int rows;
+  Coord corner;
+
+  /// Calls `sink(place, run)`, in a rolled loop.
+  template <class Sink>
+  CK_TILE_DEVICE void each_run(Sink sink) const {
+    Staging::drain(sums, staging, [&](Coord at, const typename Staging::Run& run) {
+      sink(Coord{corner.row + at.row, corner.col + at.col}, run);
+    });
+  }
+
+  /// Calls `sink(place, run of one)`, unrolled.
+  template <class Sink>
+  CK_TILE_DEVICE void each_in_registers(Sink sink) const {
+    using Warp = typename Block::Warp;
+    const Coord origin = Block{}.origin();
+    CK_TILE_UNROLL
+    for (int i = 0; i < Block::kRepeatM * Block::kRepeatN * Warp::kSums; ++i) {
+      const int down = i / Warp::kSums / Block::kRepeatN;
+      const int across = i / Warp::kSums % Block::kRepeatN;
+      const Coord at = Warp::sum_at(arch::lane_id(), i % Warp::kSums);
+      sink(Coord{corner.row + origin.row + down * Warp::kSize + at.row,
+                 corner.col + origin.col + across * Warp::kSize + at.col},
+           Array<typename Warp::Sum, 1>{sums[down][across][i % Warp::kSums]});
+    }
+  }
+
+  /// Zeros in shared memory, one for each row. The whole block must call it.
+  CK_TILE_DEVICE int* row_scratch() const {
+    for (int i = arch::thread_id(); i < rows; i += Block::kWaves * arch::kWaveSize) scratch[i] = 0;
+    arch::block_barrier();
+    return scratch - corner.row;
   }
 };
 

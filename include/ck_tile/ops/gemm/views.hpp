@@ -1,6 +1,7 @@
 // The matrices of a GEMM as kernels address them. Strides count elements.
 #pragma once
 
+#include "ck_tile/ops/epilogue/choices.hpp"
 #include "ck_tile/ops/gemm/config.hpp"
 
 namespace ck_tile {
@@ -54,6 +55,31 @@ struct OutputView {
     return {static_cast<T*>(data) + batch * batch_stride + row * row_stride + col * col_stride,
             rows - row, cols - col, row_stride, col_stride};
   }
+};
+
+/// Where a tile lies in the output, or in its transpose if the kernel is `swapped`.
+struct OutputTile {
+  /// From the tile's corner on.
+  OutputView view;
+  int64_t batch;
+  int64_t row;
+  int64_t col;
+  bool swapped;
+  /// False if the output is null.
+  bool is_present;
+
+  template <class T>
+  CK_TILE_HOST_DEVICE static OutputTile of(const OutputView& c, int64_t batch, int64_t row,
+                                           int64_t col, bool swapped = false) {
+    return {c.from<T>(batch, row, col), batch, row, col, swapped, c.data != nullptr};
+  }
+};
+
+/// An operand that is merged, element by element, with a second tensor of the compute type.
+struct CombinedView : OperandView {
+  OperandView second;
+  bool has_second;
+  OperandOp op;
 };
 
 struct GemmViews {

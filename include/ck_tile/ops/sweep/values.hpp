@@ -7,7 +7,7 @@
 namespace ck_tile {
 
 template <class T>
-inline constexpr T kInfinity = static_cast<T>(__builtin_huge_val());
+inline constexpr T kInfinity = static_cast<T>(bit_cast<double>(uint64_t{0x7ff} << 52));
 template <class T>
 inline constexpr T kLargestFinite =
     static_cast<T>(is_same_v<T, float> ? 0x1.fffffep127 : 0x1.fffffffffffffp1023);

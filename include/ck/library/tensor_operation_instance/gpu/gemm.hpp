@@ -4,7 +4,7 @@
 #include "ck/gemm.hpp"
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
 #include "ck/tensor_operation/gpu/device/detail/adapter.hpp"
-#include "ck/tensor_operation/gpu/device/detail/gemm_types.hpp"
+#include "ck/tensor_operation/gpu/device/detail/fused_signature.hpp"
 #include "ck/tensor_operation/gpu/device/device_gemm.hpp"
 
 namespace ck::tensor_operation::device {
@@ -68,17 +68,18 @@ struct GemmV2 final : GemmAdapter<Operation> {
   }
 };
 
-template <class Operation>
-struct GemmV2R1 final : GemmAdapter<Operation> {
-  using GemmAdapter<Operation>::GemmAdapter;
-  std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b,
-                                                    std::array<const void*, 0>, void* c, index_t m,
-                                                    index_t n, index_t k, index_t stride_a,
-                                                    index_t stride_b, std::array<index_t, 0>,
-                                                    index_t stride_c, index_t k_split, PassThrough,
-                                                    PassThrough, PassThrough) override {
+template <class Operation, class S = SignatureOf<Operation>>
+struct GemmMultipleDSplitK final : Adapter<Operation> {
+  using Adapter<Operation>::Adapter;
+  static auto instances() { return S::instances(false); }
+
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(
+      const void* a, const void* b, typename S::Ds::Pointers ds, void* e, index_t m, index_t n,
+      index_t k, index_t stride_a, index_t stride_b, typename S::Ds::Strides stride_ds,
+      index_t stride_e, index_t k_split, typename S::AOp, typename S::BOp,
+      typename S::CDEOp op) override {
     GemmProblem problem =
-        kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
+        S::problem({a}, {b}, ds, e, m, n, k, {stride_a}, {stride_b}, stride_ds, stride_e, op);
     problem.hints.split_k = k_split;
     return this->make_argument(std::move(problem));
   }
@@ -161,7 +162,7 @@ struct DeviceOperationInstanceFactory<DeviceGemmV2<T...>>
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGemmV2R1<T...>>
-    : detail::Factory<DeviceGemmV2R1<T...>, detail::GemmV2R1<DeviceGemmV2R1<T...>>> {};
+    : detail::Factory<DeviceGemmV2R1<T...>, detail::GemmMultipleDSplitK<DeviceGemmV2R1<T...>>> {};
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGemmStreamK<T...>>

@@ -7,36 +7,48 @@
 #include "ck/gemm.hpp"
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
 #include "ck/tensor_operation/gpu/device/detail/adapter.hpp"
-#include "ck/tensor_operation/gpu/device/detail/gemm_types.hpp"
+#include "ck/tensor_operation/gpu/device/detail/fused_signature.hpp"
 #include "ck/tensor_operation/gpu/device/device_grouped_gemm.hpp"
 
 namespace ck::tensor_operation::device {
 namespace detail {
 
-template <class Operation>
+/// False unless the lengths agree.
+template <std::size_t N>
+bool copy_strides(const std::vector<index_t>& from, std::array<index_t, N>& to) {
+  if (N > 0 && from.size() != N) return false;
+  std::copy_n(from.begin(), N, to.begin());
+  return true;
+}
+
+template <class Operation, class S = SignatureOf<Operation>>
 struct GroupedGemm final : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
-
-  static std::vector<const Instance*> instances() {
-    if (!kGemmTypes<Operation>.known) return {};
-    return grouped_gemm_instances(kGemmTypes<Operation>.kind);
-  }
+  static auto instances() { return S::instances(true); }
 
   std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<const void*>& a,
                                                     std::vector<const void*>& b,
-                                                    std::vector<std::array<const void*, 0>>&,
+                                                    std::vector<typename S::Ds::Pointers>& ds,
                                                     std::vector<void*>& e,
-                                                    std::vector<GemmDesc>& groups, PassThrough,
-                                                    PassThrough, PassThrough) override {
+                                                    std::vector<GemmDesc>& groups, typename S::AOp,
+                                                    typename S::BOp,
+                                                    typename S::CDEOp op) override {
+    constexpr bool kHasDs = S::Ds::kSize > 0;
     GroupedGemmProblem problem;
-    if (a.size() != groups.size() || b.size() != groups.size() || e.size() != groups.size()) {
-      return this->make_argument(problem, "A, B and E need one pointer for each descriptor");
+    if (a.size() != groups.size() || b.size() != groups.size() || e.size() != groups.size() ||
+        (kHasDs && ds.size() != groups.size())) {
+      return this->make_argument(problem,
+                                 "A, B, the Ds and E need one pointer for each descriptor");
     }
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const GemmDesc& group = groups[i];
-      problem.groups.push_back(kGemmTypes<Operation>.problem(a[i], b[i], e[i], group.M_, group.N_,
-                                                             group.K_, group.stride_A_,
-                                                             group.stride_B_, group.stride_C_));
+      typename S::Ds::Strides stride_ds{};
+      if (!copy_strides(group.stride_Ds_, stride_ds)) {
+        return this->make_argument(problem, "a descriptor needs one stride for each D");
+      }
+      problem.groups.push_back(S::problem(
+          {a[i]}, {b[i]}, kHasDs ? ds[i] : typename S::Ds::Pointers{}, e[i], group.M_, group.N_,
+          group.K_, {group.stride_A_}, {group.stride_B_}, stride_ds, group.stride_C_, op));
     }
     return this->make_argument(std::move(problem));
   }
@@ -64,45 +76,75 @@ static_assert(kIsGemmGroup<GroupedGemmKernelArgument<0>>);
 static_assert(kIsGemmGroup<GroupedGemmTileLoopKernelArguments<0>>);
 
 /// `Table` is the pointer type that `Operation::SetDeviceKernelArgs` takes.
-template <class Operation, class Table>
-struct IndirectGemm : Adapter<Operation> {
+template <class Operation, class Table, class S = SignatureOf<Operation>>
+struct DeviceTable : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
 
   static std::vector<const Instance*> instances() {
-    if (!kGemmTypes<Operation>.known || kGemmTypes<Operation>.c_layout != MatrixLayout::row_major)
-      return {};
-    return grouped_gemm_instances(kGemmTypes<Operation>.kind);
-  }
-
-  std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<const void*>&,
-                                                    std::vector<const void*>&,
-                                                    std::vector<std::array<const void*, 0>>&,
-                                                    std::vector<void*>&,
-                                                    std::vector<GemmDesc>& groups, PassThrough,
-                                                    PassThrough, PassThrough) override {
-    IndirectGemmProblem problem;
-    problem.kind = kGemmTypes<Operation>.kind;
-    problem.group_count = static_cast<std::int64_t>(groups.size());
-    const bool negative = std::any_of(groups.begin(), groups.end(), [](const GemmDesc& group) {
-      return group.M_ < 0 || group.N_ < 0 || group.K_ < 0;
-    });
-    return this->make_argument(problem, negative ? "a descriptor has a negative size" : "");
+    if (S::E::kKinds[0].layout != MatrixLayout::row_major) return {};
+    return S::instances(true);
   }
 
   std::size_t GetDeviceKernelArgSize(const BaseArgument* argument) const override {
     return std::get<IndirectGemmProblem>(this->own(argument).problem).group_count *
-           sizeof(GemmGroup);
+           sizeof(GroupedGemmMultiABDKernelArgument<S::As::kSize, S::Bs::kSize, S::Ds::kSize>);
   }
 
   void SetDeviceKernelArgs(BaseArgument* argument, Table groups) const override {
-    std::get<IndirectGemmProblem>(this->own(argument).problem).groups =
-        static_cast<const GemmGroup*>(groups);
+    problem_of(argument).groups = static_cast<const GemmGroup*>(groups);
+  }
+
+ protected:
+  IndirectGemmProblem& problem_of(BaseArgument* argument) const {
+    return std::get<IndirectGemmProblem>(this->own(argument).problem);
+  }
+
+  template <class Descriptor>
+  std::unique_ptr<BaseArgument> argument_for(const std::vector<Descriptor>& groups,
+                                             const typename S::CDEOp& op) const {
+    const bool negative = std::any_of(groups.begin(), groups.end(), [](const Descriptor& group) {
+      return group.M_ < 0 || group.N_ < 0 || group.K_ < 0;
+    });
+    return this->make_argument(S::indirect_problem(groups.size(), op),
+                               negative ? "a descriptor has a negative size" : "");
   }
 };
 
-template <class Operation>
-struct GroupedGemmFixedNK final : IndirectGemm<Operation, const void*> {
-  using IndirectGemm<Operation, const void*>::IndirectGemm;
+template <class Operation, class Table, class S = SignatureOf<Operation>>
+struct IndirectGemm : DeviceTable<Operation, Table> {
+  using DeviceTable<Operation, Table>::DeviceTable;
+
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(
+      std::vector<const void*>&, std::vector<const void*>&, std::vector<typename S::Ds::Pointers>&,
+      std::vector<void*>&, std::vector<GemmDesc>& groups, typename S::AOp, typename S::BOp,
+      typename S::CDEOp op) override {
+    return this->argument_for(groups, op);
+  }
+};
+
+template <class Operation, class S = SignatureOf<Operation>>
+struct IndirectMultiABD : DeviceTable<Operation, const void*> {
+  using DeviceTable<Operation, const void*>::DeviceTable;
+
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<typename S::As::Pointers>&,
+                                                    std::vector<typename S::Bs::Pointers>&,
+                                                    std::vector<typename S::Ds::Pointers>&,
+                                                    std::vector<void*>&,
+                                                    std::vector<GemmMultiABDDesc>& groups,
+                                                    typename S::AOp, typename S::BOp,
+                                                    typename S::CDEOp op) override {
+    return this->argument_for(groups, op);
+  }
+
+  void SetElementwiseOps(BaseArgument* argument, typename S::AOp, typename S::BOp,
+                         typename S::CDEOp op) const override {
+    this->problem_of(argument).epilogue = S::epilogue(op);
+  }
+};
+
+template <class Base>
+struct FixedNK final : Base {
+  using Base::Base;
 
   /// A hint that goes unused: the host does not know the groups that it would split.
   void SetKBatch(BaseArgument* argument, index_t /*k_batch*/) const override {
@@ -127,8 +169,15 @@ struct DeviceOperationInstanceFactory<DeviceGroupedGemmSplitK<T...>>
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGroupedGemmFixedNK<T...>>
-    : detail::Factory<DeviceGroupedGemmFixedNK<T...>,
-                      detail::GroupedGemmFixedNK<DeviceGroupedGemmFixedNK<T...>>> {};
+    : detail::Factory<
+          DeviceGroupedGemmFixedNK<T...>,
+          detail::FixedNK<detail::IndirectGemm<DeviceGroupedGemmFixedNK<T...>, const void*>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGroupedGemmMultiABDFixedNK<T...>>
+    : detail::Factory<
+          DeviceGroupedGemmMultiABDFixedNK<T...>,
+          detail::FixedNK<detail::IndirectMultiABD<DeviceGroupedGemmMultiABDFixedNK<T...>>>> {};
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGroupedGemmTileLoop<T...>>

@@ -80,4 +80,50 @@ struct DeviceGroupedGemmTileLoop : DeviceGroupedGemm<ALayout, BLayout, DsLayout,
   virtual void SetDeviceKernelArgs(BaseArgument* argument, void* groups) const = 0;
 };
 
+struct GemmMultiABDDesc {
+  index_t M_, N_, K_;
+  std::vector<index_t> stride_As_, stride_Bs_, stride_Ds_;
+  index_t stride_C_;
+};
+
+template <index_t NumATensor = 1, index_t NumBTensor = 1, index_t NumDTensor = 0>
+struct GroupedGemmMultiABDKernelArgument {
+  std::array<const void*, NumATensor> p_as_grid;
+  std::array<const void*, NumBTensor> p_bs_grid;
+  std::array<const void*, NumDTensor> p_ds_grid;
+  void* p_e_grid;
+  index_t M, N, K;
+  std::array<index_t, NumATensor> StrideAs;
+  std::array<index_t, NumBTensor> StrideBs;
+  std::array<index_t, NumDTensor> StrideDs;
+  index_t StrideE;
+};
+
+template <class AsLayout, class BsLayout, class DsLayout, class ELayout, class AsType, class BsType,
+          class DsType, class EType, class AOp, class BOp, class CDEOp>
+struct DeviceGroupedGemmMultiABD : detail::Interface {
+  static constexpr index_t NumATensor = AsType::Size();
+  static constexpr index_t NumBTensor = BsType::Size();
+  static constexpr index_t NumDTensor = DsType::Size();
+
+  virtual std::unique_ptr<BaseArgument> MakeArgumentPointer(
+      std::vector<std::array<const void*, NumATensor>>& as,
+      std::vector<std::array<const void*, NumBTensor>>& bs,
+      std::vector<std::array<const void*, NumDTensor>>& ds, std::vector<void*>& e,
+      std::vector<GemmMultiABDDesc>& groups, AOp a_op = {}, BOp b_op = {}, CDEOp cde_op = {}) = 0;
+  virtual void SetElementwiseOps(BaseArgument* argument, AOp a_op, BOp b_op,
+                                 CDEOp cde_op) const = 0;
+};
+
+/// As `DeviceGroupedGemmFixedNK`, with an array of `GroupedGemmMultiABDKernelArgument`.
+template <class AsLayout, class BsLayout, class DsLayout, class ELayout, class AsType, class BsType,
+          class DsType, class EType, class AOp, class BOp, class CDEOp>
+struct DeviceGroupedGemmMultiABDFixedNK
+    : DeviceGroupedGemmMultiABD<AsLayout, BsLayout, DsLayout, ELayout, AsType, BsType, DsType,
+                                EType, AOp, BOp, CDEOp> {
+  virtual std::size_t GetDeviceKernelArgSize(const BaseArgument* argument) const = 0;
+  virtual void SetDeviceKernelArgs(BaseArgument* argument, const void* groups) const = 0;
+  virtual void SetKBatch(BaseArgument* argument, index_t k_batch) const = 0;
+};
+
 }  // namespace ck::tensor_operation::device

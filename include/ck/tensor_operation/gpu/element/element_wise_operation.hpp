@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ck/tensor_operation/gpu/element/requantization.hpp"
 #include "ck/utility/data_type.hpp"
 
 namespace ck::tensor_operation::element_wise {
@@ -57,6 +58,17 @@ CK_FUNCTOR(Subtract, (T a, T b), a - b);
 CK_FUNCTOR(Multiply, (T a, T b), (a * b));
 CK_FUNCTOR(Max, (T a, T b), a > b || a != a ? a : b);
 CK_FUNCTOR(Min, (T a, T b), a < b || a != a ? a : b);
+CK_FUNCTOR(AddRelu, (T c, T d), Relu{}.of(c + d));
+CK_FUNCTOR(AddSilu, (T c, T d), Silu{}.of(c + d));
+CK_FUNCTOR(AddFastGelu, (T c, T d), FastGelu{}.of(c + d));
+CK_FUNCTOR(MultiplyFastGelu, (T c, T d), FastGelu{}.of((c * d)));
+CK_FUNCTOR(AddAdd, (T c, T d0, T d1), c + d0 + d1);
+CK_FUNCTOR(AddReluAdd, (T c, T d0, T d1), Relu{}.of(c + d0) + d1);
+CK_FUNCTOR(AddMultiply, (T c, T d0, T d1), (c + d0) * d1);
+CK_FUNCTOR(MultiplyAdd, (T c, T d0, T d1), (c * d0) + d1);
+CK_FUNCTOR(MultiplyMultiply, (T c, T d0, T d1), (c * d0 * d1));
+CK_FUNCTOR(AddAddFastGelu, (T c, T d0, T d1), FastGelu{}.of(c + d0 + d1));
+CK_FUNCTOR(MultiplyAddFastGelu, (T c, T d0, T d1), FastGelu{}.of((c * d0) + d1));
 
 struct Scale : detail::Computed<Scale> {
   CK_TILE_HOST_DEVICE Scale(float scale = 1) : scale_(scale) {}
@@ -144,6 +156,61 @@ struct NormalizeInInfer : detail::Computed<NormalizeInInfer> {
   double epsilon_;
 };
 
+struct ScaleAddScaleAddRelu : detail::Computed<ScaleAddScaleAddRelu> {
+  CK_TILE_HOST_DEVICE ScaleAddScaleAddRelu(float alpha1 = 1, float alpha2 = 1)
+      : alpha1_(alpha1), alpha2_(alpha2) {}
+  CK_FORMULA((T c, T d0, T d1), Relu{}.of((alpha1_ * c) + (alpha2_ * d0) + d1))
+  float alpha1_;
+  float alpha2_;
+};
+
+#define CK_CONV_SCALE(Name, parameters, ...)                                 \
+  struct Name : detail::Computed<Name> {                                     \
+    CK_TILE_HOST_DEVICE Name(float in = 1, float weights = 1, float out = 1) \
+        : scale_in_(in), scale_wei_(weights), scale_out_(out) {}             \
+    CK_FORMULA(parameters, __VA_ARGS__)                                      \
+    float scale_in_;                                                         \
+    float scale_wei_;                                                        \
+    float scale_out_;                                                        \
+  }
+CK_CONV_SCALE(ConvScale, (T c), (c * scale_in_ * scale_wei_ * scale_out_));
+CK_CONV_SCALE(ConvInvscale, (T c), c / scale_in_ / scale_wei_ / scale_out_);
+CK_CONV_SCALE(ConvScaleRelu, (T c), Relu{}.of((c * scale_in_ * scale_wei_)) * scale_out_);
+CK_CONV_SCALE(ConvScaleAdd, (T c, T d), ((c * scale_in_ * scale_wei_) + d) * scale_out_);
+
+/// Applies the functors from left to right.
+template <class... Functors>
+struct UnaryCombinedOp : PassThrough {
+  template <class Visit>
+  void for_each(Visit /*visit*/) const {}
+};
+
+template <class First, class... Rest>
+struct UnaryCombinedOp<First, Rest...> : detail::Computed<UnaryCombinedOp<First, Rest...>> {
+  UnaryCombinedOp() = default;
+  CK_TILE_HOST_DEVICE UnaryCombinedOp(First first, Rest... rest) : first_(first), rest_{rest...} {}
+
+  template <class T>
+  CK_TILE_HOST_DEVICE T of(T x) const {
+    first_(x, T{x});
+    rest_(x, T{x});
+    return x;
+  }
+  template <class Visit>
+  void for_each(Visit visit) const {
+    visit(first_);
+    rest_.for_each(visit);
+  }
+
+ private:
+  First first_;
+  UnaryCombinedOp<Rest...> rest_;
+};
+
+using ScaleScalePass = UnaryCombinedOp<Scale, Scale, PassThrough>;
+using ScaleScaleRelu = UnaryCombinedOp<Scale, Scale, Relu>;
+
+#undef CK_CONV_SCALE
 #undef CK_FUNCTOR
 #undef CK_FORMULA
 

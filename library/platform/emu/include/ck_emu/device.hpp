@@ -93,6 +93,12 @@ inline double __ocml_exp_f64(double x) { return __builtin_exp(x); }
 inline double __ocml_log_f64(double x) { return __builtin_log(x); }
 inline double __ocml_erf_f64(double x) { return __builtin_erf(x); }
 inline float __ocml_erf_f32(float x) { return __builtin_erff(x); }
+inline double __ocml_expm1_f64(double x) { return __builtin_expm1(x); }
+inline float __ocml_expm1_f32(float x) { return __builtin_expm1f(x); }
+inline double __ocml_log1p_f64(double x) { return __builtin_log1p(x); }
+inline float __ocml_log1p_f32(float x) { return __builtin_log1pf(x); }
+inline double __ocml_pow_f64(double x, double y) { return __builtin_pow(x, y); }
+inline float __ocml_pow_f32(float x, float y) { return __builtin_powf(x, y); }
 inline double __ocml_tanh_f64(double x) { return __builtin_tanh(x); }
 inline float __ocml_tanh_f32(float x) { return __builtin_tanhf(x); }
 
@@ -143,6 +149,9 @@ CK_EMU_BUFFER_LOAD(128)
 
 // Macros, because clang reserves the names even for the host.
 #define __hip_atomic_fetch_add ck::emu::fetch_add
+// Only for shared memory, which one host thread has to itself.
+#define __hip_atomic_fetch_max(address, value, order, scope) \
+  (*(address) = *(address) < (value) ? (value) : *(address))
 #define __hip_atomic_exchange(address, value, order, scope) \
   __atomic_exchange_n(address, value, order)
 #define __HIP_MEMORY_SCOPE_AGENT 4

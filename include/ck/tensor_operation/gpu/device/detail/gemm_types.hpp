@@ -64,7 +64,8 @@ constexpr GemmTypes make_gemm_types() {
 
 template <class Operation>
 struct GemmTypesOf {
-  static_assert(sizeof(Operation) == 0, "this factory takes no D tensors, and only PassThrough");
+  static_assert(sizeof(Operation) == 0,
+                "this factory takes only PassThrough; DeviceGemmMultipleD has epilogues");
 };
 
 template <template <class...> class Operation, class ALayout, class BLayout, class CLayout, class A,
@@ -72,13 +73,6 @@ template <template <class...> class Operation, class ALayout, class BLayout, cla
 struct GemmTypesOf<Operation<ALayout, BLayout, CLayout, A, B, C, PassThrough, PassThrough,
                              PassThrough, Compute...>> {
   static constexpr auto kValue = make_gemm_types<ALayout, BLayout, CLayout, A, B, C, Compute...>();
-};
-
-template <template <class...> class Operation, class ALayout, class BLayout, class CLayout, class A,
-          class B, class C>
-struct GemmTypesOf<Operation<ALayout, BLayout, Tuple<>, CLayout, A, B, Tuple<>, C, PassThrough,
-                             PassThrough, PassThrough>> {
-  static constexpr auto kValue = make_gemm_types<ALayout, BLayout, CLayout, A, B, C>();
 };
 
 template <class Operation>

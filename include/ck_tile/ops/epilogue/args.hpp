@@ -1,0 +1,68 @@
+// What the host passes to the library's fused kernels, beside the arguments of the GEMM.
+#pragma once
+
+#include "ck_tile/ops/epilogue/choices.hpp"
+#include "ck_tile/ops/gemm/args.hpp"
+
+namespace ck_tile {
+
+/// A D tensor, indexed as the output is. A stride of 0 broadcasts.
+struct DView {
+  const void* data;
+  int64_t row_stride;
+  int64_t col_stride;
+  int64_t batch_stride = 0;
+  DataType type = DataType::f32;
+};
+
+struct StepArgs {
+  StepKind kind;
+  int d;
+  double alpha;
+  double beta;
+  double gamma;
+};
+
+/// What all groups of a problem share.
+struct StepList {
+  int count;
+  int d_count;
+  /// For A and for B.
+  Array<bool, 2> has_second;
+  Array<OperandOp, 2> operand_ops;
+  Array<StepArgs, kMaxSteps> steps;
+};
+
+struct FusedTensors {
+  Array<DView, kMaxDs> ds;
+  Array<OperandView, 2> seconds;
+};
+
+struct FusionArgs {
+  StepList steps;
+  FusedTensors tensors;
+
+  CK_TILE_HOST_DEVICE const StepList& list() const { return steps; }
+  CK_TILE_HOST_DEVICE DView d(int i) const { return tensors.ds[i]; }
+  CK_TILE_HOST_DEVICE OperandView second(int side) const { return tensors.seconds[side]; }
+};
+
+struct FusedGroupsArgs {
+  /// What fits AMD's 4 KiB of kernel arguments.
+  static constexpr int kGroups = 8;
+  struct Group {
+    GemmViews views;
+    FusedTensors tensors;
+  };
+
+  int count;
+  StepList steps;
+  /// The groups, if they lie in device memory. A record holds the pointers to the As, the Bs, the
+  /// Ds and C, then M, N and K, then the leading dimensions in the same order. An empty list of Ds
+  /// takes the room of one. The first of `groups` then gives each tensor's type, and the stride
+  /// that is 1.
+  const char* records;
+  Array<Group, kGroups> groups;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,133 @@
+// Steps that run in the order written, on one run of the output at a time.
+#pragma once
+
+#include "ck_tile/ops/epilogue/args.hpp"
+#include "ck_tile/ops/epilogue/steps.hpp"
+
+namespace ck_tile {
+
+/// Neighbouring elements of the output, along a row or `down` a column. Those past `count` lie
+/// outside it, and stand for the last one, so that no step reads out of bounds.
+struct OutputRun {
+  int64_t batch;
+  int64_t row;
+  int64_t col;
+  int count;
+  bool down;
+
+  CK_TILE_DEVICE int clamped(int i) const { return min(i, count - 1); }
+  /// In elements.
+  CK_TILE_DEVICE int64_t start_in(const DView& d) const {
+    return batch * d.batch_stride + row * d.row_stride + col * d.col_stride;
+  }
+  CK_TILE_DEVICE int64_t step_in(const DView& d) const {
+    return down ? d.row_stride : d.col_stride;
+  }
+};
+
+/// A D tensor of a chain.
+template <class T>
+struct DTensor {
+  const T* data;
+  int64_t row_stride;
+  int64_t col_stride;
+  int64_t batch_stride = 0;
+};
+
+namespace detail {
+
+/// At once, if the address allows it.
+template <class Stored, int N>
+CK_TILE_DEVICE Array<Stored, N> load_run(const DView& d, const OutputRun& run) {
+  using Raw = Bytes<N * sizeof(Stored)>;
+  const Stored* next = static_cast<const Stored*>(d.data) + run.start_in(d);
+  const int64_t step = run.step_in(d);
+  const auto element = [&](int i) {
+    // Otherwise every element's offset would take registers for as long as the steps run.
+    if (i > 0 && i < arch::opaque(run.count)) next += step;
+    return *next;
+  };
+  const Raw raw = step == 1 && run.count == N && is_aligned(next, alignof(Raw))
+                      ? *reinterpret_cast<const Raw*>(next)
+                      : bit_cast<Raw>(generate<N>(element));
+  return bit_cast<Array<Stored, N>>(raw);
+}
+
+template <class... Steps>
+struct StepSequence {
+  template <class T, class At>
+  CK_TILE_DEVICE T operator()(T x, const At& /*at*/) const {
+    return x;
+  }
+};
+
+template <class First, class... Rest>
+struct StepSequence<First, Rest...> {
+  First first;
+  StepSequence<Rest...> rest;
+
+  template <class T, class At>
+  CK_TILE_DEVICE T operator()(T x, const At& at) const {
+    return rest(static_cast<T>(first(x, at)), at);
+  }
+};
+
+CK_TILE_HOST_DEVICE StepSequence<> in_sequence() { return {}; }
+template <class First, class... Rest>
+CK_TILE_HOST_DEVICE StepSequence<First, Rest...> in_sequence(First first, Rest... rest) {
+  return {first, in_sequence(rest...)};
+}
+
+}  // namespace detail
+
+template <class Sequence, class... DTypes>
+struct Chain {
+  static constexpr int kDs = sizeof...(DTypes);
+  Sequence steps;
+  Array<DView, max(kDs, 1)> ds;
+
+  /// The same steps, whose `at.d` holds the elements of these tensors.
+  template <class... Types>
+  CK_TILE_HOST_DEVICE Chain<Sequence, Types...> reading(DTensor<Types>... d) const {
+    return {steps,
+            {DView{d.data, d.row_stride, d.col_stride, d.batch_stride, data_type_v<Types>}...}};
+  }
+
+  CK_TILE_DEVICE int d_count() const { return kDs; }
+  CK_TILE_DEVICE DView d(int i) const { return ds[i]; }
+
+  template <class Output, class T, int N>
+  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run) const {
+    // Braces evaluate in order. No load waits for another.
+    [[maybe_unused]] int next = 0;
+    const Array<T, N> values[max(kDs, 1)]{
+        convert_saturating<T>(detail::load_run<DTypes, N>(ds[next++], run))...};
+    return generate<N>([&](int i) {
+      const int along = run.clamped(i);
+      return steps(x[i],
+                   Element<T, kDs>{run.batch, run.row + (run.down ? along : 0),
+                                   run.col + (run.down ? 0 : along),
+                                   generate<max(kDs, 1)>([&](int j) { return values[j][i]; })});
+    });
+  }
+};
+
+/// The default schedule: the steps see the sum as it is.
+template <class... Steps>
+CK_TILE_HOST_DEVICE Chain<detail::StepSequence<Steps...>> chain(Steps... steps) {
+  return {detail::in_sequence(steps...), {}};
+}
+
+/// The schedules for quantised operands, which scale the sum first.
+template <class... Steps>
+CK_TILE_HOST_DEVICE auto row_col_quant_chain(const float* a_scales, const float* b_scales,
+                                             Steps... rest) {
+  return chain(steps::ScaleRows{a_scales}, steps::ScaleColumns{b_scales}, rest...);
+}
+
+template <class... Steps>
+CK_TILE_HOST_DEVICE auto tensor_quant_chain(float a_scale, float b_scale, Steps... rest) {
+  return chain(steps::Scale{double{a_scale} * b_scale}, rest...);
+}
+
+}  // namespace ck_tile

@@ -1,0 +1,43 @@
+// What a fused GEMM can be asked to do. Host headers include this file, so it stays C++17.
+#pragma once
+
+#include "ck_tile/core/basics.hpp"
+
+namespace ck_tile {
+
+/// What a step makes of x. Its parameters are alpha, beta and gamma, and d is one of the Ds.
+enum class StepKind : uint8_t {
+  add,       ///< x + alpha * d
+  multiply,  ///< x * d
+  max,       ///< The larger of x and d, or NaN if either is.
+  min,
+  scale,   ///< alpha * x
+  divide,  ///< x / alpha
+  abs,
+  square,
+  sqrt,
+  relu,        ///< x if it is positive, else 0.
+  leaky_relu,  ///< x if it is positive, else alpha * x.
+  elu,         ///< x if it is positive, else alpha * (exp(x) - 1).
+  soft_relu,   ///< log(1 + exp(alpha * x)) / alpha
+  gelu,
+  fast_gelu,
+  sigmoid,  ///< alpha / (1 + alpha * exp(-x))
+  silu,     ///< x / (1 + exp(-alpha * x))
+  tanh,
+  power,       ///< (alpha + beta * x) ^ gamma
+  clip,        ///< min(beta, max(alpha, x)), and alpha for NaN.
+  expression,  ///< C++ text, compiled at run time.
+  source,      ///< The text of a `struct Step`, compiled at run time.
+};
+
+CK_TILE_HOST_DEVICE constexpr bool reads_a_d(StepKind kind) { return kind <= StepKind::min; }
+CK_TILE_HOST_DEVICE constexpr bool is_text(StepKind kind) { return kind >= StepKind::expression; }
+
+/// How two tensors merge into one operand, element by element.
+enum class OperandOp : uint8_t { multiply, add };
+
+inline constexpr int kMaxDs = 4;
+inline constexpr int kMaxSteps = 16;
+
+}  // namespace ck_tile

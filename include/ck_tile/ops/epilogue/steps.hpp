@@ -1,0 +1,117 @@
+// The built-in steps. A step is a struct with `T operator()(T x, const Element<T, Ds>& at) const`.
+#pragma once
+
+#include "ck_tile/ops/epilogue/choices.hpp"
+#include "ck_tile/ops/sweep/values.hpp"
+
+namespace ck_tile {
+
+/// What the steps of a chain share: an element's place in the output, and its Ds.
+template <class T, int Ds>
+struct Element {
+  int64_t batch;
+  int64_t row;
+  int64_t col;
+  Array<T, max(Ds, 1)> d;
+};
+
+template <class T>
+CK_TILE_DEVICE T formula(StepKind kind, T x, T d = 0, T alpha = 1, T beta = 1, T gamma = 1) {
+  switch (kind) {
+    case StepKind::add:
+      return x + alpha * d;
+    case StepKind::multiply:
+      return x * d;
+    case StepKind::max:
+      return arch::max_or_nan(x, d);
+    case StepKind::min:
+      return -arch::max_or_nan(-x, -d);
+    case StepKind::scale:
+      return alpha * x;
+    case StepKind::divide:
+      return x / alpha;
+    case StepKind::abs:
+      return arch::abs(x);
+    case StepKind::square:
+      return x * x;
+    case StepKind::sqrt:
+      return arch::sqrt(x);
+    case StepKind::relu:
+      return x > 0 ? x : 0;
+    case StepKind::leaky_relu:
+      return x > 0 ? x : alpha * x;
+    case StepKind::elu:
+      return x > 0 ? x : alpha * arch::expm1(x);
+    case StepKind::soft_relu:  // This form does not overflow.
+      return (alpha * x > 0 ? x : 0) + arch::log1p(arch::exp(-arch::abs(alpha * x))) / alpha;
+    case StepKind::gelu:
+      return x / 2 * (1 + arch::erf(x * T(0.70710678118654752)));
+    case StepKind::fast_gelu:
+      return x * sigmoid(2 * x * (T(0.797885) + T(0.035677) * x * x));
+    case StepKind::sigmoid:
+      return alpha * arch::reciprocal(1 + alpha * arch::exp(-x));
+    case StepKind::silu:
+      return x * sigmoid(alpha * x);
+    case StepKind::tanh:
+      return arch::tanh(x);
+    case StepKind::power:
+      return arch::pow(alpha + beta * x, gamma);
+    default:
+      return min(beta, max(alpha, x));
+  }
+}
+
+template <StepKind Kind, int D = 0>
+struct BuiltinStep {
+  double alpha = 1;
+  double beta = 1;
+  double gamma = 1;
+
+  template <class T, int Ds>
+  CK_TILE_DEVICE T operator()(T x, const Element<T, Ds>& at) const {
+    static_assert(!reads_a_d(Kind) || D < Ds, "the chain reads no such D");
+    return formula<T>(Kind, x, at.d[D], alpha, beta, gamma);
+  }
+};
+
+namespace steps {
+
+template <int D>
+using Add = BuiltinStep<StepKind::add, D>;
+template <int D>
+using Multiply = BuiltinStep<StepKind::multiply, D>;
+using Scale = BuiltinStep<StepKind::scale>;
+using Relu = BuiltinStep<StepKind::relu>;
+using Gelu = BuiltinStep<StepKind::gelu>;
+using FastGelu = BuiltinStep<StepKind::fast_gelu>;
+using Silu = BuiltinStep<StepKind::silu>;
+
+/// The scales are in device memory.
+struct ScaleRows {
+  const float* scales;
+  template <class T, int Ds>
+  CK_TILE_DEVICE T operator()(T x, const Element<T, Ds>& at) const {
+    return x * scales[at.row];
+  }
+};
+
+struct ScaleColumns {
+  const float* scales;
+  template <class T, int Ds>
+  CK_TILE_DEVICE T operator()(T x, const Element<T, Ds>& at) const {
+    return x * scales[at.col];
+  }
+};
+
+/// Rounds as a store to `Stored` would. The store itself converts, so a chain needs this only to
+/// match two kernels' result.
+template <class Stored>
+struct RoundTo {
+  template <class T, int Ds>
+  CK_TILE_DEVICE T operator()(T x, const Element<T, Ds>& /*at*/) const {
+    return convert_saturating<T>(convert_saturating<Stored>(Array<T, 1>{x}))[0];
+  }
+};
+
+}  // namespace steps
+}  // namespace ck_tile

@@ -1,0 +1,118 @@
+#include "gemm/fusion.hpp"
+
+#include "gemm/matrices.hpp"
+
+namespace ck::gemm {
+namespace {
+
+ck_tile::DView view_of(const InputTensor& d) {
+  const auto stride = [&](std::size_t from_end) -> std::int64_t {
+    if (from_end > d.lengths.size()) return 0;
+    const std::size_t i = d.lengths.size() - from_end;
+    return d.lengths[i] == 1 ? 0 : d.strides[i];
+  };
+  return {d.data, stride(2), stride(1), stride(3), d.type};
+}
+
+}  // namespace
+
+bool is_fused(const GemmProblem& p) {
+  return !p.epilogue.empty() || !p.ds.empty() || p.a.size() > 1 || p.b.size() > 1 || p.norm ||
+         p.row_mean || p.row_mean_square;
+}
+
+Form form_of(const Problem& problem) {
+  if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return {false, is_fused(*gemm)};
+  if (const auto* grouped = std::get_if<GroupedGemmProblem>(&problem)) {
+    return {true, !grouped->groups.empty() && is_fused(grouped->groups[0])};
+  }
+  const auto* p = std::get_if<IndirectGemmProblem>(&problem);
+  if (p == nullptr) return {};
+  return {true, !p->epilogue.empty() || !p->ds.empty() || p->second_a || p->second_b};
+}
+
+Fusion fusion_of(const GemmProblem& problem) {
+  Fusion fusion{{}, problem.a.size() > 1 || problem.b.size() > 1};
+  for (const InputTensor& d : problem.ds) fusion.recipe.ds.push_back(d.type);
+  for (const EpilogueStep& step : problem.epilogue) {
+    fusion.recipe.steps.push_back(
+        {step.kind, reads_a_d(step.kind) ? step.d : 0, is_text(step.kind) ? step.text : ""});
+  }
+  return fusion;
+}
+
+GemmProblem first_gemm(const Problem& problem) {
+  if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return *gemm;
+  if (const auto* grouped = std::get_if<GroupedGemmProblem>(&problem)) return grouped->groups[0];
+  return model_group(std::get<IndirectGemmProblem>(problem), 2);
+}
+
+Fusion fusion_of(const Problem& problem) {
+  const auto* gemm = std::get_if<GemmProblem>(&problem);
+  return gemm != nullptr ? fusion_of(*gemm) : fusion_of(first_gemm(problem));
+}
+
+GemmProblem model_group(const IndirectGemmProblem& problem, std::int64_t side) {
+  const auto matrix = [&](DataType type, MatrixLayout layout) {
+    return make_matrix<const void>(nullptr, type, side, side, layout, side);
+  };
+  const GemmKind& kind = problem.kind;
+  GemmProblem group{.a = {matrix(kind.a, kind.a_layout)},
+                    .b = {matrix(kind.b, kind.b_layout)},
+                    .c = make_packed<void>(nullptr, kind.c, {side, side}),
+                    .compute_type = kind.compute_type,
+                    .epilogue = problem.epilogue,
+                    .a_op = problem.a_op,
+                    .b_op = problem.b_op};
+  if (problem.second_a) group.a.push_back(matrix(types_of(kind).compute, *problem.second_a));
+  if (problem.second_b) group.b.push_back(matrix(types_of(kind).compute, *problem.second_b));
+  for (const MatrixKind& d : problem.ds) group.ds.push_back(matrix(d.type, d.layout));
+  return group;
+}
+
+ck_tile::StepList step_list(const GemmProblem& problem) {
+  ck_tile::StepList list{0,
+                         static_cast<int>(problem.ds.size()),
+                         {problem.a.size() > 1, problem.b.size() > 1},
+                         {problem.a_op, problem.b_op},
+                         {}};
+  for (const EpilogueStep& step : problem.epilogue) {
+    list.steps[list.count++] = {step.kind, step.d, step.alpha, step.beta, step.gamma};
+  }
+  return list;
+}
+
+ck_tile::FusedTensors fused_tensors(const GemmProblem& problem) {
+  ck_tile::FusedTensors tensors{};
+  for (int i = 0; i < std::ssize(problem.ds); ++i) tensors.ds[i] = view_of(problem.ds[i]);
+  if (problem.a.size() > 1) tensors.seconds[0] = activations_view(problem.a[1]);
+  if (problem.b.size() > 1) tensors.seconds[1] = weights_view(problem.b[1]);
+  return tensors;
+}
+
+std::vector<Problem> follow_ups(const GemmProblem& problem) {
+  std::vector<Problem> problems;
+  if (!problem.row_mean && !problem.row_mean_square && !problem.norm) return problems;
+  const InputTensor c = as_input(problem.c);
+  const std::vector row{static_cast<int>(c.lengths.size()) - 1};
+  const auto add_mean = [&](const std::optional<OutputTensor>& y, ck_tile::ReduceInput input) {
+    if (!y) return;
+    // The mean of no columns is 0.
+    const auto length = static_cast<double>(std::max<std::int64_t>(c.lengths.back(), 1));
+    problems.emplace_back(
+        ReduceProblem{.x = c, .reduce_dims = row, .y = *y, .input = input, .divisor = length});
+  };
+  add_mean(problem.row_mean, ck_tile::ReduceInput::plain);
+  add_mean(problem.row_mean_square, ck_tile::ReduceInput::square);
+  if (const auto& norm = problem.norm) {
+    problems.emplace_back(NormProblem{.x = c,
+                                      .reduce_dims = row,
+                                      .epsilon = norm->epsilon,
+                                      .gamma = norm->gamma,
+                                      .beta = norm->beta,
+                                      .y = problem.c});
+  }
+  return problems;
+}
+
+}  // namespace ck::gemm

@@ -1,0 +1,13 @@
+// Kernels that were compiled at run time. HIP loads them for each device, and has other calls for
+// them.
+#pragma once
+
+#include "device.hpp"
+
+namespace ck::platform {
+
+int module_blocks_per_unit(const ck_tile::KernelImage& kernel);
+hipError_t launch_from_module(const ck_tile::KernelImage& kernel, void** args, hipStream_t stream,
+                              int blocks);
+
+}  // namespace ck::platform

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "profiler/verify/verify.hpp"
+
+namespace ck::profiler {
+
+/// As `reference_gemm`, with the problem's epilogue, means and norm, which it computes on the host.
+/// `expected` is device memory for C, and then for the two means if the problem has them.
+void reference_fused_gemm(const GemmProblem& problem, std::span<Expected* const> expected);
+
+}  // namespace ck::profiler

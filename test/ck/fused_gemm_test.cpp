@@ -1,0 +1,233 @@
+// The interfaces that have Ds, called as CK's examples call them.
+#include "ck/library/tensor_operation_instance/gpu/batched_gemm_multi_d.hpp"
+#include "ck/library/tensor_operation_instance/gpu/grouped_gemm_bias.hpp"
+#include "ck/strided.hpp"
+
+namespace ck::tensor_operation::device::instance {
+namespace {
+
+using FusedInterface = EveryInstance;
+
+/// Row-major A and B, and E = formula(sum, index), where an index is {batch, row, column}.
+template <class A, class B, class E>
+struct Product {
+  Product(int m = 19, int n = 29, int k = 21, int batch = 1)
+      : m(m),
+        n(n),
+        k(k),
+        a(Strided::input<A>({batch, m, k}, 3)),
+        b(Strided::input<B>({batch, k, n}, 5)),
+        e(Strided::output<E>({batch, m, n}, 7)) {}
+
+  template <class D>
+  Strided vector() const {
+    return Strided::input<D>({1, 1, n});
+  }
+  template <class D>
+  Strided matrix() const {
+    return Strided::input<D>(e.lengths, 2);
+  }
+
+  template <class Formula>
+  void expect(Formula formula, const Strided* b_scales = nullptr) {
+    for_each(e.lengths, [&](const Index& at) {
+      double sum = 0;
+      for (std::size_t i = 0; i < std::size_t(k); ++i) {
+        double weight = b[{at[0], i, at[2]}];
+        if (b_scales != nullptr)
+          weight = type_convert<double>(type_convert<A>(weight * (*b_scales)[at]));
+        sum += a[{at[0], at[1], i}] * weight;
+      }
+      e[at] = formula(sum, at);
+    });
+  }
+
+  int m, n, k;
+  Strided a, b, e;
+};
+
+TEST_F(FusedInterface, MultipleD) {
+  Product<F16, F16, F16> g;
+  const Strided bias = g.vector<F16>(), scale = Strided::input<F32>({1, g.m, 1});
+  g.expect([&](double sum, const Index& at) { return (sum + bias[at]) * scale[at]; });
+  const auto with = [&](auto... rest) {
+    return [&, rest...](auto& op) {
+      return op.MakeArgumentPointer(g.a.data(), g.b.data(), {bias.data(), scale.data()}, g.e.data(),
+                                    g.m, g.n, g.k, g.a.strides[1], g.b.strides[1], {0, 0},
+                                    g.e.strides[1], rest..., {}, {}, {});
+    };
+  };
+  using Layouts = Tuple<Row, Col>;
+  check<DeviceGemmMultipleD<Row, Row, Layouts, Row, F16, F16, Tuple<F16, F32>, F16, PT, PT,
+                            AddMultiply>>({&g.e}, with());
+  check<DeviceGemmMultipleDSplitK<Row, Row, Layouts, Row, F16, F16, Tuple<F16, F32>, F16, PT, PT,
+                                  AddMultiply>>({&g.e}, with(2));
+
+  struct Unknown {};
+  EXPECT_TRUE(
+      (instances_of<
+           DeviceGemmMultipleD<Row, Row, Tuple<>, Row, F16, F16, Tuple<>, F16, PT, PT, Unknown>>()
+           .empty()));
+}
+
+TEST_F(FusedInterface, BatchedMultiD) {
+  Product<F16, F16, F16> g(19, 29, 21, 3);
+  const Strided d = g.matrix<F16>();
+  g.expect([&](double sum, const Index& at) { return 0.5 * sum - 2 * d[at]; });
+  check<DeviceBatchedGemmMultiD<Row, Row, Row_Tuple, Row, F16, F16, F16_Tuple, F16, PT, PT,
+                                Bilinear>>({&g.e}, [&](auto& op) {
+    return op.MakeArgumentPointer(g.a.data(), g.b.data(), {d.data()}, g.e.data(), g.m, g.n, g.k, 3,
+                                  g.a.strides[1], g.b.strides[1], {d.strides[1]}, g.e.strides[1],
+                                  g.a.strides[0], g.b.strides[0], {d.strides[0]}, g.e.strides[0],
+                                  {}, {}, {0.5, -2});
+  });
+}
+
+template <template <class...> class Operation>
+using ScaledWeights = Operation<Row_Tuple, Row_Row_Tuple, Row_Tuple, Row, BF16_Tuple,
+                                Tuple<I8, BF16>, BF16_Tuple, BF16, PT, Multiply, Add>;
+
+TEST_F(FusedInterface, MultipleABD) {
+  Product<BF16, I8, BF16> g;
+  const Strided scales = g.vector<BF16>(), bias = g.vector<BF16>();
+  g.expect([&](double sum, const Index& at) { return sum + bias[at]; }, &scales);
+  check<ScaledWeights<DeviceGemmMultipleABD>>({&g.e}, [&](auto& op) {
+    return op.MakeArgumentPointer({g.a.data()}, {g.b.data(), scales.data()}, {bias.data()},
+                                  g.e.data(), g.m, g.n, g.k, {g.a.strides[1]}, {g.b.strides[1], 0},
+                                  {0}, g.e.strides[1], {}, {}, {});
+  });
+}
+
+TEST_F(FusedInterface, Layernorm) {
+  Product<F32, F32, F32> g;
+  const Strided d0 = g.vector<F32>(), d1 = g.matrix<F32>(), gamma = g.vector<F32>(),
+                beta = g.vector<F32>();
+  g.expect([&](double sum, const Index& at) { return std::max(sum + d0[at], 0.0) + d1[at]; });
+  Strided mean = Strided::output<F32>({1, g.m, 1}), square = Strided::output<F32>({1, g.m, 1});
+  for_each(g.e.lengths, [&](const Index& at) {
+    mean[at] += g.e[at] / g.n;
+    square[at] += g.e[at] * g.e[at] / g.n;
+  });
+  for_each(g.e.lengths, [&](const Index& at) {
+    g.e[at] =
+        (g.e[at] - mean[at]) / std::sqrt(square[at] - mean[at] * mean[at] + 0.25) * gamma[at] +
+        beta[at];
+  });
+  check<DeviceGemmMultipleDLayernorm<Row, Row, Row_Row_Tuple, Row, F32, F32, F32_F32_Tuple, F32,
+                                     F32, F32, PT, PT, AddReluAdd, PT>>({&g.e}, [&](auto& op) {
+    return op.MakeArgumentPointer(g.a.data(), g.b.data(), {d0.data(), d1.data()}, gamma.data(),
+                                  beta.data(), g.e.data(), g.m, g.n, g.k, g.a.strides[1],
+                                  g.b.strides[1], {0, d1.strides[1]}, g.e.strides[1], 0.25, {}, {},
+                                  {}, {});
+  });
+}
+
+TEST_F(FusedInterface, MeansOfRows) {
+  Product<F32, F32, F32> g;
+  const Strided bias = g.vector<F32>(), d = g.matrix<F32>();
+  Strided mean = Strided::output<F32>({1, g.m, 1}), square = Strided::output<F32>({1, g.m, 1});
+  g.expect([&](double sum, const Index& at) {
+    const double c = sum + bias[at] + d[at];
+    mean[at] += c / g.n;
+    square[at] += c * c / g.n;
+    return c;
+  });
+  const auto op = std::move(
+      get_device_gemm_add_add_mean_squaremean_instances<F32, F32, F32, Row, Row, Row>().at(0));
+  const auto dividing_by = [&](element_wise::UnaryDivide divide) {
+    return op->MakeArgumentPointer(g.a.data(), g.b.data(), bias.data(), {d.data()}, g.e.data(),
+                                   {mean.data(), square.data()}, g.m, g.n, g.k, g.a.strides[1],
+                                   g.b.strides[1], g.e.strides[1], {d.strides[1]}, {}, {}, {},
+                                   {&divide, &divide});
+  };
+  EXPECT_THAT(op->WhyUnsupported(dividing_by(1).get()), HasSubstr("divides by N"));
+  for (const Strided* output : {&g.e, &mean, &square}) output->reset();
+  run_with_workspace(*op, dividing_by(g.n).get());
+  for (const Strided* output : {&g.e, &mean, &square}) EXPECT_TRUE(output->is_as_expected());
+}
+
+template <class Record>
+ck_tile::DeviceMem on_device(const std::vector<Record>& table) {
+  ck_tile::DeviceMem memory(table.size() * sizeof(Record));
+  memory.ToDevice(table.data());
+  return memory;
+}
+
+TEST_F(FusedInterface, GroupsWithABiasOnTheHostAndOnTheDevice) {
+  Product<F16, F16, F32> groups[]{{}, {70, 8, 0}, {5, 80, 32}};
+  std::vector<Strided> biases;
+  std::vector<const void*> a, b;
+  std::vector<std::array<const void*, 1>> ds;
+  std::vector<void*> e;
+  std::vector<GemmDesc> descriptors;
+  std::vector<GroupedGemmKernelArgument<1>> table;
+  for (auto& g : groups) {
+    const Strided& bias = biases.emplace_back(g.vector<F32>());
+    g.expect([&](double sum, const Index& at) { return sum + bias[at]; });
+    descriptors.push_back({g.m, g.n, g.k, g.a.strides[1], g.b.strides[1], g.e.strides[1], {0}});
+    table.push_back({a.emplace_back(g.a.data()),
+                     b.emplace_back(g.b.data()),
+                     ds.emplace_back(std::array<const void*, 1>{bias.data()}),
+                     e.emplace_back(g.e.data()),
+                     g.m,
+                     g.n,
+                     g.k,
+                     g.a.strides[1],
+                     g.b.strides[1],
+                     {0},
+                     g.e.strides[1]});
+  }
+  const std::vector<const Strided*> outputs{&groups[0].e, &groups[1].e, &groups[2].e};
+  check<DeviceGroupedGemm<Row, Row, Row_Tuple, Row, F16, F16, F32_Tuple, F32, PT, PT, Add>>(
+      outputs,
+      [&](auto& op) { return op.MakeArgumentPointer(a, b, ds, e, descriptors, {}, {}, {}); });
+
+  // A group without its D is skipped.
+  descriptors.push_back(descriptors[0]);
+  table.push_back(table[2]);
+  table.back().p_ds_grid = {};
+  const ck_tile::DeviceMem records = on_device(table);
+  check<DeviceGroupedGemmFixedNK<Row, Row, Row_Tuple, Row, F16, F16, F32_Tuple, F32, PT, PT, Add>>(
+      outputs, [&](auto& op) {
+        auto argument = op.MakeArgumentPointer(a, b, ds, e, descriptors, {}, {}, {});
+        EXPECT_EQ(op.GetDeviceKernelArgSize(argument.get()), records.GetBufferSize());
+        op.SetDeviceKernelArgs(argument.get(), records.GetDeviceBuffer());
+        return argument;
+      });
+}
+
+TEST_F(FusedInterface, GroupsWithScaledWeights) {
+  Product<BF16, I8, BF16> groups[]{{}, {70, 29, 21}};
+  const Strided scales = groups[0].vector<BF16>(), bias = groups[0].vector<BF16>();
+  std::vector<GroupedGemmMultiABDKernelArgument<1, 2, 1>> table;
+  for (auto& g : groups) {
+    g.expect([&](double sum, const Index& at) { return sum + bias[at]; }, &scales);
+    table.push_back({{g.a.data()},
+                     {g.b.data(), scales.data()},
+                     {bias.data()},
+                     g.e.data(),
+                     g.m,
+                     g.n,
+                     g.k,
+                     {g.a.strides[1]},
+                     {g.b.strides[1], 0},
+                     {0},
+                     g.e.strides[1]});
+  }
+  const ck_tile::DeviceMem records = on_device(table);
+  check<ScaledWeights<DeviceGroupedGemmMultiABDFixedNK>>(
+      {&groups[0].e, &groups[1].e}, [&](auto& op) {
+        std::vector<std::array<const void*, 1>> as, ds;
+        std::vector<std::array<const void*, 2>> bs;
+        std::vector<void*> e;
+        std::vector<GemmMultiABDDesc> descriptors(2, {89, 29, 21, {1}, {1, 1}, {0}, 1});
+        auto argument = op.MakeArgumentPointer(as, bs, ds, e, descriptors);
+        EXPECT_EQ(op.GetDeviceKernelArgSize(argument.get()), records.GetBufferSize());
+        op.SetDeviceKernelArgs(argument.get(), records.GetDeviceBuffer());
+        op.SetElementwiseOps(argument.get(), {}, {}, {});
+        return argument;
+      });
+}
+
+}  // namespace
+}  // namespace ck::tensor_operation::device::instance

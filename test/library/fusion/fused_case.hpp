@@ -1,0 +1,43 @@
+// A GEMM with an epilogue, whose tensors are all guarded, and the profiler's reference for it.
+#pragma once
+
+#include <deque>
+
+#include "library/gemm/gemm_case.hpp"
+
+namespace ck::test {
+
+/// The kinds that have fused instances.
+std::vector<GemmKind> fused_kinds();
+
+class FusedCase {
+ public:
+  FusedCase(const GemmKind& kind, const Shape& shape, std::vector<EpilogueStep> steps);
+
+  /// `form` is "mn", "nm" (column-major), "n", "m" or "1". By default it has C's type.
+  FusedCase& add_d(std::string_view form, std::optional<DataType> type = {}, int misalignment = 0);
+  /// Of the compute type and row-major, with small values.
+  FusedCase& add_second(bool of_b, OperandOp op);
+
+  /// Runs into a poisoned output, and says what is wrong with the result, or nothing.
+  std::string fault(const Instance& instance, GemmHints hints = {}, bool with_workspace = true);
+
+  void poison_output() const { plain_.c.poison_device(); }
+  std::string why_output_wrong();
+
+  GemmProblem problem;
+  /// The same result from one A and one B, and from steps that the reference can follow.
+  GemmProblem for_reference;
+
+ private:
+  GuardedTensor& add_tensor(DataType type, std::vector<int64_t> lengths, bool is_column_major,
+                            int misalignment);
+  InputTensor in_rank_of_c(const GuardedTensor& tensor) const;
+
+  GemmKind kind_;
+  GemmCase plain_;
+  std::deque<GuardedTensor> others_;
+  ck_tile::DeviceMem expected_;
+};
+
+}  // namespace ck::test
