@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -81,12 +82,12 @@ void stack(Tensor& tensor) {
   drop_batch(tensor);
 }
 
-GemmProblem make_problem(InputTensor a, InputTensor b, OutputTensor c) {
+GemmProblem make_problem(InputTensor a, InputTensor b, OutputTensor c, bool may_stack = true) {
   if (c.lengths.size() == 3) {
     broadcast(a, c.lengths[0]);
     broadcast(b, c.lengths[0]);
     // A batch that shares B is one taller GEMM, which fills its tiles and reads B once.
-    if (b.strides[0] == 0 && stacks(a) && stacks(c)) {
+    if (may_stack && b.strides[0] == 0 && stacks(a) && stacks(c)) {
       stack(a);
       drop_batch(b);
       stack(c);
@@ -106,6 +107,83 @@ nb::object gemm(nb::handle a_array, nb::handle b_array, nb::handle out, nb::hand
   Result c = out.is_none() ? call.output(product_type(a.type, b.type), lengths)
                            : call.output(out, "out", lengths);
   call.run(make_problem(std::move(a), std::move(b), std::move(c.tensor)), instance);
+  return std::move(c.array);
+}
+
+/// With ones in front, up to the rank of the result.
+InputTensor read_d(Call& call, nb::handle array, const char* name,
+                   const std::vector<int64_t>& lengths) {
+  InputTensor d = call.input(array, name);
+  const auto fits = [](int64_t own, int64_t wanted) { return own == wanted || own == 1; };
+  if (d.lengths.size() > lengths.size() ||
+      !std::equal(d.lengths.rbegin(), d.lengths.rend(), lengths.rbegin(), fits)) {
+    raise_value_error(name, " has the shape ", shape_text(d.lengths),
+                      ", which does not broadcast to ", shape_text(lengths));
+  }
+  while (d.lengths.size() < lengths.size()) d = make_batch(std::move(d), 1, 0);
+  return d;
+}
+
+std::string text_of(nb::handle text, const char* name) {
+  if (!nb::isinstance<nb::str>(text))
+    raise_type_error(name, " must be a str or None, not ", nb::inst_name(text).c_str());
+  std::string_view view;
+  if (!nb::try_cast(text, view)) raise_value_error(name, " is not valid Unicode");
+  return std::string(view);
+}
+
+StepKind activation_named(const std::string& name) {
+  using enum StepKind;
+  for (const auto& [known, kind] : {std::pair{"relu", relu},
+                                    {"gelu", gelu},
+                                    {"fast_gelu", fast_gelu},
+                                    {"silu", silu},
+                                    {"sigmoid", sigmoid},
+                                    {"tanh", tanh}}) {
+    if (name == known) return kind;
+  }
+  raise_value_error("activation is '", name,
+                    "', and not relu, gelu, fast_gelu, silu, sigmoid or tanh");
+}
+
+nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
+                      nb::handle activation, nb::handle expression, const nb::tuple& d_arrays,
+                      nb::handle out, nb::handle instance) {
+  constexpr std::array<const char*, ck_tile::kMaxDs> kNames{"ds[0]", "ds[1]", "ds[2]", "ds[3]"};
+  const std::size_t d_count = d_arrays.size();
+  if (d_count + (bias.is_none() ? 0 : 1) > kNames.size()) {
+    raise_value_error("ds and bias may hold ", kNames.size(), " arrays in all");
+  }
+  if (expression.is_none() && d_count > 0)
+    raise_value_error("ds needs an epilogue that reads them");
+  Call call;
+  InputTensor a = call.input(a_array, "a");
+  InputTensor b = call.input(b_array, "b");
+  const std::vector<int64_t> lengths = product_lengths(a, "a", b, "b", true);
+  std::vector<InputTensor> ds;
+  for (const nb::handle d : d_arrays) ds.push_back(read_d(call, d, kNames.at(ds.size()), lengths));
+  std::vector<EpilogueStep> steps;
+  if (!bias.is_none()) {
+    steps.push_back({StepKind::add, static_cast<int>(ds.size())});
+    ds.push_back(read_d(call, bias, "bias", lengths));
+  }
+  if (!activation.is_none()) steps.push_back({activation_named(text_of(activation, "activation"))});
+  if (!expression.is_none())
+    steps.push_back({.kind = StepKind::expression, .text = text_of(expression, "epilogue")});
+  Result c = out.is_none() ? call.output(product_type(a.type, b.type), lengths)
+                           : call.output(out, "out", lengths);
+
+  // Stacking a batch would change what `row` and `batch` mean, and a D with rows might not stack.
+  const bool may_stack = expression.is_none() && std::ranges::all_of(ds, [](const InputTensor& d) {
+                           return d.lengths[0] == 1 && d.lengths.end()[-2] == 1;
+                         });
+  GemmProblem problem = make_problem(std::move(a), std::move(b), std::move(c.tensor), may_stack);
+  for (InputTensor& d : ds) {
+    if (d.lengths.size() > problem.c.lengths.size()) drop_batch(d);
+  }
+  problem.ds = std::move(ds);
+  problem.epilogue = std::move(steps);
+  call.run(std::move(problem), instance);
   return std::move(c.array);
 }
 
@@ -144,6 +222,7 @@ nb::list grouped_gemm(const nb::tuple& a_list, const nb::tuple& b_list, nb::hand
 void bind_gemm(nb::module_& module) {
   const auto any = nb::arg().none();
   module.def("gemm", gemm, any, any, any, any);
+  module.def("fused_gemm", fused_gemm, any, any, any, any, any, nb::arg(), any, any);
   module.def("grouped_gemm", grouped_gemm, nb::arg(), nb::arg(), any);
   module.def("product_dtype_name", product_dtype_name);
 }

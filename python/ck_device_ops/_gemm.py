@@ -8,22 +8,44 @@ from . import _core
 Array = TypeVar("Array")
 
 
-def gemm(a: Array, b: Array, *, out: Array | None = None, instance: str | None = None) -> Array:
-    """Returns `a @ b`. The arrays may have any strides.
+def gemm(
+    a: Array,
+    b: Array,
+    *,
+    bias: Array | None = None,
+    activation: str | None = None,
+    epilogue: str | None = None,
+    ds: Sequence[Array] = (),
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns `epilogue(activation(a @ b + bias))`, rounded once. The arrays may have any strides.
 
     Args:
         a: [M, K] or [batch, M, K].
         b: [K, N] or [batch, K, N]. A batch that is missing or 1, in either, broadcasts.
-        out: Receives the result, and decides its type. It must not overlap `a`, `b` or itself.
+        bias: Any array that broadcasts to the result.
+        activation: "relu", "gelu", "fast_gelu", "silu", "sigmoid" or "tanh".
+        epilogue: A C++ expression of `acc`, such as "gelu(acc + d0) * d1". The first call compiles
+            it, and the kernel is kept on disk. It runs as code, so it must be text that you trust.
+        ds: The arrays that it reads as `d0`, `d1` and so on. They broadcast too.
+        out: Receives the result, and decides its type. It must not overlap an input or itself.
             By default a new array has the wider of their types, except that 8-bit integers give
             int32 and 8-bit floats give bfloat16.
-        instance: One of `instances("gemm")`. By default the library chooses.
+        instance: One of `instances("gemm")`, or of `instances("fused_gemm")` given a bias, an
+            activation or an epilogue. By default the library chooses.
 
     Raises:
         TypeError: An argument is not an array, or no instance takes these types.
-        ValueError: A shape, device or layout is wrong, or the named instance declines.
+        ValueError: A shape, device or layout is wrong, the epilogue does not compile, or the named
+            instance declines.
     """
-    return _core.gemm(a, b, out, instance)
+    if not isinstance(ds, (list, tuple)):
+        raise TypeError(f"ds must be a list of arrays, not {type(ds).__name__}")
+    if bias is None and activation is None and epilogue is None and not ds:
+        return _core.gemm(a, b, out, instance)
+    result: Array = _core.fused_gemm(a, b, bias, activation, epilogue, tuple(ds), out, instance)
+    return result
 
 
 def grouped_gemm(

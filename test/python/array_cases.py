@@ -9,11 +9,12 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 import ck_device_ops as ck
+from fusion_cases import FusionCases
 from support import import_or_skip, small_integers
 from sweep_cases import SweepCases
 
 
-class ArrayCases(SweepCases):
+class ArrayCases(FusionCases, SweepCases):
     """A subclass defines `array(values, dtype)`, `values(array)` and `strided(array, ...)`."""
 
     def operand(self, *shape, dtype="float32"):

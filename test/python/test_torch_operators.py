@@ -38,6 +38,18 @@ class OperatorTest(unittest.TestCase):
                     a, b = leaf(*a_batch, 5, 8), leaf(*b_batch, 8, 6)
                     self.assert_same(ops.gemm(a, b), a @ b, [a, b])
 
+    def test_bias_and_activation_have_a_gradient_and_compile(self):
+        inputs = a, b, bias = leaf(5, 8), leaf(8, 6), leaf(6)
+        expected = (a @ b + bias).relu()
+        self.assert_same(ops.gemm(a, b, bias=bias, activation="relu"), expected, inputs)
+        fused = compiled(lambda a, b, bias: ck.gemm(a, b, bias=bias, activation="relu"))
+        torch.testing.assert_close(fused(*(each.detach() for each in inputs)), expected)
+        with torch.no_grad():
+            out = ops.gemm(a, b, bias=bias, activation="relu", out=torch.empty_like(expected))
+        torch.testing.assert_close(out, expected)
+        with self.assertRaisesRegex(ValueError, "requires a gradient"):
+            ops.gemm(a, b, epilogue="acc")
+
     def test_gradient_with_quantised_weights(self):
         a, b = leaf(16, 32, dtype="bfloat16"), tensor(small_integers(32, 24), "int8")
         self.assert_same(ops.gemm(a, b), a @ b.bfloat16(), [a])

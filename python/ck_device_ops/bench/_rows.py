@@ -7,6 +7,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn.functional import gelu
 
 from .. import build_info, gemm, grouped_gemm
 
@@ -49,6 +50,18 @@ def gemm_case(shape: tuple[int, ...], dtype: str) -> Case:
     return Case([a, b], partial(gemm, a, b), {**peers})
 
 
+def fused_case(m: int, n: int, k: int, at_run_time: bool) -> Case:
+    # Scaled so that the bias and the residual matter.
+    a, b = normal(m, k, dtype="bfloat16") / 64, normal(n, k, dtype="bfloat16").mT
+    bias, residual = normal(n, dtype="bfloat16"), normal(m, n, dtype="bfloat16")
+    ours = partial(gemm, a, b, bias=bias, activation="gelu")
+    peers: dict[str, Function] = {"addmm, gelu": lambda: gelu(torch.addmm(bias, a, b))}
+    if at_run_time:
+        ours = partial(gemm, a, b, epilogue="gelu(acc + d0 + d1)", ds=[bias, residual])
+        peers = {"addmm, add, gelu": lambda: gelu(torch.addmm(bias, a, b) + residual)}
+    return Case([a, b], ours, peers)
+
+
 def grouped_case(rows: list[int], n: int, k: int) -> Case:
     a, b = normal(sum(rows), k, dtype="bfloat16"), normal(len(rows), n, k, dtype="bfloat16").mT
     a_list, b_list = a.split(rows), b.unbind()
@@ -81,6 +94,8 @@ ROWS = [
     gemm_row("unaligned", "4095x4097x4099"),
     gemm_row("batched", "64x512x512x512"),
     Row("grouped_gemm", "16-groups-4096x4096", partial(grouped_case, GROUP_ROWS, 4096, 4096)),
+    Row("fused", "bias-gelu", partial(fused_case, 3840, 4096, 4096, False)),
+    Row("fused", "bias-residual-gelu", partial(fused_case, 3840, 4096, 4096, True)),
     gemm_row("host", "64x64x64"),
     gemm_row("host", "16x256x256", "float16"),
 ]

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from .. import _core, _gemm
 from .._frameworks import Framework
@@ -53,12 +54,54 @@ def _grouped_gemm_backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, Any]:
     )
 
 
+def _unfused(
+    product: Tensor, bias: Tensor | None, activation: str | None, ds: Sequence[Tensor]
+) -> Tensor:
+    if ds:
+        raise ValueError("ds needs an epilogue that reads them")
+    y = product if bias is None else (product + bias.expand_as(product)).to(product.dtype)
+    if activation == "fast_gelu":
+        return functional.gelu(y, approximate="tanh")
+    if activation not in (None, "relu", "gelu", "silu", "sigmoid", "tanh"):
+        raise ValueError(f"activation is {activation!r}, which is not one that gemm has")
+    return y if activation is None else getattr(functional, activation)(y)
+
+
 def _run_gemm(a: Tensor, b: Tensor, *, instance: str | None = None) -> Tensor:
     return _gemm.gemm(a, b, instance=instance)
 
 
 def _run_gemm_out(a: Tensor, b: Tensor, out: Tensor, *, instance: str | None = None) -> None:
     _gemm.gemm(a, b, out=out, instance=instance)
+
+
+def _run_fused_gemm(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None,
+    ds: Sequence[Tensor],
+    activation: str | None,
+    epilogue: str | None,
+    instance: str | None,
+) -> Tensor:
+    return _gemm.gemm(
+        a, b, bias=bias, activation=activation, epilogue=epilogue, ds=ds, instance=instance
+    )
+
+
+def _run_fused_gemm_out(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None,
+    ds: Sequence[Tensor],
+    out: Tensor,
+    activation: str | None,
+    epilogue: str | None,
+    instance: str | None,
+) -> None:
+    _gemm.gemm(
+        a, b, bias=bias, activation=activation, epilogue=epilogue, ds=ds, out=out, instance=instance
+    )
 
 
 def _run_grouped_gemm(
@@ -81,6 +124,15 @@ _gemm_out_op = torch.library.custom_op(
     "ck_device_ops::gemm_out", _run_gemm_out, mutates_args=["out"]
 )
 
+_fused_gemm_op = torch.library.custom_op(
+    "ck_device_ops::fused_gemm", _run_fused_gemm, mutates_args=()
+)
+_fused_gemm_op.register_fake(lambda a, b, *_: _new_product(a, b))
+
+_fused_gemm_out_op = torch.library.custom_op(
+    "ck_device_ops::fused_gemm_out", _run_fused_gemm_out, mutates_args=["out"]
+)
+
 _grouped_gemm_op = torch.library.custom_op(
     "ck_device_ops::grouped_gemm", _run_grouped_gemm, mutates_args=()
 )
@@ -88,18 +140,37 @@ _grouped_gemm_op.register_fake(_new_products)
 _grouped_gemm_op.register_autograd(_grouped_gemm_backward, setup_context=_save_lists)
 
 
-def gemm(a: Tensor, b: Tensor, *, out: Tensor | None = None, instance: str | None = None) -> Tensor:
-    """`ck_device_ops.gemm`, with a gradient unless `out` is given.
+def gemm(
+    a: Tensor,
+    b: Tensor,
+    *,
+    bias: Tensor | None = None,
+    activation: str | None = None,
+    epilogue: str | None = None,
+    ds: Sequence[Tensor] = (),
+    out: Tensor | None = None,
+    instance: str | None = None,
+) -> Tensor:
+    """`ck_device_ops.gemm`, with a gradient unless `out` or `epilogue` is given.
 
-    `instance` applies to the forward pass only.
+    `instance` applies to the forward pass only. Where a gradient is needed, PyTorch applies the
+    bias and the activation to the rounded product.
     """
+    tensors = [a, b, *ds, *(each for each in (bias, out) if each is not None)]
+    check_types(instance, *tensors)
+    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    if needs_gradient and (out is not None or epilogue is not None):
+        raise ValueError("an argument requires a gradient, which gemm lacks given out or epilogue")
+    if bias is None and activation is None and epilogue is None and not ds:
+        if out is None:
+            return _gemm_op(a, b, instance=instance)
+        _gemm_out_op(a, b, out, instance=instance)
+        return out
+    if needs_gradient:
+        return _unfused(_gemm_op(a, b), bias, activation, ds)
     if out is None:
-        check_types(instance, a, b)
-        return _gemm_op(a, b, instance=instance)
-    check_types(instance, a, b, out)
-    if torch.is_grad_enabled() and (a.requires_grad or b.requires_grad or out.requires_grad):
-        raise ValueError("an argument requires a gradient, which gemm lacks when out is given")
-    _gemm_out_op(a, b, out, instance=instance)
+        return _fused_gemm_op(a, b, bias, list(ds), activation, epilogue, instance)
+    _fused_gemm_out_op(a, b, bias, list(ds), out, activation, epilogue, instance)
     return out
 
 

@@ -1,0 +1,57 @@
+"""gemm with a bias, an activation or an epilogue."""
+
+import math
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ck_device_ops as ck
+
+
+class FusionCases:
+    def test_bias_broadcasts(self):
+        a, b = self.operand(3, 5, 16), self.operand(16, 9)
+        for shape in ((9,), (5, 1), (5, 9), (3, 1, 9), (3, 5, 9), (1,)):
+            bias = self.operand(*shape, dtype="float16")
+            expected = self.values(a) @ self.values(b) + self.values(bias)
+            assert_array_equal(self.values(ck.gemm(a, b, bias=bias)), expected)
+
+    def test_activations(self):
+        a, b, bias = self.operand(5, 2), self.operand(2, 9), self.operand(9)
+        x = self.values(a) @ self.values(b) + self.values(bias)
+        for name, expected in {
+            "relu": np.maximum(x, 0),
+            "gelu": x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2,
+            "fast_gelu": x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+            "silu": x / (1 + np.exp(-x)),
+            "sigmoid": 1 / (1 + np.exp(-x)),
+            "tanh": np.tanh(x),
+        }.items():
+            result = ck.gemm(a, b, bias=bias, activation=name)
+            assert_allclose(self.values(result), expected, rtol=1e-5, atol=1e-5, err_msg=name)
+
+    def test_epilogue_comes_last(self):
+        a, b, bias = self.operand(2, 5, 16), self.operand(16, 9), self.operand(9)
+        ds = [self.operand(5, 1), self.operand(2, 5, 9)]
+        out = self.poison(2, 5, 9)
+        ck.gemm(a, b, bias=bias, activation="relu", epilogue="acc * d0 - d1 + row", ds=ds, out=out)
+        x = np.maximum(self.values(a) @ self.values(b) + self.values(bias), 0)
+        expected = x * self.values(ds[0]) - self.values(ds[1]) + np.arange(5)[:, None]
+        assert_array_equal(self.values(out), expected)
+
+    def test_bad_fusions(self):
+        a, d = self.operand(4, 4), self.operand(4, 4)
+        for options, error, message in (
+            ({"bias": self.operand(3)}, ValueError, "bias has the shape"),
+            ({"bias": 1.0}, TypeError, "bias"),
+            ({"activation": "rellu"}, ValueError, "'rellu', and not relu"),
+            ({"activation": abs}, TypeError, "activation must be a str"),
+            ({"ds": [d]}, ValueError, "needs an epilogue"),
+            ({"epilogue": "acc", "ds": d}, TypeError, "ds must be a list"),
+            ({"epilogue": "acc", "ds": [d] * 5}, ValueError, "4 arrays"),
+            ({"epilogue": " "}, ValueError, "text is empty"),
+            ({"epilogue": "acc + d1", "ds": [d]}, ValueError, r"acc \+ d1"),
+            ({"bias": d, "out": d}, ValueError, "out may overlap bias"),
+        ):
+            with self.assertRaisesRegex(error, message):
+                ck.gemm(a, a, **options)
