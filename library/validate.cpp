@@ -104,7 +104,7 @@ std::string why_shapes_invalid(const IndirectGemmProblem& problem) {
   if (reinterpret_cast<std::uintptr_t>(problem.groups) % alignof(GemmGroup) != 0) {
     return "the table of groups is not aligned to 8 bytes";
   }
-  return gemm::why_fusion_invalid(gemm::model_group(problem, 2));
+  return gemm::is_fused(problem) ? gemm::why_fusion_invalid(gemm::model_group(problem)) : "";
 }
 
 std::string why_shapes_invalid(const sweep::HasFields auto& problem) {

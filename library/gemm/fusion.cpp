@@ -21,14 +21,17 @@ bool is_fused(const GemmProblem& p) {
          p.row_mean || p.row_mean_square;
 }
 
+bool is_fused(const IndirectGemmProblem& p) {
+  return !p.epilogue.empty() || !p.ds.empty() || p.second_a || p.second_b;
+}
+
 Form form_of(const Problem& problem) {
   if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return {false, is_fused(*gemm)};
   if (const auto* grouped = std::get_if<GroupedGemmProblem>(&problem)) {
     return {true, !grouped->groups.empty() && is_fused(grouped->groups[0])};
   }
-  const auto* p = std::get_if<IndirectGemmProblem>(&problem);
-  if (p == nullptr) return {};
-  return {true, !p->epilogue.empty() || !p->ds.empty() || p->second_a || p->second_b};
+  const auto* indirect = std::get_if<IndirectGemmProblem>(&problem);
+  return indirect == nullptr ? Form{} : Form{true, is_fused(*indirect)};
 }
 
 Fusion fusion_of(const GemmProblem& problem) {
@@ -44,7 +47,7 @@ Fusion fusion_of(const GemmProblem& problem) {
 GemmProblem first_gemm(const Problem& problem) {
   if (const auto* gemm = std::get_if<GemmProblem>(&problem)) return *gemm;
   if (const auto* grouped = std::get_if<GroupedGemmProblem>(&problem)) return grouped->groups[0];
-  return model_group(std::get<IndirectGemmProblem>(problem), 2);
+  return model_group(std::get<IndirectGemmProblem>(problem));
 }
 
 Fusion fusion_of(const Problem& problem) {
@@ -52,14 +55,15 @@ Fusion fusion_of(const Problem& problem) {
   return gemm != nullptr ? fusion_of(*gemm) : fusion_of(first_gemm(problem));
 }
 
-GemmProblem model_group(const IndirectGemmProblem& problem, std::int64_t side) {
+GemmProblem model_group(const IndirectGemmProblem& problem) {
+  constexpr std::int64_t kSide = 2;  // The least at which a matrix's strides show its layout.
   const auto matrix = [&](DataType type, MatrixLayout layout) {
-    return make_matrix<const void>(nullptr, type, side, side, layout, side);
+    return make_matrix<const void>(nullptr, type, kSide, kSide, layout, kSide);
   };
   const GemmKind& kind = problem.kind;
   GemmProblem group{.a = {matrix(kind.a, kind.a_layout)},
                     .b = {matrix(kind.b, kind.b_layout)},
-                    .c = make_packed<void>(nullptr, kind.c, {side, side}),
+                    .c = make_packed<void>(nullptr, kind.c, {kSide, kSide}),
                     .compute_type = kind.compute_type,
                     .epilogue = problem.epilogue,
                     .a_op = problem.a_op,

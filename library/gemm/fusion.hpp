@@ -18,6 +18,7 @@ struct Fusion {
 };
 
 bool is_fused(const GemmProblem& problem);
+bool is_fused(const IndirectGemmProblem& problem);
 /// Of any of the three GEMM problems. Others are neither grouped nor fused.
 Form form_of(const Problem& problem);
 
@@ -32,8 +33,8 @@ std::string why_fusion_invalid(const GemmProblem& problem);
 /// Whether a group has the Ds' types, the steps and the second operands of another.
 bool fuses_alike(const GemmProblem& one, const GemmProblem& other);
 
-/// One group of the problem's kind, whose matrices are packed and `side` long in each direction.
-GemmProblem model_group(const IndirectGemmProblem& problem, std::int64_t side);
+/// One group of the problem's kind, whose matrices are small and packed.
+GemmProblem model_group(const IndirectGemmProblem& problem);
 
 ck_tile::StepList step_list(const GemmProblem& problem);
 ck_tile::FusedTensors fused_tensors(const GemmProblem& problem);
