@@ -17,17 +17,21 @@ namespace ck::python {
 namespace {
 
 const Instance& named_instance(nb::handle name) {
-  if (!nb::isinstance<nb::str>(name)) {
-    raise_type_error("instance must be a str or None, not ", nb::inst_name(name).c_str());
-  }
-  std::string_view text;
-  if (!nb::try_cast(name, text)) raise_value_error("instance is not valid Unicode");
+  const std::string text = text_of(name, "instance");
   const Instance* instance = find_instance(text);
   if (instance == nullptr) raise_value_error("no instance is named '", text, "'; see instances()");
   return *instance;
 }
 
 }  // namespace
+
+std::string text_of(nb::handle text, const char* name) {
+  if (!nb::isinstance<nb::str>(text))
+    raise_type_error(name, " must be a str or None, not ", nb::inst_name(text).c_str());
+  std::string_view view;
+  if (!nb::try_cast(text, view)) raise_value_error(name, " is not valid Unicode");
+  return std::string(view);
+}
 
 Call::~Call() {
   if (device_to_restore_) static_cast<void>(hipSetDevice(*device_to_restore_));

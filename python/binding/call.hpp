@@ -13,6 +13,9 @@
 
 namespace ck::python {
 
+/// An optional `str` argument that is not None.
+std::string text_of(nb::handle text, const char* name);
+
 /// One call of an operation. Its first input decides the framework, the device and the stream; that
 /// device is current until the call ends. Names are those of the Python arguments, for messages.
 class Call {

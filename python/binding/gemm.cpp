@@ -124,14 +124,6 @@ InputTensor read_d(Call& call, nb::handle array, const char* name,
   return d;
 }
 
-std::string text_of(nb::handle text, const char* name) {
-  if (!nb::isinstance<nb::str>(text))
-    raise_type_error(name, " must be a str or None, not ", nb::inst_name(text).c_str());
-  std::string_view view;
-  if (!nb::try_cast(text, view)) raise_value_error(name, " is not valid Unicode");
-  return std::string(view);
-}
-
 StepKind activation_named(const std::string& name) {
   using enum StepKind;
   for (const auto& [known, kind] : {std::pair{"relu", relu},
