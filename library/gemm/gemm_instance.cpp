@@ -151,7 +151,7 @@ void GemmInstance::multiply(const GemmProblem& gemm, const Plan& plan, char* par
     launch_items(&args, partition.items(), stream);
   } else if constexpr (kMayBeHopper) {
     ck_tile::HopperProblem problem =
-        make_hopper_problem(computed(), plan.matrices, partition, partial_sums);
+        make_hopper_problem(computed(), plan.matrices, partition, partial_sums, form().fused);
     const int stages = ck_tile::HopperLayout(computed()).stages;
     const int keepers =
         problem.b_batched != 0 ? 0 : workers_keeping_b(partition, stages, resident());

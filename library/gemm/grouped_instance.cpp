@@ -149,8 +149,8 @@ void GroupedGemmInstance::launch_groups(std::span<const Matrices> groups,
   } else if constexpr (kMayBeHopper) {
     ck_tile::HopperArgs<kGroupsPerLaunch> args{.problems = {}, .count = count};
     for (int i = 0; i < count; ++i) {
-      args.problems[i] =
-          make_hopper_problem(computed(), groups[i], groups[i].whole_tiles(tile), nullptr);
+      args.problems[i] = make_hopper_problem(computed(), groups[i], groups[i].whole_tiles(tile),
+                                             nullptr, /*fused=*/false);
     }
     launch_items(&args, tiles, stream);
   }

@@ -9,6 +9,6 @@ namespace ck::gemm {
 /// The matrices are not empty, K included, and TMA can address A and B.
 ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matrices& matrices,
                                            const ck_tile::TilePartition& partition,
-                                           void* partial_sums);
+                                           void* partial_sums, bool fused);
 
 }  // namespace ck::gemm

@@ -69,7 +69,8 @@ int steps_to_prefetch(const GemmSpec& computed, const Matrices& matrices,
 }  // namespace
 
 ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matrices& matrices,
-                                           const TilePartition& partition, void* partial_sums) {
+                                           const TilePartition& partition, void* partial_sums,
+                                           bool fused) {
   const HopperLayout layout(computed);
   const OutputView& c = matrices.c;
   const DataType c_type = computed.types.c;
@@ -98,10 +99,17 @@ ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matri
                      {c.row_stride, matrices.batches > 1 ? c.batch_stride : c.row_stride},
                      HopperLayout::kPieceRowBytes,
                      HopperLayout::kPieceRows};
+  const auto packed_boxes = [&](int cols) {
+    pieces.box_row_bytes = cols * size_of(c_type);
+    pieces.swizzled = false;
+    return make_tensor_map(pieces);
+  };
+  if (fused) {
+    problem.c = packed_boxes(layout.staged_cols);
+    return problem;
+  }
   if (layout.block.n >= layout.piece_cols) problem.c = make_tensor_map(pieces);
-  pieces.box_row_bytes = layout.remainder_cols() * size_of(c_type);
-  pieces.swizzled = false;
-  if (pieces.box_row_bytes > 0) problem.c_remainder = make_tensor_map(pieces);
+  if (layout.remainder_cols() > 0) problem.c_remainder = packed_boxes(layout.remainder_cols());
   return problem;
 }
 

@@ -66,6 +66,8 @@ TEST_F(Compile, GivesAnOrdinaryInstanceWithTheConfigAskedFor) {
 TEST_F(Compile, ServesGroups) {
   FusedCase one(kind, {20, 33, 17}, {expression("max(acc, col)")});
   FusedCase other(kind, {5, 7, 9}, one.problem.epilogue);
+  one.poison_output();
+  other.poison_output();
   fused_grouped_gemm_instances(kind).at(1)->launch(
       GroupedGemmProblem{{one.problem, other.problem}});
   EXPECT_EQ(one.why_output_wrong() + other.why_output_wrong(), "");

@@ -23,7 +23,9 @@ __attribute__((device)) float __ocml_tanh_f32(float);
 
 namespace ck_tile::arch {
 
-CK_TILE_DEVICE float exp(float x) { return __builtin_amdgcn_exp2f(x * 1.44269504F); }
+CK_TILE_DEVICE float exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+CK_TILE_DEVICE float log2(float x) { return __builtin_log2f(x); }
+CK_TILE_DEVICE float exp(float x) { return exp2(x * 1.44269504F); }
 CK_TILE_DEVICE double exp(double x) { return __ocml_exp_f64(x); }
 CK_TILE_DEVICE float log(float x) { return __builtin_logf(x); }
 CK_TILE_DEVICE double log(double x) { return __ocml_log_f64(x); }
@@ -56,6 +58,9 @@ CK_TILE_DEVICE int8_t truncate_to_i8(float x) {
 CK_TILE_DEVICE char* advance(char* address, int count, int stride) {
   return address + int64_t{count} * stride;
 }
+
+/// NaN only if both are.
+CK_TILE_DEVICE float max_number(float a, float b) { return __builtin_fmaxf(a, b); }
 
 /// NaN if either is.
 template <class T>

@@ -146,6 +146,9 @@ CK_TILE_DEVICE void store_box(const TensorMap& map, BoxOrigin at, const void* fr
       : "memory");
 }
 
+/// Counts as a store for `await_box_stores`.
+CK_TILE_DEVICE void skip_box_store() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
 /// Waits until all but this thread's last `Stores` stores have read their boxes.
 template <int Stores>
 CK_TILE_DEVICE void await_box_stores() {

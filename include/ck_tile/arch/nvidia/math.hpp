@@ -5,10 +5,12 @@
 
 namespace ck_tile::arch {
 
-CK_TILE_DEVICE float exp(float x) {
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504F));
+CK_TILE_DEVICE float exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
+CK_TILE_DEVICE float log2(float x) { return ::__log2f(x); }
+CK_TILE_DEVICE float exp(float x) { return exp2(x * 1.44269504F); }
 CK_TILE_DEVICE double exp(double x) { return ::exp(x); }
 CK_TILE_DEVICE float log(float x) { return ::logf(x); }
 CK_TILE_DEVICE double log(double x) { return ::log(x); }
@@ -50,6 +52,8 @@ CK_TILE_DEVICE char* advance(char* address, int count, int stride) {
   __builtin_assume(__isGlobal(address));
   return address;
 }
+
+CK_TILE_DEVICE float max_number(float a, float b) { return ::fmaxf(a, b); }
 
 CK_TILE_DEVICE float max_or_nan(float a, float b) {
   asm("max.NaN.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));

@@ -38,7 +38,7 @@ namespace detail {
 
 /// At once, if the address allows it.
 template <class Stored, int N>
-CK_TILE_DEVICE Array<Stored, N> load_run(const DView& d, const OutputRun& run) {
+CK_TILE_DEVICE auto load_run(const DView& d, const OutputRun& run) {
   using Raw = Bytes<N * sizeof(Stored)>;
   const Stored* next = static_cast<const Stored*>(d.data) + run.start_in(d);
   const int64_t step = run.step_in(d);
@@ -47,11 +47,33 @@ CK_TILE_DEVICE Array<Stored, N> load_run(const DView& d, const OutputRun& run) {
     if (i > 0 && i < arch::opaque(run.count)) next += step;
     return *next;
   };
-  const Raw raw = step == 1 && run.count == N && is_aligned(next, alignof(Raw))
+  return step == 1 && run.count == N && is_aligned(next, alignof(Raw))
                       ? *reinterpret_cast<const Raw*>(next)
                       : bit_cast<Raw>(generate<N>(element));
-  return bit_cast<Array<Stored, N>>(raw);
 }
+
+/// A run of each D, as it is stored.
+template <int N, class... DTypes>
+struct FetchedDs {
+  CK_TILE_DEVICE static FetchedDs of(const DView* /*ds*/, const OutputRun& /*run*/) { return {}; }
+  template <class T>
+  CK_TILE_DEVICE void widen(Array<T, N>* /*to*/) const {}
+};
+
+template <int N, class First, class... Rest>
+struct FetchedDs<N, First, Rest...> : FetchedDs<N, Rest...> {
+  using Others = FetchedDs<N, Rest...>;
+  Bytes<N * sizeof(First)> first;
+
+  CK_TILE_DEVICE static FetchedDs of(const DView* ds, const OutputRun& run) {
+    return {Others::of(ds + 1, run), load_run<First, N>(*ds, run)};
+  }
+  template <class T>
+  CK_TILE_DEVICE void widen(Array<T, N>* to) const {
+    *to = convert_saturating<T>(bit_cast<Array<First, N>>(first));
+    Others::widen(to + 1);
+  }
+};
 
 template <class... Steps>
 struct StepSequence {
@@ -96,12 +118,17 @@ struct Chain {
   CK_TILE_DEVICE int d_count() const { return kDs; }
   CK_TILE_DEVICE DView d(int i) const { return ds[i]; }
 
+  /// Starts the loads of a run, and waits for none of them.
+  template <int N>
+  CK_TILE_DEVICE detail::FetchedDs<N, DTypes...> fetch(const OutputRun& run) const {
+    return detail::FetchedDs<N, DTypes...>::of(&ds[0], run);
+  }
+
   template <class Output, class T, int N>
-  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run) const {
-    // Braces evaluate in order. No load waits for another.
-    [[maybe_unused]] int next = 0;
-    const Array<T, N> values[max(kDs, 1)]{
-        convert_saturating<T>(detail::load_run<DTypes, N>(ds[next++], run))...};
+  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run,
+                                   const detail::FetchedDs<N, DTypes...>& fetched) const {
+    Array<T, N> values[max(kDs, 1)]{};
+    fetched.widen(values);
     return generate<N>([&](int i) {
       const int along = run.clamped(i);
       return steps(x[i],

@@ -8,9 +8,15 @@ namespace ck_tile::detail {
 
 /// Follows any list of built-in steps. It branches once for a run, and not for each element.
 struct Interpreter {
+  /// Each step loads its own D.
+  template <int N, class Source>
+  CK_TILE_DEVICE static FetchedDs<N> fetch(const Source& /*source*/, const OutputRun& /*run*/) {
+    return {};
+  }
+
   template <class Output, class Source, class T, int N>
   CK_TILE_DEVICE static Array<T, N> apply(const Source& source, Array<T, N> x,
-                                          const OutputRun& run) {
+                                          const OutputRun& run, FetchedDs<N> /*none*/) {
     CK_TILE_ROLLED
     for (int i = 0; i < source.list().count; ++i) {
       const StepArgs& step = source.list().steps[i];
@@ -63,9 +69,12 @@ struct Interpreter {
 
   template <class Output, class T, int N>
   CK_TILE_DEVICE static Array<T, N> load(const DView& d, const OutputRun& run) {
-    if (d.type == data_type_v<Output>) return convert_saturating<T>(load_run<Output, N>(d, run));
-    if (d.type == DataType::f32) return convert_saturating<T>(load_run<float, N>(d, run));
     Array<T, N> values{};
+    if (d.type == data_type_v<Output>) {
+      FetchedDs<N, Output>::of(&d, run).widen(&values);
+    } else if (d.type == DataType::f32) {
+      FetchedDs<N, float>::of(&d, run).widen(&values);
+    } else {
     one_by_one(values, [&](T /*unset*/, int i) {
       const int64_t offset = run.start_in(d) + run.clamped(i) * run.step_in(d);
       return with_type(d.type, [&]<class Stored>(Stored) {
@@ -73,6 +82,7 @@ struct Interpreter {
             Array<Stored, 1>{static_cast<const Stored*>(d.data)[offset]})[0];
       });
     });
+    }
     return values;
   }
 };
@@ -86,14 +96,20 @@ struct Compiled;
 
 template <class... DTypes, class... Steps>
 struct Compiled<TypeList<DTypes...>, Steps...> {
+  template <int N, class Source>
+  CK_TILE_DEVICE static FetchedDs<N, DTypes...> fetch(const Source& source, const OutputRun& run) {
+    Array<DView, kMaxDs> ds{};
+    CK_TILE_UNROLL
+    for (int i = 0; i < int{sizeof...(DTypes)}; ++i) ds[i] = source.d(i);
+    return FetchedDs<N, DTypes...>::of(&ds[0], run);
+  }
+
   template <class Output, class Source, class T, int N>
   CK_TILE_DEVICE static Array<T, N> apply(const Source& source, const Array<T, N>& x,
-                                          const OutputRun& run) {
+                                          const OutputRun& run, const FetchedDs<N, DTypes...>& fetched) {
     Chain<StepSequence<Steps...>, DTypes...> chain{};
-    CK_TILE_UNROLL
-    for (int i = 0; i < chain.kDs; ++i) chain.ds[i] = source.d(i);
     set_parameters(chain.steps, &source.list().steps[0]);
-    return chain.template apply<Output>(x, run);
+    return chain.template apply<Output>(x, run, fetched);
   }
 
  private:
@@ -116,9 +132,13 @@ struct ListedSteps {
   CK_TILE_DEVICE int d_count() const { return source.list().d_count; }
   CK_TILE_DEVICE DView d(int i) const { return source.d(i); }
 
-  template <class Output, class T, int N>
-  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run) const {
-    return Recipe::template apply<Output>(source, x, run);
+  template <int N>
+  CK_TILE_DEVICE auto fetch(const OutputRun& run) const {
+    return Recipe::template fetch<N>(source, run);
+  }
+  template <class Output, class T, int N, class Fetched>
+  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run, const Fetched& fetched) const {
+    return Recipe::template apply<Output>(source, x, run, fetched);
   }
 };
 

@@ -7,17 +7,29 @@
 namespace ck_tile {
 namespace detail {
 
+/// The elements from `at` on, which lies inside the output.
+template <int N>
+CK_TILE_DEVICE OutputRun run_at(const OutputTile& tile, Coord at) {
+  const int64_t row = tile.row + at.row;
+  const int64_t col = tile.col + at.col;
+  return {tile.batch, tile.swapped ? col : row, tile.swapped ? row : col,
+          static_cast<int>(min<int64_t>(N, tile.view.cols - at.col)), tile.swapped};
+}
+
+template <class Output, class Steps, class Sum, int N, class Fetched>
+CK_TILE_DEVICE auto apply_steps(const Steps& steps, const Array<Sum, N>& sums, const OutputRun& run,
+                                const Fetched& fetched) {
+  using Real = conditional_t<is_same_v<Sum, double> || is_same_v<Output, int>, double, float>;
+  return steps.template apply<Output>(convert_saturating<Real>(sums), run, fetched);
+}
+
 /// Passes the sums that start at `at` in the tile through `steps`, and calls `sink(results, run)`.
 template <class Output, class Steps, class Sum, int N, class Sink>
 CK_TILE_DEVICE void run_steps(const Steps& steps, const OutputTile& tile, Coord at,
                               const Array<Sum, N>& sums, Sink sink) {
-  using Real = conditional_t<is_same_v<Sum, double> || is_same_v<Output, int>, double, float>;
   if (at.row >= tile.view.rows || at.col >= tile.view.cols) return;
-  const int64_t row = tile.row + at.row;
-  const int64_t col = tile.col + at.col;
-  const OutputRun run{tile.batch, tile.swapped ? col : row, tile.swapped ? row : col,
-                      static_cast<int>(min<int64_t>(N, tile.view.cols - at.col)), tile.swapped};
-  sink(steps.template apply<Output>(convert_saturating<Real>(sums), run), run);
+  const OutputRun run = run_at<N>(tile, at);
+  sink(apply_steps<Output>(steps, sums, run, steps.template fetch<N>(run)), run);
 }
 
 }  // namespace detail
@@ -33,6 +45,18 @@ struct CShuffle {
     detail::run_steps<Output>(steps, tile, at, sums, [&](const auto& results, const OutputRun&) {
       store_values(tile.view, at, convert_saturating<Output>(results));
     });
+  }
+
+  /// The same in two halves and without the store, for a kernel that fetches the Ds ahead.
+  template <int N>
+  CK_TILE_DEVICE auto fetch(const OutputTile& tile, Coord at) const {
+    return steps.template fetch<N>(detail::run_at<N>(tile, at));
+  }
+  template <class Output, class Sum, int N, class Fetched>
+  CK_TILE_DEVICE Array<Output, N> compute(const OutputTile& tile, Coord at, const Array<Sum, N>& sums,
+                                          const Fetched& fetched) const {
+    return convert_saturating<Output>(
+        detail::apply_steps<Output>(steps, sums, detail::run_at<N>(tile, at), fetched));
   }
 };
 

@@ -165,7 +165,7 @@ class HopperGemm {
 
       if (Given.grouped || work.run == Work::kWhole) {
         if constexpr (kFused) {
-          finish(given.epilogue, store, sums,
+          finish(given.epilogue, store, sums, problem,
                  OutputTile::of<Output>(problem.output, batch, at.row + row, at.col,
                                         Given.config.swap));
         } else {
@@ -204,13 +204,12 @@ class HopperGemm {
   }
 
   CK_TILE_DEVICE static void finish(const Epilogue& epilogue, Store& store,
-                                    const typename Loop::Sums& sums, const OutputTile& tile) {
+                                    const typename Loop::Sums& sums, const HopperProblem& problem,
+                                    const OutputTile& tile) {
     if constexpr (requires { Epilogue::kTakesTile; }) {
       epilogue.template store<Output>(tile, typename Store::WarpSums{sums});
     } else {
-      store.drain(sums, [&](Coord at, const auto& run) {
-        epilogue.template finish<Output>(tile, at, run);
-      });
+      store.store_through(epilogue, sums, problem, tile);
     }
   }
 };

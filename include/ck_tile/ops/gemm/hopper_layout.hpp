@@ -54,6 +54,8 @@ struct HopperLayout {
   /// keeps too few bits, so each step's product is added separately.
   int sum_registers;
   int piece_cols;
+  /// With an epilogue, a piece first holds unconverted sums, and so only this many columns.
+  int staged_cols;
   int stages = 0;
   int piece_buffers = 0;
   /// Another block, of this kernel or the next, fits on the same unit.
@@ -69,7 +71,8 @@ struct HopperLayout {
         consumers(spec.config.threads / 128),
         bands(block.m / 64 / (ping_pong ? 1 : consumers)),
         sum_registers((bands + int{is_float8(spec.types.compute)}) * block.n / (in_f64 ? 1 : 2)),
-        piece_cols(kPieceRowBytes / size_of(spec.types.c)) {
+        piece_cols(kPieceRowBytes / size_of(spec.types.c)),
+        staged_cols(kPieceRowBytes / size_of(accumulator_of(spec.types.compute))) {
     const int one_piece_each = 4 * consumers * kPieceBytes;
     const int room = kSharedLimit - kBarrierBytes;
     stages =

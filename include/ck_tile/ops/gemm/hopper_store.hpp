@@ -14,6 +14,8 @@ class HopperStore {
   static constexpr HopperLayout kLayout{Spec};
   static constexpr int kRows = HopperLayout::kPieceRows;
   static constexpr int kCols = kLayout.piece_cols;
+  static constexpr int kStagedCols = kLayout.staged_cols;
+  static constexpr int kStagedAcross = ceil_div(kLayout.block.n, kStagedCols);
   using Output = scalar_t<Spec.types.c>;
   using Sum = scalar_t<accumulator_of(Spec.types.compute)>;
   using Piece = Bytes<HopperLayout::kPieceBytes>;
@@ -51,47 +53,84 @@ class HopperStore {
     });
   }
 
-  /// Calls `sink(place from the warp's first row, run along a row)`. The sums pass through a buffer
-  /// unconverted, and the loop is rolled: what `sink` does is compiled once.
-  template <class Sink>
-  CK_TILE_DEVICE void drain(const Sums& sums, Sink sink) {
+  /// Stores what a `CShuffle` makes of the sums. They go through a buffer unconverted, and the loop
+  /// is rolled: the steps are compiled once. Their results take the sums' place in the buffer, from
+  /// where TMA stores them.
+  template <class Epilogue>
+  CK_TILE_DEVICE void store_through(const Epilogue& epilogue, const Sums& sums,
+                                    const HopperProblem& problem, const OutputTile& tile) {
     using Half = Array<Sum, kChunkBytes / sizeof(Sum)>;
     using Run = Array<Sum, 2 * Half::kSize>;
-    constexpr int kWidth = HopperLayout::kPieceRowBytes / sizeof(Sum);
-    constexpr int kAcross = ceil_div(kLayout.block.n, kWidth);
-    // Otherwise the addresses would keep their registers during the K loop.
-    const int lane = arch::opaque(arch::lane_id());
-    const auto place = [&](Coord at) {
-      const int byte = at.col * int{sizeof(Sum)} ^ at.row % 8 * kChunkBytes;
-      return reinterpret_cast<char*>(&buffers_[0]) + at.row * HopperLayout::kPieceRowBytes + byte;
+    using Results = Array<Output, Run::kSize>;
+    static_assert(sizeof(Results) <= sizeof(Run));
+    // A lane takes a run from each half of a piece.
+    constexpr int kHalfRows = kRows / 2;
+    // Otherwise the addresses would keep their registers throughout.
+    const auto fresh_lane = [] { return arch::opaque(arch::thread_id()) & (arch::kWaveSize - 1); };
+    const auto in_piece = [](int lane, int half) {
+      return Coord{half * kHalfRows + lane / 4, lane % 4 * Run::kSize};
     };
+    const Coord end{static_cast<int>(tile.view.rows),
+                    min(kLayout.block.n, static_cast<int>(tile.view.cols))};
+    const auto is_inside = [&](Coord at) { return at.row < end.row && at.col < end.col; };
+    const auto corner_of = [](uint32_t piece) {
+      return Coord{static_cast<int>(piece / kStagedAcross) * arch::kWgmmaRows,
+                   static_cast<int>(piece % kStagedAcross) * kStagedCols};
+    };
+    const auto in_tile = [&](int lane, int run) {
+      const Coord corner = corner_of(run >> 1);
+      const Coord at = in_piece(lane, run & 1);
+      return Coord{corner.row + at.row, corner.col + at.col};
+    };
+
+    // One warp on each scheduler hides no latency, so a few Ds are fetched a run ahead.
+    using Fetched = decltype(epilogue.template fetch<Run::kSize>(tile, {}));
+    constexpr int kAhead = sizeof(Fetched) <= 2 * kChunkBytes ? 1 : 0;
+    constexpr int kPieces = Sums::kSize * kStagedAcross;
+    Fetched fetched{};
+    const auto fetch = [&](int lane, int run) {
+      if (run < 2 * kPieces && is_inside(in_tile(lane, run)))
+        fetched = epilogue.template fetch<Run::kSize>(tile, in_tile(lane, run));
+    };
+    if constexpr (kAhead > 0) fetch(fresh_lane(), 0);
+
     CK_TILE_ROLLED
-    for (int piece = 0; piece < Sums::kSize * kAcross; ++piece) {
-      // Registers can be indexed only by constants.
-      CK_TILE_UNROLL
-      for (int each = 0; each < Sums::kSize * kAcross; ++each) {
-        if (each != piece) continue;
-        const Band& band = sums[each / kAcross];
-        const int first = each % kAcross * kWidth / 2;
-        CK_TILE_UNROLL
-        for (int i = 0; i < kWidth / 2; i += 2) {
-          if (first + i >= Band::kSize) break;
-          *reinterpret_cast<Array<Sum, 2>*>(place(arch::wgmma_sum_at(lane, i))) = {
-              band[first + i], band[first + i + 1]};
-        }
-        arch::wave_barrier();
-      }
+    for (int piece = 0; piece < kPieces; ++piece) {
+      const Coord corner = corner_of(piece);
+      const bool with_tma = problem.store_with_tma && is_inside(corner) &&
+                            corner.col + kStagedCols <= kLayout.block.n;
+      Piece& buffer = next_buffer<true>();
+      stage<0, kPieces>(sums, piece, fresh_lane(), buffer);
       CK_TILE_ROLLED
-      for (int i = lane * Run::kSize; i < kRows * kWidth; i += arch::kWaveSize * Run::kSize) {
-        const Coord at{i / kWidth, i % kWidth};
-        const int col = piece % kAcross * kWidth + at.col;
-        if (col >= kLayout.block.n) continue;
-        sink(Coord{piece / kAcross * arch::kWgmmaRows + at.row, col},
-             bit_cast<Run>(Array<Half, 2>{
-                 *reinterpret_cast<const Half*>(place(at)),
-                 *reinterpret_cast<const Half*>(place({at.row, at.col + Half::kSize}))}));
+      for (int half = 0; half < 2; ++half) {
+        const int lane = fresh_lane();
+        const Coord from = in_piece(lane, half);
+        const auto run = bit_cast<Run>(Array<Half, 2>{
+            staged<Half>(buffer, from), staged<Half>(buffer, {from.row, from.col + Half::kSize})});
+        const Fetched earlier = fetched;
+        fetch(lane, 2 * piece + half + kAhead);
+        arch::wave_barrier();
+        const Coord at = in_tile(lane, 2 * piece + half);
+        if (!is_inside(at)) continue;
+        const Results results =
+            epilogue.template compute<Output>(tile, at, run, kAhead > 0 ? earlier : fetched);
+        if (with_tma) {
+          reinterpret_cast<Results*>(&buffer)[half * arch::kWaveSize + lane] = results;
+        } else {
+          store_values(tile.view, at, results);
+        }
       }
+      arch::order_before_copy_engine();
       arch::wave_barrier();
+      if (!arch::elect_one()) continue;
+      if (with_tma) {
+        arch::store_box(problem.c,
+                        {static_cast<int>(tile.col) + corner.col,
+                         static_cast<int>(tile.row) + corner.row, static_cast<int>(tile.batch)},
+                        &buffer);
+      } else {
+        arch::skip_box_store();
+      }
     }
   }
 
@@ -113,6 +152,45 @@ class HopperStore {
   CK_TILE_DEVICE static void finish() { arch::await_box_stores<0>(); }
 
  private:
+  template <bool WithTma>
+  CK_TILE_DEVICE Piece& next_buffer() {
+    Piece& piece = buffers_[next_];
+    next_ = next_ + 1 == Buffers::kSize ? 0 : next_ + 1;
+    if constexpr (WithTma) arch::await_box_stores<Buffers::kSize - 1>();
+    arch::wave_barrier();
+    return piece;
+  }
+
+  template <class Run>
+  CK_TILE_DEVICE static Run& staged(Piece& buffer, Coord at) {
+    const int byte = at.col * int{sizeof(Sum)} ^ at.row % 8 * kChunkBytes;
+    return *reinterpret_cast<Run*>(reinterpret_cast<char*>(&buffer) +
+                                   at.row * HopperLayout::kPieceRowBytes + byte);
+  }
+
+  /// Searches for the piece's own code, since registers can be indexed only by constants.
+  template <int Begin, int End>
+  CK_TILE_DEVICE static void stage(const Sums& sums, int piece, int lane, Piece& buffer) {
+    if constexpr (End - Begin > 1) {
+      constexpr int kMiddle = (Begin + End) / 2;
+      if (piece < kMiddle) {
+        stage<Begin, kMiddle>(sums, piece, lane, buffer);
+      } else {
+        stage<kMiddle, End>(sums, piece, lane, buffer);
+      }
+    } else {
+      const Band& band = sums[Begin / kStagedAcross];
+      const int first = Begin % kStagedAcross * kStagedCols / 2;
+      CK_TILE_UNROLL
+      for (int i = 0; i < kStagedCols / 2; i += 2) {
+        if (first + i >= Band::kSize) break;
+        staged<Array<Sum, 2>>(buffer, arch::wgmma_sum_at(lane, i)) = {band[first + i],
+                                                                      band[first + i + 1]};
+      }
+      arch::wave_barrier();
+    }
+  }
+
   /// A whole piece is swizzled; a narrower one is packed.
   template <int Cols>
   CK_TILE_DEVICE static Output* element(Piece& piece, int row, int col) {
@@ -160,10 +238,7 @@ class HopperStore {
     if (at.outer >= static_cast<int>(problem.output.rows) ||
         at.inner >= static_cast<int>(problem.output.cols))
       return;
-    Piece& piece = buffers_[next_];
-    next_ = next_ + 1 == Buffers::kSize ? 0 : next_ + 1;
-    if constexpr (WithTma) arch::await_box_stores<Buffers::kSize - 1>();
-    arch::wave_barrier();
+    Piece& piece = next_buffer<WithTma>();
 
     using Pair = Bytes<2 * sizeof(Output)>;
     constexpr int kInMatrices = sizeof(Output) == 2 ? Cols / 16 * 8 : 0;

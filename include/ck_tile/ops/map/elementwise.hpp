@@ -1,6 +1,7 @@
 // The operations whose inputs lie at the output's own index.
 #pragma once
 
+#include "ck_tile/ops/epilogue/steps.hpp"
 #include "ck_tile/ops/sweep/access.hpp"
 
 namespace ck_tile {
@@ -32,25 +33,26 @@ struct Elementwise {
  private:
   template <class T, int N>
   CK_TILE_DEVICE static Array<T, N> activated(ElementwiseOp op, const Array<T, N>& x) {
+    const auto each = [&](StepKind kind) { return zip([&](T v) { return formula(kind, v); }, x); };
     switch (op) {
       case ElementwiseOp::abs:
-        return zip([](T v) { return arch::abs(v); }, x);
+        return each(StepKind::abs);
       case ElementwiseOp::square:
-        return x * x;
+        return each(StepKind::square);
       case ElementwiseOp::sqrt:
-        return zip([](T v) { return arch::sqrt(v); }, x);
+        return each(StepKind::sqrt);
       case ElementwiseOp::relu:
-        return zip([](T v) { return v > 0 ? v : 0; }, x);
+        return each(StepKind::relu);
       case ElementwiseOp::gelu:
-        return zip([](T v) { return v / 2 * (1 + arch::erf(v * T(0.70710678118654752))); }, x);
+        return each(StepKind::gelu);
       case ElementwiseOp::fast_gelu:
-        return zip([](T v) { return v * sigmoid(2 * v * (T(0.797885) + T(0.035677) * v * v)); }, x);
+        return each(StepKind::fast_gelu);
       case ElementwiseOp::sigmoid:
-        return zip([](T v) { return sigmoid(v); }, x);
+        return each(StepKind::sigmoid);
       case ElementwiseOp::silu:
-        return zip([](T v) { return v * sigmoid(v); }, x);
+        return each(StepKind::silu);
       default:
-        return zip([](T v) { return arch::tanh(v); }, x);
+        return each(StepKind::tanh);
     }
   }
 
