@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "ck/problems/attention.hpp"
 #include "ck/problems/epilogue.hpp"
 #include "ck/problems/map.hpp"
 #include "ck/problems/moe.hpp"
@@ -110,6 +111,7 @@ using Problem = std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProble
                              NormBackwardProblem, SoftmaxProblem, ReduceProblem, TopkProblem,
                              QuantizeProblem, ElementwiseProblem, RopeProblem, DropoutProblem,
                              MaskProblem, PoolProblem, PoolBackwardProblem, Im2colProblem,
-                             Col2imProblem, ScatterAddProblem, MoeSortingProblem>;
+                             Col2imProblem, ScatterAddProblem, MoeSortingProblem, AttentionProblem,
+                             SageAttentionProblem, GemmGemmProblem, AppendKvProblem>;
 
 }  // namespace ck

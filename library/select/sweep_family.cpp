@@ -63,10 +63,15 @@ struct FieldWriter {
         fmt::format("{}:{}:{}:{}", fmt::join(window.lengths, "x"), fmt::join(window.strides, ","),
                     fmt::join(window.dilations, ","), fmt::join(window.left_pads, ",")));
   }
-  /// Real values do not change a speed, but whether an addend is read or a swish applied does.
+  /// Real values do not change a speed, but whether a step is taken does.
   void write(std::string_view name, double value) {
-    if (name == "swish_beta" || (name == "beta" && value != 0)) add(name, "1");
+    if (name == "swish_beta" || ((name == "beta" || name == "soft_cap") && value != 0))
+      add(name, "1");
+    if (name == "dropout" && value != 0) add(name, "0.5");
+    if (name == "scale" && value <= 0) add(name, "0");
   }
+  /// Nor does a seed.
+  void write(std::string_view /*name*/, std::uint64_t /*seed*/) {}
   void write(std::string_view name, std::integral auto value) { add(name, std::to_string(value)); }
   template <class Enum>
     requires std::is_enum_v<Enum>

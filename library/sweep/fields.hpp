@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ck/problem.hpp"
+#include "sweep/kernel.hpp"
 
 namespace ck::sweep {
 
@@ -25,16 +26,26 @@ constexpr std::string_view take_name(std::string_view& names) {
   return name;
 }
 
+/// The fields of a struct within a problem count as the problem's own.
+template <class Field>
+void visit_field(std::string_view name, Field& field, auto& visit) {
+  if constexpr (HasFields<Field>) {
+    Fields<std::remove_const_t<Field>>::visit(field, visit);
+  } else {
+    visit(name, field);
+  }
+}
+
 // A binding fails to compile unless it lists every field. Tuning files hold the names.
-#define CK_FIELDS(Problem, operation, ...)                                     \
-  template <>                                                                  \
-  struct Fields<Problem> {                                                     \
-    static constexpr std::string_view kOperation = operation;                  \
-    static void visit(auto& problem, auto visit) {                             \
-      auto& [__VA_ARGS__] = problem;                                           \
-      std::string_view names = #__VA_ARGS__;                                   \
-      [&](auto&... all) { (visit(take_name(names), all), ...); }(__VA_ARGS__); \
-    }                                                                          \
+#define CK_FIELDS(Problem, operation, ...)                                                  \
+  template <>                                                                               \
+  struct Fields<Problem> {                                                                  \
+    static constexpr std::string_view kOperation = operation;                               \
+    static void visit(auto& problem, auto& visit) {                                         \
+      auto& [__VA_ARGS__] = problem;                                                        \
+      std::string_view names = #__VA_ARGS__;                                                \
+      [&](auto&... all) { (visit_field(take_name(names), all, visit), ...); }(__VA_ARGS__); \
+    }                                                                                       \
   };
 
 CK_FIELDS(NormProblem, "norm", kind, x, reduce_dims, epsilon, gamma, beta, swish_beta, y, residual,
@@ -58,6 +69,19 @@ CK_FIELDS(Col2imProblem, "col2im", columns, image, window)
 CK_FIELDS(ScatterAddProblem, "scatter_add", x, indices, y, unique_indices)
 CK_FIELDS(MoeSortingProblem, "moe_sorting", topk_ids, weights, experts, unit_size, token_ids,
           sorted_weights, expert_ids, total, moe_buf, expert_mask, local_tokens, pack_slots)
+CK_FIELDS(AttentionMask, "", left, right, bottom_right)
+CK_FIELDS(Sequences, "", query_starts, key_starts, query_lengths, key_lengths,
+          cumulative_query_lengths, cumulative_key_lengths, min_query_length)
+CK_FIELDS(CacheMap, "", page_table, cache_batches)
+CK_FIELDS(AttentionProblem, "fmha_fwd", query, key, value, out, scale, mask, sequences, cache,
+          soft_cap, bias, alibi_slopes, log_sum_exp, dropout, seed, offset, device_seed,
+          device_offset, random, splits)
+CK_FIELDS(SageAttentionProblem, "sageattn_fwd", query, key, value, out, scale, mask, sequences,
+          precision, scale_mode, query_scale, key_scale, value_scale, query_block, key_block,
+          query_scale_starts, key_scale_starts)
+CK_FIELDS(GemmGemmProblem, "batched_gemm_gemm", a, b0, b1, out, d0, d1, relu)
+CK_FIELDS(AppendKvProblem, "append_kv", key, value, key_cache, value_cache, cached_lengths, cache,
+          cos, sin, interleaved, query, rotated_query, queries_advance)
 #undef CK_FIELDS
 
 /// Each enumerator's name, in order.
@@ -70,6 +94,10 @@ constexpr std::string_view names_of(PoolOp /*any*/) { return "max, average"; }
 constexpr std::string_view names_of(ElementwiseOp /*any*/) {
   return "copy, abs, square, sqrt, relu, gelu, fast_gelu, sigmoid, silu, tanh, add, subtract, "
          "multiply, min, max, normalize, normalize_by_squares";
+}
+constexpr std::string_view names_of(SagePrecision /*any*/) { return "int8, f8, int4, unquantized"; }
+constexpr std::string_view names_of(SageScaleMode /*any*/) {
+  return "none, per_tensor, per_block, per_warp, per_thread";
 }
 
 /// Empty for a value that is no enumerator.
@@ -134,6 +162,9 @@ inline ListKey list_key_of(const Problem& problem) {
       is_first = false;
     });
   });
+  if (const auto* sage = std::get_if<SageAttentionProblem>(&problem)) {
+    key.type = sage->precision == SagePrecision::f8 ? kF8 : DataType::i8;
+  }
   return key;
 }
 

@@ -5,10 +5,15 @@
 #include <optional>
 #include <vector>
 
+#include "ck/config.h"
 #include "ck_tile/core/kernel_image.hpp"
 #include "ck_tile/ops/sweep/args.hpp"
 
 namespace ck::sweep {
+
+/// The build's `f8_t`.
+inline constexpr ck_tile::DataType kF8 =
+    CK_FP8_TYPE_FNUZ ? ck_tile::DataType::f8_fnuz : ck_tile::DataType::f8_ocp;
 
 enum class Engine : std::uint8_t {
   rows,

@@ -5,50 +5,20 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <stdexcept>
 
+#include "attention/shapes.hpp"
 #include "sweep/fields.hpp"
+#include "sweep/require.hpp"
 
 namespace ck::sweep {
 namespace {
 
 using std::int64_t;
-using Lengths = std::vector<int64_t>;
 
 /// Indices are i32.
 constexpr int64_t kMaxIndexed = INT32_MAX;
 /// Kernels add a few such extents in 32 bits.
 constexpr int64_t kMaxWindowExtent = 1 << 28;
-
-struct Inconsistency : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-template <class... Values>
-void require(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) {
-  if (!holds) throw Inconsistency(fmt::format(otherwise, std::forward<Values>(values)...));
-}
-
-/// An input may have the length 1 instead.
-template <class Pointee>
-void require_shape(const char* name, const BasicTensor<Pointee>& tensor, const Lengths& lengths,
-                   bool may_broadcast = std::is_const_v<Pointee>) {
-  const auto fits = [&](int64_t has, int64_t wanted) {
-    return has == wanted || (may_broadcast && has == 1);
-  };
-  require(std::ranges::equal(tensor.lengths, lengths, fits), "{} is [{}], and must {} [{}]", name,
-          fmt::join(tensor.lengths, " x "), may_broadcast ? "broadcast to" : "be",
-          fmt::join(lengths, " x "));
-}
-
-template <class Tensor>
-void require_shape(const char* name, const std::optional<Tensor>& tensor, const Lengths& lengths) {
-  if (tensor) require_shape(name, *tensor, lengths);
-}
-
-void require_type(const char* name, DataType type, DataType wanted) {
-  require(type == wanted, "{} holds {}, and must hold {}", name, name_of(type), name_of(wanted));
-}
 
 void require_epsilon(double epsilon) {
   require(epsilon >= 0, "epsilon is {}, and must be at least 0", epsilon);
@@ -270,14 +240,6 @@ void check(const ScatterAddProblem& p) {
           "x or y has more elements than i32 can index");
 }
 
-template <class Tensor>
-void require_vector(const char* name, const Tensor& tensor, DataType type, int64_t least) {
-  require_type(name, tensor.type, type);
-  require(tensor.lengths.size() == 1 && tensor.lengths[0] >= least,
-          "{} is [{}], and must be a vector of at least {}", name, fmt::join(tensor.lengths, " x "),
-          least);
-}
-
 void check(const MoeSortingProblem& p) {
   using enum DataType;
   const Lengths& pairs = p.topk_ids.lengths;
@@ -305,6 +267,8 @@ void check(const MoeSortingProblem& p) {
             "moe_buf is not packed");
   }
 }
+
+using attention::check;
 
 }  // namespace
 

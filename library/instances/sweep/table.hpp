@@ -14,8 +14,6 @@ using ck_tile::RowConfig;
 using ck_tile::RowWalk;
 using ck_tile::Strided;
 
-inline constexpr DataType kF8 = CK_FP8_TYPE_FNUZ ? DataType::f8_fnuz : DataType::f8_ocp;
-
 template <class Config>
 struct Entry {
   Config config;

@@ -1,0 +1,174 @@
+// Attention, and the steps around it.
+//
+// Queries, keys, values and outputs are [batch, heads, tokens, features], with any strides. Query
+// head h uses key and value head h / (heads / key heads). Queries and keys have up to 256 features,
+// and so do values.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "ck/tensor.hpp"
+
+namespace ck {
+
+/// Query i sees the keys from i + offset - left to i + offset + right. A negative bound is
+/// unlimited, so `right = 0` makes a causal mask. A row that sees no key gives 0.
+struct AttentionMask {
+  int left = -1;
+  int right = -1;
+  /// The offset is the sequence's keys less its queries, instead of 0.
+  bool bottom_right = false;
+};
+
+/// Where the sequences lie, if not each in a whole entry of the batch. The tensors are i32, and
+/// have an entry for each sequence; starts and cumulative lengths have one more. Their values are
+/// clamped to the tokens that exist. Outputs outside every sequence are not written.
+struct Sequences {
+  /// Group mode: the batch has one entry, in which the sequences start at these ascending tokens.
+  /// Queries and keys choose it separately.
+  std::optional<InputTensor> query_starts = {};
+  std::optional<InputTensor> key_starts = {};
+  /// These shorten the sequences. Lengths take precedence over cumulative ones.
+  std::optional<InputTensor> query_lengths = {};
+  std::optional<InputTensor> key_lengths = {};
+  std::optional<InputTensor> cumulative_query_lengths = {};
+  std::optional<InputTensor> cumulative_key_lengths = {};
+  /// A sequence with at most this many queries is skipped.
+  int min_query_length = 0;
+};
+
+/// How a sequence finds its keys and values in a cache: by at most one of these, both i32. An entry
+/// that is out of range reads as zeros, and takes no writes.
+struct CacheMap {
+  /// [sequences, pages]. The cache is then [pages, key heads, tokens of a page, features].
+  std::optional<InputTensor> page_table = {};
+  /// [sequences]: the entry of the cache's batch.
+  std::optional<InputTensor> cache_batches = {};
+};
+
+/// out = dropout(softmax(cap(scale query key') + bias + alibi)) value, all in f16 or all in bf16.
+struct AttentionProblem {
+  InputTensor query = {};
+  InputTensor key = {};
+  InputTensor value = {};
+  OutputTensor out = {};
+  /// By default, 1 over the square root of the features.
+  std::optional<double> scale = {};
+  AttentionMask mask = {};
+  Sequences sequences = {};
+  CacheMap cache = {};
+
+  /// If positive, cap(x) = soft_cap tanh(x / soft_cap).
+  double soft_cap = 0;
+  /// [batch, heads, query tokens, keys], in f32 or the queries' type. It broadcasts where its
+  /// length is 1. Keys count from their sequence's start; with `key_starts` or a page table there
+  /// may be any number, and those past it get 0.
+  std::optional<InputTensor> bias = {};
+  /// f32 [sequences, heads], which broadcasts. Adds -slope |i + offset - j|, with the mask's
+  /// offset, or that of `bottom_right` if the mask has no bound.
+  std::optional<InputTensor> alibi_slopes = {};
+  /// f32 [batch, heads, query tokens]: natural, before dropout, and -infinity without a key.
+  std::optional<OutputTensor> log_sum_exp = {};
+
+  /// The probability of dropping a weight, as in `DropoutProblem`. The byte of query i and key j in
+  /// head h of sequence s is number j % 16 of Philox4x32-10, with the counter
+  /// (j / 16, i, s heads + h, low offset) and the key (low seed, high seed ^ high offset).
+  double dropout = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t offset = 0;
+  /// i32 [2] each, which is a 64-bit number in device memory. They replace the two above.
+  std::optional<InputTensor> device_seed = {};
+  std::optional<InputTensor> device_offset = {};
+  /// i8 [batch, heads, query tokens, any number of keys]: the bytes, of masked keys too.
+  std::optional<OutputTensor> random = {};
+
+  /// A wish to cut the keys into this many parts, which needs the workspace. Below 1, the instance
+  /// chooses. Instances that cannot split ignore it.
+  int splits = 0;
+};
+
+/// What SageAttention holds queries and keys in. Values and weights are f8, the build's `f8_t`.
+enum class SagePrecision : std::uint8_t {
+  int8,
+  f8,
+  /// Each byte of an i8 tensor holds two features in two's complement, the earlier in the high
+  /// half.
+  int4,
+  unquantized,  ///< Everything stays in f16 or bf16.
+};
+
+/// The tokens that share a scale, of queries and of keys.
+enum class SageScaleMode : std::uint8_t {
+  none,
+  per_tensor,
+  per_block,   ///< 128 and 128.
+  per_warp,    ///< 32 and 64.
+  per_thread,  ///< 4 and 16.
+};
+
+/// out = softmax(scale query key') value, in 8 bits.
+///
+/// Quantised inputs come with their scales, and give bf16. Inputs in f16 or bf16 come without, and
+/// give their own type: the call subtracts the keys' mean, and quantises all three into the
+/// workspace. Without one, it computes in 16 bits.
+struct SageAttentionProblem {
+  InputTensor query = {};
+  InputTensor key = {};
+  InputTensor value = {};
+  OutputTensor out = {};
+  std::optional<double> scale = {};
+  AttentionMask mask = {};
+  Sequences sequences = {};
+  SagePrecision precision = SagePrecision::int8;
+
+  SageScaleMode scale_mode = SageScaleMode::none;
+  /// f32 multipliers that restore real values: [batch, heads, blocks of tokens] for queries and
+  /// keys, and [sequences, key heads, features] for values. Per tensor, each is [1, 1, 1].
+  std::optional<InputTensor> query_scale = {};
+  std::optional<InputTensor> key_scale = {};
+  std::optional<InputTensor> value_scale = {};
+  /// The tokens of a block, counted from its sequence's start. Unless 0, they must be the mode's.
+  int query_block = 0;
+  int key_block = 0;
+  /// i32, at least [sequences]: the first block of each. Group mode with blocks needs them.
+  std::optional<InputTensor> query_scale_starts = {};
+  std::optional<InputTensor> key_scale_starts = {};
+};
+
+/// out = relu(a b0' + d0) b1 + d1, all in f16: attention without a softmax. a is [batch, M, K], b0
+/// [batch, N, K], b1 [batch, N, O] and out [batch, M, O]. The first result is rounded to f16.
+struct GemmGemmProblem {
+  InputTensor a = {};
+  InputTensor b0 = {};
+  InputTensor b1 = {};
+  OutputTensor out = {};
+  /// [batch, M, N] and [batch, M, O]. They broadcast where their length is 1.
+  std::optional<InputTensor> d0 = {};
+  std::optional<InputTensor> d1 = {};
+  bool relu = false;
+};
+
+/// Writes new keys and values after the tokens that a cache holds, all in f16 or all in bf16.
+/// Tokens that do not fit are dropped. The rest of the cache is not written.
+struct AppendKvProblem {
+  InputTensor key = {};  ///< [sequences, key heads, new tokens, features].
+  InputTensor value = {};
+  OutputTensor key_cache = {};
+  OutputTensor value_cache = {};
+  InputTensor cached_lengths = {};  ///< i32 [sequences]. A negative one counts as 0.
+  CacheMap cache = {};
+
+  /// [positions, pairs], in f32 or the keys' type. New key t is rotated as in `RopeProblem`, by the
+  /// row of its place in the cache, or by the last row if that lies past it.
+  std::optional<InputTensor> cos = {};
+  std::optional<InputTensor> sin = {};
+  bool interleaved = false;
+  /// [sequences, heads, any tokens, features], rotated in the same way. They may be one tensor.
+  std::optional<InputTensor> query = {};
+  std::optional<OutputTensor> rotated_query = {};
+  /// If false, all of a sequence's queries take the row of its first new key.
+  bool queries_advance = true;
+};
+
+}  // namespace ck

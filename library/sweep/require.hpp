@@ -1,0 +1,58 @@
+// The checks from which a problem's validation is made. Each throws an `Inconsistency`.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "ck/tensor.hpp"
+
+namespace ck::sweep {
+
+using Lengths = std::vector<std::int64_t>;
+
+struct Inconsistency : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <class... Values>
+void require(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) {
+  if (!holds) throw Inconsistency(fmt::format(otherwise, std::forward<Values>(values)...));
+}
+
+/// An input may have the length 1 instead.
+template <class Pointee>
+void require_shape(const char* name, const BasicTensor<Pointee>& tensor, const Lengths& lengths,
+                   bool may_broadcast = std::is_const_v<Pointee>) {
+  const auto fits = [&](std::int64_t has, std::int64_t wanted) {
+    return has == wanted || (may_broadcast && has == 1);
+  };
+  require(std::ranges::equal(tensor.lengths, lengths, fits), "{} is [{}], and must {} [{}]", name,
+          fmt::join(tensor.lengths, " x "), may_broadcast ? "broadcast to" : "be",
+          fmt::join(lengths, " x "));
+}
+
+template <class Tensor>
+void require_shape(const char* name, const std::optional<Tensor>& tensor, const Lengths& lengths) {
+  if (tensor) require_shape(name, *tensor, lengths);
+}
+
+inline void require_type(const char* name, DataType type, DataType wanted) {
+  require(type == wanted, "{} holds {}, and must hold {}", name, name_of(type), name_of(wanted));
+}
+
+template <class Tensor>
+void require_vector(const char* name, const Tensor& tensor, DataType type, std::int64_t least) {
+  require_type(name, tensor.type, type);
+  require(tensor.lengths.size() == 1 && tensor.lengths[0] >= least,
+          "{} is [{}], and must be a vector of at least {}", name, fmt::join(tensor.lengths, " x "),
+          least);
+}
+
+}  // namespace ck::sweep
