@@ -20,7 +20,7 @@ constexpr int64_t kMaxFeatures = 256;
 /// Kernels add a few positions in 32 bits.
 constexpr int64_t kMaxTokens = 1 << 28;
 /// And they number their tiles in 32 bits.
-constexpr double kMaxRows = 1 << 30;
+constexpr double kMaxRows = 1 << 29;
 
 void require_rank(const char* name, const auto& tensor, std::size_t rank) {
   require(tensor.lengths.size() == rank, "{} has {} dimensions, and must have {}", name,
@@ -54,7 +54,7 @@ void require_features(const char* name, int64_t features) {
 }
 
 void require_countable(const char* name, double rows) {
-  require(rows <= kMaxRows, "{} has {} rows, and the limit is 2^30", name, rows);
+  require(rows <= kMaxRows, "{} has {} rows, and the limit is 2^29", name, rows);
 }
 
 double rows_of(const Lengths& lengths) {
@@ -200,6 +200,8 @@ void check(const SageAttentionProblem& p) {
   const int64_t sequences = check_heads(p, {});
   require_features("query", features_of(p));
   require_countable("key", rows_of(p.key.lengths));
+  require(sequences <= 1 << 21 && sequences * p.key.lengths[1] <= 1 << 24,
+          "there are more than 2^21 sequences, or 2^24 key heads in all");
   check_scales(p, sequences);
 }
 

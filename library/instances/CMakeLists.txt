@@ -18,5 +18,6 @@ if(CK_PLATFORM STREQUAL nvidia OR GPU_TARGETS STREQUAL gfx950)
 endif()
 configure_file(selection.hpp.in selection.hpp @ONLY)
 
+add_subdirectory(attention)
 add_subdirectory(gemm)
 add_subdirectory(sweep)

@@ -111,7 +111,9 @@ Description describe(const Problem& problem) {
 void add_automatic_instances(std::vector<const AutomaticInstance*>& out) {
   for (const SweepInstance* instance : catalogue()) {
     if (!instance->traits().general) continue;
-    out.push_back(new AutomaticInstance(instance->operation() + "_auto", *instance));
+    const std::string& name = instance->name();
+    out.push_back(
+        new AutomaticInstance(name.substr(0, name.rfind("_general")) + "_auto", *instance));
   }
 }
 

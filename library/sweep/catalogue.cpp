@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cmath>
 #include <memory>
+#include <stdexcept>
 
+#include "attention/kernels.hpp"
+#include "attention/plan.hpp"
 #include "select/automatic.hpp"
 #include "sweep/fields.hpp"
 
@@ -16,6 +18,7 @@ namespace {
 constexpr std::size_t kAlignment = ck_tile::kChunkBytes;
 
 std::string name_of(const Kernel& kernel) {
+  if (kernel.engine == Engine::attention) return attention::name_of(kernel);
   if (kernel.general) return fmt::format("{}_general", kernel.operation);
   if (kernel.engine == Engine::topk_in_registers) {
     return fmt::format("{}_resident_32x{}", kernel.operation, kernel.pieces);
@@ -33,20 +36,6 @@ std::string name_of(const Kernel& kernel) {
   constexpr std::array kWalks{"_resident", "_along", "_across"};
   if (kernel.engine == Engine::rows) name += kWalks.at(static_cast<int>(kernel.walk));
   return fmt::format("{}_{}x{}", name, threads, kernel.pieces);
-}
-
-/// The fastest of the kernels that need no alignment.
-Plan plan_for_any_address(const Problem& problem, std::size_t workspace_bytes) {
-  const auto [operation, type, quantized] = list_key_of(problem);
-  Plan best{.microseconds = HUGE_VAL};
-  for (const SweepInstance* instance : catalogue()) {
-    if (instance->kernel().is_packed() || !instance->is_listed_for(operation, type, quantized))
-      continue;
-    Plan plan = instance->plan(problem, true);
-    if (plan.workspace_bytes > workspace_bytes) plan = instance->plan(problem, false);
-    if (plan.refusal.empty() && plan.microseconds < best.microseconds) best = std::move(plan);
-  }
-  return best;
 }
 
 }  // namespace
@@ -72,6 +61,10 @@ Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
       return plan_transpose(problem, kernel_);
     case Engine::moe_sorting:
       return plan_moe_sorting(std::get<MoeSortingProblem>(problem), kernel_, has_workspace);
+    case Engine::attention:
+      return attention::plan_attention(problem, kernel_, has_workspace);
+    case Engine::append_kv:
+      return attention::plan_append(std::get<AppendKvProblem>(problem), kernel_);
     default:
       return plan_topk(std::get<TopkProblem>(problem), kernel_, has_workspace);
   }
@@ -96,22 +89,42 @@ void SweepInstance::enqueue(const Problem& problem, hipStream_t stream, void* wo
   Plan chosen = plan(problem, true);
   const std::size_t bytes = workspace == nullptr ? 0 : chosen.workspace_bytes;
   if (!chosen.aligned) {
-    chosen = plan_for_any_address(problem, bytes);
+    chosen = fastest_plan(problem, bytes, [](const Kernel& other) { return !other.is_packed(); });
   } else if (chosen.workspace_bytes > bytes) {
     chosen = plan(problem, false);
   }
+  if (!chosen.refusal.empty())
+    throw std::runtime_error(fmt::format("{} cannot run: {}", name(), chosen.refusal));
   std::size_t room = bytes + kAlignment;
   chosen.enqueue(stream, bytes == 0
                              ? nullptr
                              : static_cast<char*>(std::align(kAlignment, bytes, workspace, room)));
 }
 
+Plan fastest_plan(const Problem& problem, std::size_t workspace_bytes,
+                  const std::function<bool(const Kernel&)>& is_eligible) {
+  const auto [operation, type, quantized] = list_key_of(problem);
+  Plan best{"the library was built without its types"};
+  for (const SweepInstance* instance : catalogue()) {
+    if (!instance->is_listed_for(operation, type, quantized) || !is_eligible(instance->kernel()))
+      continue;
+    Plan plan = instance->plan(problem, true);
+    if (plan.workspace_bytes > workspace_bytes) plan = instance->plan(problem, false);
+    if (plan.refusal.empty() && plan.aligned &&
+        (!best.refusal.empty() || plan.microseconds < best.microseconds))
+      best = std::move(plan);
+  }
+  return best;
+}
+
 const std::vector<const SweepInstance*>& catalogue() {
   static const auto& instances = *[] {
     Kernels kernels;
-    for (const auto add : {add_norm_kernels, add_quantizing_norm_kernels, add_norm_backward_kernels,
-                           add_softmax_kernels, add_reduce_kernels, add_quantize_kernels,
-                           add_routing_kernels, add_elementwise_kernels, add_window_kernels}) {
+    for (const auto add :
+         {add_norm_kernels, add_quantizing_norm_kernels, add_norm_backward_kernels,
+          add_softmax_kernels, add_reduce_kernels, add_quantize_kernels, add_routing_kernels,
+          add_elementwise_kernels, add_window_kernels, attention::add_f16_kernels,
+          attention::add_bf16_kernels, attention::add_sage_kernels, attention::add_other_kernels}) {
       add(kernels);
     }
     auto* made = new std::vector<const SweepInstance*>;

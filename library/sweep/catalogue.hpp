@@ -1,6 +1,7 @@
 // The instances outside the GEMMs.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,10 @@ class SweepInstance final : public Instance {
 
   Kernel kernel_;
 };
+
+/// Among the problem's eligible kernels that suit its addresses, within so much workspace.
+Plan fastest_plan(const Problem& problem, std::size_t workspace_bytes,
+                  const std::function<bool(const Kernel&)>& is_eligible);
 
 /// Each operation's general instance comes before its others.
 const std::vector<const SweepInstance*>& catalogue();

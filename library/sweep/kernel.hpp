@@ -7,6 +7,7 @@
 
 #include "ck/config.h"
 #include "ck_tile/core/kernel_image.hpp"
+#include "ck_tile/ops/attention/config.hpp"
 #include "ck_tile/ops/sweep/args.hpp"
 
 namespace ck::sweep {
@@ -21,7 +22,9 @@ enum class Engine : std::uint8_t {
   transpose,
   topk_in_registers,
   topk_by_sorting,
-  moe_sorting
+  moe_sorting,
+  attention,
+  append_kv,
 };
 
 struct Kernel {
@@ -37,6 +40,7 @@ struct Kernel {
   /// A thread's pieces; for a transposition, a tile's along x's contiguous dimension.
   int pieces = 1;
   bool unaligned = false;
+  ck_tile::AttentionSpec attention = {};
 
   /// Whether a piece is one aligned access.
   bool is_packed() const { return type && !unaligned; }

@@ -4,7 +4,7 @@
 
 namespace ck_tile {
 
-/// A tensor of rank 3 and the box in which TMA copies it, as the CUDA driver encodes them.
+/// A tensor and the box in which TMA copies it, as the CUDA driver encodes them.
 struct alignas(64) TensorMap {
   Bytes<128> opaque;
 };

@@ -45,18 +45,22 @@ ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
   static const auto encode = find_encoder();
   [[maybe_unused]] thread_local const bool bound = bind_context();
   const int size = size_of(tensor.type);
-  const auto lengths = ck_tile::bit_cast<std::array<cuuint64_t, 3>>(tensor.lengths);
-  const std::array strides{static_cast<cuuint64_t>(tensor.outer_strides[0] * size),
-                           static_cast<cuuint64_t>(tensor.outer_strides[1] * size)};
-  const std::array<cuuint32_t, 3> box{static_cast<cuuint32_t>(tensor.box_row_bytes / size),
-                                      static_cast<cuuint32_t>(tensor.box_rows), 1};
-  const std::array<cuuint32_t, 3> every_element{1, 1, 1};
+  const auto lengths = ck_tile::bit_cast<std::array<cuuint64_t, 5>>(tensor.lengths);
+  std::array<cuuint64_t, 4> strides{};
+  cuuint64_t span = lengths[0] * size;
+  for (int d = 1; d < tensor.rank; ++d) {
+    strides.at(d - 1) = tensor.outer_strides.at(d - 1) * size;
+    span += (lengths.at(d) - 1) * strides.at(d - 1);
+  }
+  const std::array<cuuint32_t, 5> box{static_cast<cuuint32_t>(tensor.box_row_bytes / size),
+                                      static_cast<cuuint32_t>(tensor.box_rows), 1, 1, 1};
+  const std::array<cuuint32_t, 5> every_element{1, 1, 1, 1, 1};
 
   CUtensorMap map;
   const CUresult status = encode(
-      &map, element_type(tensor.type), lengths.size(), const_cast<void*>(tensor.data),
-      lengths.data(), strides.data(), box.data(), every_element.data(),
-      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor),
+      &map, element_type(tensor.type), tensor.rank, const_cast<void*>(tensor.data), lengths.data(),
+      strides.data(), box.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+      swizzle(tensor),
       tensor.streamed ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
@@ -66,9 +70,8 @@ ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
 
   // Drivers up to CUDA 13.1 set a bit that NVIDIA's own libraries clear for small tensors.
   constexpr cuuint64_t kSmallTensorBytes = 128 << 10;
-  const cuuint64_t span =
-      lengths[0] * size + (lengths[1] - 1) * strides[0] + (lengths[2] - 1) * strides[1];
-  if (span < kSmallTensorBytes) map.opaque[1] &= ~(cuuint64_t{1} << 21);
+  if (span < kSmallTensorBytes || (tensor.rank == 5 && !getenv("BIT")))
+    map.opaque[1] &= ~(cuuint64_t{1} << 21);
   return ck_tile::bit_cast<ck_tile::TensorMap>(map);
 }
 

@@ -14,13 +14,14 @@ struct BoxedTensor {
   /// With tf32, the copy rounds f32.
   DataType type;
   /// Innermost first; that dimension is contiguous.
-  std::array<std::int64_t, 3> lengths;
-  std::array<std::int64_t, 2> outer_strides;
+  std::array<std::int64_t, 5> lengths;
+  std::array<std::int64_t, 4> outer_strides;
   int box_row_bytes;
   int box_rows;
   bool swizzled = true;
   /// L2 then fetches two lines at a time, which suits DRAM.
   bool streamed = false;
+  int rank = 3;
 };
 
 ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor);

@@ -1,7 +1,7 @@
-// Conversions of pairs of values on AMD GPUs.
+// Conversions of a few values at a time on AMD GPUs.
 #pragma once
 
-#include "ck_tile/core/numeric.hpp"
+#include "ck_tile/arch/amd/mma.hpp"
 
 namespace ck_tile::arch {
 
@@ -24,6 +24,24 @@ CK_TILE_DEVICE Array<To, 2> from_floats(Array<float, 2> from) {
   }
 #endif
   return {type_convert<To>(from[0]), type_convert<To>(from[1])};
+}
+
+/// Four 8-bit floats with 4 exponent bits, from values that are in their range.
+template <class To>
+CK_TILE_DEVICE uint32_t pack_float8(Array<float, 4> from) {
+#if defined(__HIP__) && (defined(__gfx942__) || defined(__gfx950__) || defined(__gfx1201__))
+  if constexpr (has_mma(data_type_v<To>, 16)) {
+    const int low = __builtin_amdgcn_cvt_pk_fp8_f32(from[0], from[1], 0, false);
+    return __builtin_amdgcn_cvt_pk_fp8_f32(from[2], from[3], low, true);
+  }
+#endif
+  return bit_cast<uint32_t>(Array<To, 4>{from[0], from[1], from[2], from[3]});
+}
+
+/// Each hexadecimal digit of `picks` names a byte: 0 to 3 of `low`, 4 to 7 of `high`.
+CK_TILE_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t picks) {
+  const uint32_t pairs = (picks | picks << 8) & 0x00ff00ff;
+  return __builtin_amdgcn_perm(high, low, (pairs | pairs << 4) & 0x0f0f0f0f);
 }
 
 }  // namespace ck_tile::arch

@@ -73,12 +73,16 @@ struct Mma {
   static constexpr int kDepthChunks = size_of(Type);
   static constexpr int kAChunks = kDepthChunks;
   CK_TILE_DEVICE static Coord a_chunk(int lane, int i) { return {lane % 16, i}; }
-  CK_TILE_DEVICE static Coord sum_at(int lane, int i) { return {lane % 16, 2 * i + lane / 16}; }
+  CK_TILE_DEVICE static constexpr Coord sum_at(int lane, int i) {
+    return {lane % 16, 2 * i + lane / 16};
+  }
 #else
   static constexpr int kDepthChunks = 2;
   static constexpr int kAChunks = 1;
   CK_TILE_DEVICE static Coord a_chunk(int lane, int /*i*/) { return {lane % 16, lane / 16}; }
-  CK_TILE_DEVICE static Coord sum_at(int lane, int i) { return {lane % 16, lane / 16 * 8 + i}; }
+  CK_TILE_DEVICE static constexpr Coord sum_at(int lane, int i) {
+    return {lane % 16, lane / 16 * 8 + i};
+  }
 #endif
   static constexpr int kBChunks = kAChunks;
   CK_TILE_DEVICE static Coord b_chunk(int lane, int i) { return a_chunk(lane, i); }
@@ -125,7 +129,7 @@ struct Mma {
 
   CK_TILE_DEVICE static Coord a_chunk(int lane, int /*i*/) { return {lane % Size, lane / Size}; }
   CK_TILE_DEVICE static Coord b_chunk(int lane, int i) { return a_chunk(lane, i); }
-  CK_TILE_DEVICE static Coord sum_at(int lane, int i) {
+  CK_TILE_DEVICE static constexpr Coord sum_at(int lane, int i) {
     if constexpr (Type == DataType::f64) return {lane % Size, 4 * i + lane / Size};
     return {lane % Size, i / 4 * 8 + lane / Size * 4 + i % 4};
   }

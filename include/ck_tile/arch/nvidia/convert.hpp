@@ -1,4 +1,5 @@
-// Conversions of pairs of values on NVIDIA GPUs.
+// Conversions of a few values at a time on NVIDIA GPUs. ck_tile/arch/amd/convert.hpp describes
+// each name.
 #pragma once
 
 #include "ck_tile/core/numeric.hpp"
@@ -37,6 +38,24 @@ CK_TILE_DEVICE Array<To, 2> from_floats(Array<float, 2> from) {
     to = bit_cast<decltype(to)>(Array<To, 2>{type_convert<To>(from[0]), type_convert<To>(from[1])});
   }
   return bit_cast<Array<To, 2>>(to);
+}
+
+template <class To>
+CK_TILE_DEVICE uint32_t pack_float8(Array<float, 4> from) {
+#if __CUDA_ARCH__ >= 900
+  uint32_t packed = 0;
+  asm("{.reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1;"
+      " cvt.rn.satfinite.e4m3x2.f32 high, %4, %3; mov.b32 %0, {low, high};}"
+      : "=r"(packed)
+      : "f"(from[0]), "f"(from[1]), "f"(from[2]), "f"(from[3]));
+  return packed;
+#else
+  return bit_cast<uint32_t>(Array<To, 4>{from[0], from[1], from[2], from[3]});
+#endif
+}
+
+CK_TILE_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t picks) {
+  return __byte_perm(low, high, picks);
 }
 
 }  // namespace ck_tile::arch

@@ -11,6 +11,14 @@ CK_TILE_DEVICE void cluster_arrive() {
 }
 CK_TILE_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
+/// Barrier `id` opens when `threads` have come, by either way.
+CK_TILE_DEVICE void wait_at_barrier(int id, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+CK_TILE_DEVICE void arrive_at_barrier(int id, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
 /// Moves registers between warpgroups. Every thread of a warpgroup calls it.
 template <int Registers>
 CK_TILE_DEVICE void shrink_registers() {
@@ -110,6 +118,23 @@ CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, BoxOrigin at, Mbarr
       ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
       "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(full.address()), "l"(policy)
       : "memory");
+}
+
+CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, Array<int, 5> at, Mbarrier& full) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(full.address())
+      : "memory");
+}
+
+CK_TILE_DEVICE Chunk load_matrices(uint32_t row) {
+  Chunk m;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
+               : "r"(row)
+               : "memory");
+  return m;
 }
 
 /// Delivers the box to the same place, and barrier, in each block whose bit is set in `ranks`.

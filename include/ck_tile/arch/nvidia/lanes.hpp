@@ -6,6 +6,9 @@
 namespace ck_tile::arch {
 
 CK_TILE_DEVICE uint32_t shuffle(uint32_t value, int lane) { return __shfl_sync(~0U, value, lane); }
+CK_TILE_DEVICE uint32_t exchange(uint32_t value, int bits) {
+  return __shfl_xor_sync(~0U, value, bits);
+}
 CK_TILE_DEVICE uint64_t ballot(bool vote) { return __ballot_sync(~0U, vote); }
 CK_TILE_DEVICE int count_lanes(uint64_t mask) { return __popc(static_cast<uint32_t>(mask)); }
 CK_TILE_DEVICE uint32_t max_of_32_lanes(uint32_t value) { return __reduce_max_sync(~0U, value); }

@@ -25,7 +25,7 @@ struct Mma {
 
   CK_TILE_DEVICE static Coord a_chunk(int lane, int i) { return {lane / 4 + 8 * i, lane % 4}; }
   CK_TILE_DEVICE static Coord b_chunk(int lane, int i) { return a_chunk(lane, i); }
-  CK_TILE_DEVICE static Coord sum_at(int lane, int i) {
+  CK_TILE_DEVICE static constexpr Coord sum_at(int lane, int i) {
     return {lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2};
   }
 

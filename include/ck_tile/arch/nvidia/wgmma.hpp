@@ -1,4 +1,4 @@
-// Hopper's warpgroup matrix instruction, with both operands in shared memory.
+// Hopper's warpgroup matrix instruction.
 #pragma once
 
 #include "ck_tile/core/numeric.hpp"
@@ -132,6 +132,37 @@ CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, uint64_t a, uint64_t b, int keep
   } else {
     static_assert(Type == DataType::i8);
     CK_TILE_EACH_WIDTH(CK_TILE_WGMMA, "k32.s32.s8.s8", CK_TILE_INTS, CK_TILE_PLAIN)
+  }
+}
+
+// With A in registers, the four operands after the sums hold it, and operand 0 is not used.
+#define CK_TILE_WGMMA_HELD(n, i, j, k, l, types, SUMS, tail)                                       \
+  if constexpr (2 * Count == (n)) {                                                                \
+    asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sync.aligned.m64n" #n types \
+                 " {%3, %4, %5, %6" CK_TILE_N##n(CK_TILE_NAME) "}, {%" #i ", %" #j ", %" #k        \
+                                                               ", %" #l "}, %1, p" tail ";}"       \
+                 : "+r"(unused), "+l"(b), "+r"(keep)SUMS(3, 4, 5, 6) CK_TILE_N##n(SUMS)            \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                    \
+  }
+#define CK_TILE_EACH_HELD_WIDTH(...)                   \
+  CK_TILE_WGMMA_HELD(64, 35, 36, 37, 38, __VA_ARGS__)  \
+  CK_TILE_WGMMA_HELD(128, 67, 68, 69, 70, __VA_ARGS__) \
+  CK_TILE_WGMMA_HELD(256, 131, 132, 133, 134, __VA_ARGS__)
+
+/// The same with A in registers, laid out as sums are.
+template <DataType Type, bool BMnMajor, class Sum, int Count>
+CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, const Chunk& a, uint64_t b, int keep) {
+  static_assert(Count == 32 || Count == 64 || Count == 128);
+  int unused = 0;
+  if constexpr (Type == DataType::f16) {
+    CK_TILE_EACH_HELD_WIDTH("k16.f32.f16.f16", CK_TILE_FLOATS, ", 1, 1, 1")
+  } else if constexpr (Type == DataType::bf16 && BMnMajor) {
+    CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 1")
+  } else if constexpr (Type == DataType::bf16) {
+    CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 0")
+  } else {
+    static_assert(Type == DataType::f8_ocp);
+    CK_TILE_EACH_HELD_WIDTH("k32.f32.e4m3.e4m3", CK_TILE_FLOATS, ", 1, 1")
   }
 }
 

@@ -84,6 +84,13 @@ inline unsigned long __builtin_amdgcn_ballot_w64(bool vote) {
 inline unsigned __builtin_amdgcn_ballot_w32(bool vote) { return __builtin_amdgcn_ballot_w64(vote); }
 
 // Exact, where the hardware's are within a unit in the last place.
+inline unsigned __builtin_amdgcn_perm(unsigned high, unsigned low, unsigned picks) {
+  const unsigned long both = static_cast<unsigned long>(high) << 32 | low;
+  unsigned picked = 0;
+  for (int at = 0; at < 32; at += 8) picked |= (both >> (picks >> at & 7) * 8 & 0xff) << at;
+  return picked;
+}
+
 inline float __builtin_amdgcn_exp2f(float x) { return __builtin_exp2f(x); }
 inline float __builtin_amdgcn_rcpf(float x) { return 1 / x; }
 inline float __builtin_amdgcn_rsqf(float x) { return 1 / __builtin_sqrtf(x); }

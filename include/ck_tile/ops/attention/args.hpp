@@ -1,0 +1,232 @@
+// An attention problem as the kernels see it.
+#pragma once
+
+#include "ck_tile/core/divisor.hpp"
+#include "ck_tile/core/numeric.hpp"
+#include "ck_tile/core/tensor_map.hpp"
+
+namespace ck_tile {
+
+/// [batch, heads, tokens, features], with strides in bytes. It is absent if `data` is null.
+struct HeadTensor {
+  char* data;
+  int64_t batch_stride;
+  int64_t head_stride;
+  int64_t token_stride;
+  int64_t feature_stride;
+
+  CK_TILE_HOST_DEVICE char* row(int batch, int head, int token) const {
+    return data + batch * batch_stride + head * head_stride + token * token_stride;
+  }
+  template <class T>
+  CK_TILE_HOST_DEVICE T& feature(char* row, int index) const {
+    return *reinterpret_cast<T*>(row + index * feature_stride);
+  }
+  template <class T>
+  CK_TILE_HOST_DEVICE T& at(int batch, int head, int token, int index = 0) const {
+    return feature<T>(row(batch, head, token), index);
+  }
+};
+
+struct IndexVector {
+  const int* data;
+  int64_t stride;
+
+  CK_TILE_HOST_DEVICE explicit operator bool() const { return data != nullptr; }
+  CK_TILE_HOST_DEVICE int operator[](int i) const { return data[i * stride]; }
+};
+
+/// Where the queries, or the keys, of each sequence lie.
+struct SequenceArgs {
+  IndexVector starts;
+  IndexVector lengths;
+  IndexVector cumulative;
+  /// The most that a sequence can reach.
+  int tokens;
+};
+
+/// A table of batch entries is one of pages, with one page for each sequence.
+struct PageTable {
+  IndexVector pages;
+  int64_t sequence_stride;
+  Divisor page_size;
+  int page_count;
+
+  CK_TILE_HOST_DEVICE int page(int sequence, int index) const {
+    return pages.data[sequence * sequence_stride + index * pages.stride];
+  }
+};
+
+/// Cuts the rows of all sequences into tiles. A tile's number counts through these four in turn,
+/// and then through the batch.
+struct RowPartition {
+  Divisor splits;
+  Divisor value_parts;
+  /// Of a batch entry. In group mode, each sequence has one more than it may need.
+  Divisor slots;
+  /// Bundles of query heads that share keys, and whose rows are interleaved in one tile.
+  Divisor bundles;
+
+  Divisor bundled_heads;
+  Divisor bundles_per_key_head;
+  Divisor tile_rows;
+  SequenceArgs rows;
+  int sequences;
+  /// Sequences up to this length are skipped.
+  int min_length;
+  int count;
+};
+
+struct MaskArgs {
+  static constexpr int kUnlimited = 1 << 29;
+  int left;
+  int right;
+  bool bottom_right;
+};
+
+struct DropoutArgs {
+  Array<uint32_t, 2> seed;
+  Array<uint32_t, 2> offset;
+  IndexVector device_seed;
+  IndexVector device_offset;
+  /// The largest byte that is kept.
+  uint32_t threshold;
+  int heads;
+};
+
+/// One f32 for each 2^`shift` tokens, or 1 for all if absent.
+struct BlockScales {
+  HeadTensor scales;
+  /// Without these, a sequence's first is where `first_block` puts it.
+  IndexVector starts;
+  int shift;
+  int last;
+};
+
+struct AttentionArgs {
+  HeadTensor query;
+  HeadTensor key;
+  HeadTensor value;
+  HeadTensor out;
+  int head_size;
+  int value_size;
+  /// Of `out` and a 16-bit bias. Otherwise they hold bf16.
+  bool in_f16;
+  /// Queries and keys hold two features in a byte.
+  bool in_int4;
+  float scale;
+  /// Multiplies the result.
+  float gain;
+
+  RowPartition partition;
+  /// That of block 0, as a grid has a limit.
+  int first_tile;
+  SequenceArgs keys;
+  PageTable page_table;
+  MaskArgs mask;
+  HeadTensor log_sum_exp;
+  /// With split keys, each split's f32 result, with its log-sum-exp in the chunk before the row.
+  HeadTensor partial;
+  int64_t split_stride;
+  int splits;
+
+  float soft_cap;
+  HeadTensor bias;
+  int bias_keys;
+  bool bias_in_f32;
+  HeadTensor slopes;
+  bool slopes_bottom_right;
+  DropoutArgs dropout;
+  bool relu;
+  HeadTensor addend;
+
+  BlockScales query_scales;
+  BlockScales key_scales;
+  /// [sequences, key heads, 1, features].
+  HeadTensor value_scales;
+};
+
+/// A `HeadTensor` for TMA, of which a load can see any run of tokens and no others. Its dimensions
+/// are the features, `tokens` rows that end where the run does, that end, the heads and the batch.
+struct TokenMap {
+  TensorMap map;
+  int tokens;
+  int box_rows;
+};
+
+struct HopperAttentionArgs {
+  TokenMap query;
+  TokenMap key;
+  TokenMap value;
+  AttentionArgs problem;
+  /// How many consecutive tiles a block takes at a time, less 1: 0 or 1.
+  int pairs;
+};
+
+/// One of the tensors that SageAttention prepares.
+struct SageOperand {
+  enum class Role : uint8_t { query, key, value };
+  static constexpr int kTileShift = 7;
+  static constexpr int kTileTokens = 1 << kTileShift;
+  static constexpr int kQueryShift = 2;
+  static constexpr int kKeyShift = 4;
+
+  HeadTensor from;
+  /// Its rows are padded with zeros to whole chunks.
+  HeadTensor to;
+  /// As `AttentionArgs` holds them. If absent, values are copied.
+  HeadTensor scales;
+  /// [sequences, heads, parts, features]: sums of keys, or largest magnitudes of values.
+  HeadTensor statistics;
+  RowPartition partition;
+  Role role;
+  DataType from_type;
+  DataType to_type;
+  int features;
+  /// What the largest magnitude becomes.
+  float limit;
+  bool from_int4;
+  /// Each 8 features are one aligned load.
+  bool is_packed;
+  /// For Hopper, `to` holds each tile as features by tokens.
+  bool transposes;
+};
+
+struct SagePrepareArgs {
+  /// The features that a block of statistics takes.
+  static constexpr int kStrip = 64;
+  /// Values, keys and queries.
+  Array<SageOperand, 3> operands;
+  Divisor parts;
+  Divisor strips;
+  int first_tile;
+};
+
+struct AppendKvArgs {
+  static constexpr int kBlockRows = 4;
+  struct Copy {
+    HeadTensor from;
+    HeadTensor to;
+    Divisor heads;
+    Divisor tokens;
+    int rows;
+    int features;
+    int pairs;
+    bool to_cache;
+    bool advances;
+  };
+
+  /// Keys, values and queries.
+  Array<Copy, 3> copies;
+  IndexVector cached_lengths;
+  int capacity;
+  PageTable page_table;
+  HeadTensor cos;
+  HeadTensor sin;
+  int last_position;
+  DataType type;
+  DataType table_type;
+  bool interleaved;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,44 @@
+// The choices from which an attention kernel is made.
+#pragma once
+
+#include "ck_tile/core/numeric.hpp"
+
+namespace ck_tile {
+
+enum class AttentionPipeline : uint8_t {
+  strided,  ///< Gathers single elements, and so takes any strides and sizes.
+  staged,   ///< Brings chunks to shared memory through registers.
+  async,    ///< Copies them there directly, on targets that can.
+  hopper,
+};
+
+/// How products of queries and keys become weights.
+enum class Scoring : uint8_t {
+  plain,      ///< A softmax with a positive scale.
+  adjusted,   ///< With any scale, and any of soft cap, bias, ALiBi and dropout.
+  quantized,  ///< SageAttention's.
+  linear,     ///< A bias and a ReLU, and no softmax.
+};
+
+struct AttentionConfig {
+  AttentionPipeline pipeline;
+  /// A block's queries, and the keys of one step.
+  int rows;
+  int keys;
+  /// The most features of a key, and those of a value that one block sums.
+  int head;
+  int value;
+  /// On Hopper they follow from the rows.
+  int threads = 0;
+  int variant = 0;
+};
+
+struct AttentionSpec {
+  /// Of queries and keys, and of values and weights.
+  DataType type;
+  DataType value_type;
+  Scoring scoring;
+  AttentionConfig config;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,244 @@
+// Attention on Hopper. Two warps load with TMA, one queries and keys and the other values, for
+// warpgroups of 64 rows each. A warpgroup starts the product of a step's keys together with that of
+// the step before's values, and computes its softmax under the second. The groups take turns to
+// start, so one's softmax also runs under the others' products.
+//
+// Blocks are persistent, and this overlap goes on from one tile into the next.
+#pragma once
+
+#include "ck_tile/ops/attention/hopper_loads.hpp"
+#include "ck_tile/ops/attention/row_band.hpp"
+
+namespace ck_tile {
+
+template <AttentionSpec Spec>
+class HopperAttention {
+  static constexpr AttentionConfig kConfig = Spec.config;
+  using Loads = HopperAttentionLoads<Spec>;
+  using Band = RowBand<Spec>;
+  static constexpr int kGroups = Loads::kGroups;
+  static constexpr bool kIn8Bits = size_of(Spec.type) == 1;
+  static constexpr int kDepth = arch::kWgmmaDepthBytes / size_of(Spec.type);
+
+  using Sums = Array<scalar_t<accumulator_of(Spec.type)>, kConfig.keys / 2>;
+  using Weights = Array<float, Sums::kSize>;
+  using Results = Array<float, kConfig.value / 2>;
+
+ public:
+  using Args = HopperAttentionArgs;
+  using Shared = typename Loads::Shared;
+  static constexpr int kThreads = (kGroups + 1) * arch::kWarpgroupThreads;
+  static constexpr int kMinBlocks = 1;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
+    if (arch::thread_id() == 0) Loads::prepare(args, shared);
+    arch::block_barrier();
+    arch::await_earlier_kernels();
+    const int warp = arch::wave_id();
+    if (warp < 4) {
+      arch::shrink_registers<kGroups == 2 ? 40 : 32>();
+      if (warp == 0) Loads::load_queries_and_keys(args, shared);
+      if (warp == 1) Loads::load_values(args, shared);
+    } else {
+      arch::grow_registers<kGroups == 2 ? 232 : 160>();
+      HopperAttention(args.problem, shared, warp - 4).attend();
+    }
+  }
+
+ private:
+  CK_TILE_DEVICE HopperAttention(const AttentionArgs& args, Shared& shared, int warp)
+      : args_(args), shared_(shared), group_(warp / 4), warp_row_(warp * Fragment::kSize) {}
+
+  CK_TILE_DEVICE void attend() {
+    if (group_ == kGroups - 1) pass_turn();
+    typename Band::Softmax finished;
+    // A product before the first tile or after the last one runs on any bytes, and is not used:
+    // a branch around it would make the assembler serialise them all.
+    for (int tile = 0;; ++tile) {
+      shared_.queries.await(tile);
+      const HopperTile& next = shared_.tile(tile);
+      const Range steps = next.steps;
+      const bool has_next = steps.begin < steps.end;
+      if constexpr (kConfig.variant & 1) hold_queries(tile);
+      if (has_next) shared_.keys.await(step_);
+      if (tile > 0) shared_.values.await(step_ - 1);
+      start_products(tile);
+
+      Band band(args_, next.work, next.keys, next.work.first_row + warp_row_);
+      await_keys_product();
+      Weights weights;
+      if (has_next) band.weigh(args_, sums_, steps.begin * kConfig.keys, weights);
+      if (steps.end - steps.begin == 1) shared_.queries.release(tile);
+      await_values_product(tile > 0);
+      if (has_next) pack(weights);
+      if (tile > 0) store(shared_.tile(tile - 1).work, finished);
+      if (!has_next) return;
+      begin_results();
+
+      for (int step = steps.begin + 1; step < steps.end; ++step) {
+        shared_.keys.await(step_);
+        shared_.values.await(step_ - 1);
+        start_products(tile);
+        await_keys_product();
+        if (step == steps.end - 1) shared_.queries.release(tile);
+        const PerSlot<float> corrections = band.weigh(args_, sums_, step * kConfig.keys, weights);
+        await_values_product(true);
+        pack(weights);
+        correct_results(corrections);
+      }
+      finished = band.softmax();
+    }
+  }
+
+  CK_TILE_DEVICE void pass_turn() const {
+    if constexpr (!(kConfig.variant & 2))
+      arch::arrive_at_barrier(1 + (group_ + 1) % kGroups, 2 * arch::kWarpgroupThreads);
+  }
+
+  CK_TILE_DEVICE void hold_queries(int tile) {
+    const int row = warp_row_ + arch::lane_id() % 16;
+    queries_ = generate<kConfig.head / kDepth>([&](int slice) {
+      const int chunk = (slice % 4 * 2 + arch::lane_id() / 16) ^ (row % 8);
+      return arch::load_matrices(arch::shared_address(shared_.queries.buffer(tile)) +
+                                 (slice / 4 * kConfig.rows + row) * 128 + chunk * 16);
+    });
+  }
+
+  CK_TILE_DEVICE void start_products(int tile) {
+    constexpr int kRowBytes = Loads::kRowBytes;
+    const auto describe = [](const void* buffer, int offset, int box_rows) {
+      return arch::tile_descriptor<kRowBytes>(arch::shared_address(buffer) + offset,
+                                              box_rows * kRowBytes);
+    };
+    // Where slice i lies in a tile of K-major boxes.
+    const auto slice = [](int i, int rows) {
+      return (i / 4 * rows * kRowBytes + i % 4 * arch::kWgmmaDepthBytes) / kChunkBytes;
+    };
+    const uint64_t queries =
+        describe(shared_.queries.buffer(tile), group_ * arch::kWgmmaRows * kRowBytes, kConfig.rows);
+    const uint64_t keys = describe(shared_.keys.buffer(step_), 0, kConfig.keys);
+    const uint64_t values = describe(shared_.values.buffer(step_ - 1), 0, kConfig.keys);
+
+    if constexpr (!(kConfig.variant & 2))
+      arch::wait_at_barrier(1 + group_, 2 * arch::kWarpgroupThreads);
+    arch::wgmma_begin();
+    CK_TILE_UNROLL
+    for (int i = 0; i < kConfig.head / kDepth; ++i) {
+      if constexpr (kConfig.variant & 1) {
+        arch::wgmma<Spec.type, false>(sums_, queries_[i], keys + slice(i, kConfig.keys), i);
+      } else {
+        arch::wgmma<Spec.type, false, false>(sums_, queries + slice(i, kConfig.rows),
+                                             keys + slice(i, kConfig.keys), i);
+      }
+    }
+    arch::wgmma_commit();
+    CK_TILE_UNROLL
+    for (int i = 0; i < kConfig.keys / kDepth; ++i) {
+      const int offset = kIn8Bits ? slice(i, 0) : i * kDepth * kRowBytes / kChunkBytes;
+      arch::wgmma<Spec.value_type, !kIn8Bits>(products_, weights_[i], values + offset,
+                                              i > 0 ? 1 : has_results_);
+    }
+    arch::wgmma_commit();
+    pass_turn();
+  }
+
+  CK_TILE_DEVICE void await_keys_product() {
+    arch::wgmma_wait<1>();
+    arch::pin(sums_);
+    shared_.keys.release(step_);
+  }
+
+  CK_TILE_DEVICE void await_values_product(bool was_real) {
+    arch::wgmma_wait<0>();
+    arch::pin(products_);
+    if (was_real) shared_.values.release(step_ - 1);
+    ++step_;
+    if constexpr (kIn8Bits) {
+      results_ = generate<Results::kSize>([&](int i) {
+        return arch::fma(results_[i], corrections_[Fragment::slot(i)], products_[i]);
+      });
+    }
+  }
+
+  CK_TILE_DEVICE void pack(const Weights& weights) {
+    // In 8 bits, a register holds four weights of a row, whose keys `SageQuantize` put side by
+    // side.
+    const auto ordered = generate<Weights::kSize>([&](int i) {
+      return weights[kIn8Bits ? Fragment::index(i / 4 % 2, i / 8 * 4 + i % 4) : i];
+    });
+    weights_ = bit_cast<decltype(weights_)>(pack_bounded<scalar_t<Spec.value_type>>(ordered));
+    arch::pin(reinterpret_cast<Bytes<sizeof(weights_)>&>(weights_));
+  }
+
+  CK_TILE_DEVICE void begin_results() {
+    has_results_ = 0;
+    if constexpr (kIn8Bits) {
+      results_ = {};
+      corrections_ = {};
+    }
+  }
+
+  CK_TILE_DEVICE void correct_results(PerSlot<float> corrections) {
+    if constexpr (kIn8Bits) {
+      corrections_ = corrections;
+    } else {
+      if (!(kConfig.variant & 4) || arch::ballot(corrections[0] != 1 || corrections[1] != 1) != 0)
+        scale_rows(products_, corrections);
+      arch::pin(products_);
+      has_results_ = 1;
+    }
+  }
+
+  /// Four lanes each hold two features of four chunks. Afterwards each holds a whole one.
+  CK_TILE_DEVICE static Chunk gather_chunk(Chunk words) {
+    CK_TILE_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int bit = 1 + i / 2;
+      const int low = i % 2 * (3 - bit);
+      const bool is_high = (arch::lane_id() & bit) != 0;
+      const uint32_t got = arch::exchange(is_high ? words[low] : words[low + bit], bit);
+      words[low] = is_high ? got : words[low];
+      words[low + bit] = is_high ? words[low + bit] : got;
+    }
+    return words;
+  }
+
+  CK_TILE_DEVICE void store(const Work work, const typename Band::Softmax& softmax) const {
+    const Results& results = kIn8Bits ? results_ : products_;
+    CK_TILE_UNROLL
+    for (int slot = 0; slot < Fragment::kSlots; ++slot) {
+      const auto row = Band::finish(args_, work, softmax, work.first_row + warp_row_, slot);
+      if (args_.log_sum_exp.data != nullptr)
+        row.store_log_sum_exp(work.row_in(args_.log_sum_exp, row.query));
+      auto* chunks = reinterpret_cast<Chunk*>(work.row_in(args_.out, row.query));
+      CK_TILE_UNROLL
+      for (int quad = 0; quad < kConfig.value / 32; ++quad) {
+        const Chunk whole = gather_chunk(round_results<Spec>(
+            args_, generate<8>([&](int n) {
+              const int i = Fragment::index(slot, quad * 8 + n);
+              return row.result(args_, work, Fragment::lane_column() + Fragment::column(i),
+                                results[i]);
+            })));
+        const int chunk = quad * 4 + arch::lane_id() % 4;
+        if (row.exists && chunk * 8 < args_.value_size) chunks[chunk] = whole;
+      }
+    }
+  }
+
+  const AttentionArgs& args_;
+  Shared& shared_;
+  const int group_;
+  const int warp_row_;
+  /// Counts the steps of all tiles.
+  int step_ = 0;
+  Sums sums_;
+  Array<Chunk, kConfig.head / kDepth> queries_;
+  Array<Chunk, kConfig.keys / kDepth> weights_{};
+  Results products_;
+  int has_results_ = 0;
+  /// The 8-bit instruction keeps too few bits for a long sum, so each step is added to these.
+  Results results_{};
+  PerSlot<float> corrections_{};
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,48 @@
+// Which keys a query sees.
+#pragma once
+
+#include "ck_tile/ops/attention/work.hpp"
+
+namespace ck_tile {
+
+struct Range {
+  int begin;
+  int end;
+};
+
+class KeyMask {
+ public:
+  KeyMask() = default;
+  CK_TILE_DEVICE KeyMask(const MaskArgs& args, int queries, int keys) : keys_(keys) {
+    const int offset = args.bottom_right ? keys - queries : 0;
+    reach_ = {offset - args.left, offset + args.right + 1};
+  }
+
+  CK_TILE_DEVICE int keys() const { return keys_; }
+
+  /// What the queries from `first` to `last` see: any of them, and each of them.
+  CK_TILE_DEVICE Range seen_by_any(int first, int last) const {
+    return {clamp(first + reach_.begin, 0, keys_), clamp(last + reach_.end, 0, keys_)};
+  }
+  CK_TILE_DEVICE Range seen_by_all(int first, int last) const { return seen_by_any(last, first); }
+
+  /// The steps of `Keys` keys that a tile must take. With split keys, it gets an even share.
+  template <int Keys>
+  CK_TILE_DEVICE Range steps(const RowPartition& partition, const Work& work) const {
+    const int last_row = work.first_row + static_cast<int>(partition.tile_rows.value) - 1;
+    const Range seen = seen_by_any(work.query(partition, work.first_row).token,
+                                   work.query(partition, last_row).token);
+    const int first = seen.begin / Keys;
+    const int count = seen.end > seen.begin ? ceil_div(seen.end, Keys) - first : 0;
+    const auto cut = [&](int split) {
+      return first + static_cast<int>(partition.splits.divide(int64_t{count} * split));
+    };
+    return {cut(work.split), cut(work.split + 1)};
+  }
+
+ private:
+  Range reach_;
+  int keys_;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,319 @@
+// Attention on any target. Each wave keeps its queries in registers, while keys and values pass
+// through one buffer each: a step's values load during its first product, and the next step's keys
+// during its second.
+#pragma once
+
+#include "ck_tile/ops/attention/row_band.hpp"
+#include "ck_tile/ops/attention/token_tile.hpp"
+#include "ck_tile/ops/attention/value_product.hpp"
+#include "ck_tile/ops/gemm/warp_gemm.hpp"
+
+namespace ck_tile {
+
+template <AttentionSpec Spec>
+class Attention {
+  static constexpr AttentionConfig kConfig = Spec.config;
+  static constexpr bool kStrided = kConfig.pipeline == AttentionPipeline::strided;
+
+  template <DataType Type>
+  using Instruction = WarpGemm<GemmTypes{Type, Type, Type, Type}>;
+  using KeyGemm = Instruction<Spec.type>;
+  using ValueGemm = Instruction<Spec.value_type>;
+  using Values = ValueProduct<ValueGemm>;
+
+  static constexpr int kKeys = max(kConfig.keys, Values::kKeys);
+  static constexpr int kBands =
+      kConfig.rows / Fragment::kSize / (kConfig.threads / arch::kWaveSize);
+  static constexpr int kDepth =
+      KeyGemm::kDepthChunks * kChunkBytes / sizeof(typename KeyGemm::Operand);
+  static constexpr int kSlices = kConfig.head / kDepth;
+  static constexpr int kGroups = kConfig.value / Values::kFeatures;
+  /// Otherwise they stay in shared memory.
+  static constexpr bool kHoldsQueries = !kStrided && kSlices * KeyGemm::kAChunks <= 16;
+
+  using QueryTile = TokenTile<typename KeyGemm::Operand, kConfig.rows, kConfig.head>;
+  using KeyTile = TokenTile<typename KeyGemm::Operand, kKeys, kConfig.head>;
+  using ValueTile = TokenTile<typename ValueGemm::Operand, kKeys, kConfig.value, true>;
+  template <DataType Type, class Tile>
+  using Loader = TokenLoader<scalar_t<Type>, Tile, kConfig.threads, kConfig.pipeline>;
+
+  struct Step {
+    KeyTile keys;
+    ValueTile values;
+  };
+  union Overlaid {
+    QueryTile queries;
+    Step step;
+  };
+  struct Apart {
+    QueryTile queries;
+    Step step;
+  };
+
+  template <class T, int N>
+  using PerBand = Array<Array<T, N>, kBands>;
+  using Sums = PerBand<typename KeyGemm::Sums, kKeys / Fragment::kSize>;
+  using Weights = Array<float, kKeys / Fragment::kSize * Fragment::kSums>;
+  using Results = Array<typename ValueGemm::Sums, kConfig.value / Fragment::kSize>;
+
+ public:
+  using Args = AttentionArgs;
+  using Shared = conditional_t<kHoldsQueries, Overlaid, Apart>;
+  static constexpr int kThreads = kConfig.threads;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
+    arch::await_earlier_kernels();
+    const int tile = args.first_tile + arch::cache_local_block_id();
+    const Work work = Work::of(args.partition, tile);
+    if (!work.is_empty()) Attention(args, shared, work).attend();
+  }
+
+ private:
+  CK_TILE_DEVICE Attention(const Args& args, Shared& shared, const Work& work)
+      : args_(args),
+        shared_(shared),
+        work_(work),
+        keys_(Span::of(args.keys, work.sequence)),
+        wave_row_(arch::wave_id() * kBands * Fragment::kSize),
+        first_feature_(work.value_part * kConfig.value) {}
+
+  CK_TILE_DEVICE void attend() {
+    const Range steps =
+        KeyMask(args_.mask, work_.span.count, keys_.count).steps<kKeys>(args_.partition, work_);
+    // A wave without rows only helps to load.
+    const bool has_rows = work_.first_row + wave_row_ < work_.rows;
+    auto bands = make_bands();
+    Array<Results, kBands> results{};
+    hold_queries();
+    if (steps.begin < steps.end) start_keys(steps.begin * kKeys, 0);
+
+    for (int key = steps.begin * kKeys; key < steps.end * kKeys; key += kKeys) {
+      key_loader_.finish(shared_.step.keys);
+      arch::block_barrier();
+      start_values(key);
+      Sums sums{};
+      if (has_rows) multiply_keys(sums, 0);
+      multiply_deeper_keys(sums, key, has_rows);
+      value_loader_.finish(shared_.step.values);
+      arch::block_barrier();
+      if (key + kKeys < steps.end * kKeys) start_keys(key + kKeys, 0);
+      if (!has_rows) continue;
+
+      Array<Weights, kBands> weights;
+      CK_TILE_UNROLL
+      for (int band = 0; band < kBands; ++band) {
+        using Flat = Array<typename KeyGemm::Sum, Weights::kSize>;
+        const PerSlot<float> corrections =
+            bands[band].weigh(args_, bit_cast<Flat>(sums[band]), key, weights[band]);
+        CK_TILE_UNROLL
+        for (int i = 0; i < Results::kSize; ++i) scale_rows(results[band][i], corrections);
+      }
+      multiply_values(weights, results);
+    }
+
+    if (!has_rows) return;
+    CK_TILE_UNROLL
+    for (int band = 0; band < kBands; ++band) {
+      CK_TILE_UNROLL
+      for (int slot = 0; slot < Fragment::kSlots; ++slot) {
+        store(RowBand<Spec>::finish(args_, work_, bands[band].softmax(), first_row(band), slot),
+              results[band], slot);
+      }
+    }
+  }
+
+  CK_TILE_DEVICE int first_row(int band) const {
+    return work_.first_row + wave_row_ + band * Fragment::kSize;
+  }
+
+  CK_TILE_DEVICE Array<RowBand<Spec>, kBands> make_bands() const {
+    const auto make = [&](int band) { return RowBand<Spec>(args_, work_, keys_, first_row(band)); };
+    if constexpr (kBands == 1) {
+      return {make(0)};
+    } else {
+      return {make(0), make(1)};
+    }
+  }
+
+  /// Of queries and keys, from `first` on: all that the tile holds, or whole slices.
+  CK_TILE_DEVICE int depth_from(int first) const {
+    return kStrided ? min(kConfig.head, round_up(args_.head_size - first, kDepth)) : kConfig.head;
+  }
+  CK_TILE_DEVICE int value_width() const {
+    const int left = round_up(args_.value_size - first_feature_, Values::kFeatures);
+    return kStrided ? min(kConfig.value, left) : kConfig.value;
+  }
+
+  CK_TILE_DEVICE void load_queries(int first) {
+    Loader<Spec.type, QueryTile> loader;
+    const auto rows = [&](int row) -> const char* {
+      if (work_.first_row + row >= work_.rows) return nullptr;
+      return work_.row_in(args_.query, work_.query(args_.partition, work_.first_row + row)) +
+             first * args_.query.feature_stride;
+    };
+    loader.start(shared_.queries, rows,
+                 {args_.head_size - first, args_.query.feature_stride, args_.in_int4},
+                 depth_from(first));
+    loader.finish(shared_.queries);
+  }
+
+  CK_TILE_DEVICE void hold_queries() {
+    load_queries(0);
+    if constexpr (kHoldsQueries) {
+      arch::block_barrier();
+      queries_ = generate<kSlices>([&](int slice) { return read_queries(slice); });
+      arch::block_barrier();
+    }
+  }
+
+  /// Starts to load the features from `first` on, of a step's keys or values.
+  template <class TileLoader, class Tile>
+  CK_TILE_DEVICE void start(TileLoader& loader, Tile& tile, const HeadTensor& tensor, int key,
+                            int first, Features features, int used) const {
+    const int64_t offset = first * tensor.feature_stride;
+    if (args_.page_table.pages) {
+      const auto rows = [&](int row) -> const char* {
+        const char* found = cached_row(tensor, args_.page_table, work_.sequence, work_.key_head,
+                                       min(key + row, keys_.count - 1));
+        return key + row < keys_.count && found != nullptr ? found + offset : nullptr;
+      };
+      loader.start(tile, rows, features, used);
+    } else {
+      const char* base = tensor.row(keys_.batch, work_.key_head, keys_.start + key) + offset;
+      const auto rows = [&](int row) {
+        return key + row < keys_.count ? base + row * tensor.token_stride : nullptr;
+      };
+      loader.start(tile, rows, features, used);
+    }
+  }
+
+  CK_TILE_DEVICE void start_keys(int key, int first) {
+    start(key_loader_, shared_.step.keys, args_.key, key, first,
+          {args_.head_size - first, args_.key.feature_stride, args_.in_int4}, depth_from(first));
+  }
+  CK_TILE_DEVICE void start_values(int key) {
+    start(value_loader_, shared_.step.values, args_.value, key, first_feature_,
+          {args_.value_size - first_feature_, args_.value.feature_stride, false}, value_width());
+  }
+
+  template <class Tile>
+  CK_TILE_DEVICE static typename KeyGemm::AFragment read(const Tile& tile, int row, int slice) {
+    return generate<KeyGemm::kAChunks>([&](int i) {
+      const Coord at = KeyGemm::a_chunk(arch::lane_id(), i);
+      return tile.at(row + at.row, slice * KeyGemm::kDepthChunks + at.col);
+    });
+  }
+  CK_TILE_DEVICE Array<typename KeyGemm::AFragment, kBands> read_queries(int slice) const {
+    return generate<kBands>(
+        [&](int band) { return read(shared_.queries, wave_row_ + band * Fragment::kSize, slice); });
+  }
+
+  CK_TILE_DEVICE void multiply_keys(Sums& sums, int first) const {
+    const auto multiply = [&](int slice, const auto& queries) {
+      CK_TILE_UNROLL
+      for (int square = 0; square < kKeys / Fragment::kSize; ++square) {
+        const auto keys = read(shared_.step.keys, square * Fragment::kSize, slice);
+        CK_TILE_UNROLL
+        for (int band = 0; band < kBands; ++band)
+          KeyGemm::multiply(sums[band][square], queries[band], keys);
+      }
+      arch::end_slice();
+    };
+    if constexpr (kHoldsQueries) {
+      CK_TILE_UNROLL
+      for (int slice = 0; slice < kSlices; ++slice) multiply(slice, queries_[slice]);
+    } else {
+      CK_TILE_ROLLED
+      for (int slice = 0; slice < depth_from(first) / kDepth; ++slice)
+        multiply(slice, read_queries(slice));
+    }
+  }
+
+  /// GEMM-GEMM has no limit on its depth, and takes what a tile cannot hold in further rounds.
+  CK_TILE_DEVICE void multiply_deeper_keys(Sums& sums, int key, bool has_rows) {
+    if constexpr (kStrided && Spec.scoring == Scoring::linear) {
+      if (args_.head_size <= kConfig.head) return;
+      for (int first = kConfig.head; first < args_.head_size; first += kConfig.head) {
+        arch::block_barrier();
+        load_queries(first);
+        start_keys(key, first);
+        arch::block_barrier();
+        if (has_rows) multiply_keys(sums, first);
+      }
+      arch::block_barrier();
+      load_queries(0);
+    }
+  }
+
+  CK_TILE_DEVICE void multiply_values(const Array<Weights, kBands>& weights,
+                                      Array<Results, kBands>& results) const {
+    CK_TILE_UNROLL
+    for (int step = 0; step < kKeys / Values::kKeys; ++step) {
+      const auto packed =
+          zip([&](const Weights& all) { return Values::weights_of(all, step); }, weights);
+      CK_TILE_UNROLL
+      for (int group = 0; group < kGroups; ++group) {
+        if (group * Values::kFeatures >= value_width()) break;
+        const auto values = Values::values_of(shared_.step.values, step, group);
+        CK_TILE_UNROLL
+        for (int i = 0; i < kBands * Values::kRun; ++i) {
+          const int t = i % Values::kRun;
+          ValueGemm::multiply(results[i / Values::kRun][group * Values::kRun + t],
+                              packed[i / Values::kRun], values[t]);
+        }
+        arch::end_slice();
+      }
+    }
+  }
+
+  CK_TILE_DEVICE void store(const FinishedRow<Spec>& row, const Results& results, int slot) const {
+    const bool is_split = args_.splits > 1;
+    char* to = is_split ? work_.row_in(args_.partial, row.query) + work_.split * args_.split_stride
+                        : work_.row_in(args_.out, row.query);
+    if (work_.value_part == 0 && (is_split || args_.log_sum_exp.data != nullptr)) {
+      row.store_log_sum_exp(is_split ? to - kChunkBytes
+                                     : work_.row_in(args_.log_sum_exp, row.query));
+    }
+    constexpr int kHeld = Fragment::kSums / Fragment::kSlots;
+    CK_TILE_UNROLL
+    for (int n = 0; n < kGroups * kHeld; ++n) {
+      const int column = Fragment::lane_column() + Fragment::column(Fragment::index(slot, n));
+      const int feature = first_feature_ + column * Values::kRun;
+      if (!row.exists || feature >= args_.value_size) continue;
+      const auto run = generate<Values::kRun>([&](int t) {
+        return row.result(args_, work_, feature + t,
+                          results[n / kHeld * Values::kRun + t][Fragment::index(slot, n % kHeld)]);
+      });
+      if (is_split) {
+        *reinterpret_cast<Array<float, Values::kRun>*>(to + feature * sizeof(float)) = run;
+      } else {
+        store_run(to, feature, round_results<Spec>(args_, run));
+      }
+    }
+  }
+
+  CK_TILE_DEVICE void store_run(char* row, int feature, Bytes<2 * Values::kRun> run) const {
+    if constexpr (kStrided) {
+      CK_TILE_UNROLL
+      for (int t = 0; t < Values::kRun; ++t) {
+        if (feature + t < args_.value_size)
+          args_.out.feature<uint16_t>(row, feature + t) = run[t / 2] >> (t % 2 * 16);
+      }
+    } else {
+      *reinterpret_cast<decltype(run)*>(row + feature * sizeof(uint16_t)) = run;
+    }
+  }
+
+  const Args& args_;
+  Shared& shared_;
+  const Work work_;
+  const Span keys_;
+  /// The wave's first row in the tile.
+  const int wave_row_;
+  const int first_feature_;
+  Array<Array<typename KeyGemm::AFragment, kBands>, kHoldsQueries ? kSlices : 1> queries_;
+  Loader<Spec.type, KeyTile> key_loader_;
+  Loader<Spec.value_type, ValueTile> value_loader_;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,104 @@
+// What every pipeline does between its two products, and after them, for 16 rows.
+#pragma once
+
+#include "ck_tile/ops/attention/mask.hpp"
+#include "ck_tile/ops/attention/scores.hpp"
+
+namespace ck_tile {
+
+/// Rounds results to the type of `out`, which only SageAttention learns at run time.
+template <AttentionSpec Spec, int N>
+CK_TILE_DEVICE Bytes<2 * N> round_results(const AttentionArgs& args,
+                                          const Array<float, N>& values) {
+  const bool in_f16 = size_of(Spec.type) == 2 ? Spec.type == DataType::f16 : args.in_f16;
+  return in_f16 ? pack_bounded<half_t>(values) : pack_bounded<bf16_t>(values);
+}
+
+/// One of a lane's rows, once it has seen all its keys.
+template <AttentionSpec Spec>
+struct FinishedRow {
+  Query query;
+  bool exists;
+  float inverse_sum;
+  float log_sum_exp;
+
+  /// Without a visible key it is 0, whatever the masked values were.
+  CK_TILE_DEVICE float result(const AttentionArgs& args, const Work& work, int feature,
+                              float sum) const {
+    const float value = ScoreStep<Spec>::finish(
+        args, work, query, min(feature, args.value_size - 1), sum * inverse_sum);
+    return inverse_sum == 0 ? 0 : value;
+  }
+
+  CK_TILE_DEVICE void store_log_sum_exp(char* address) const {
+    if (exists && Fragment::lane_column() == 0) *reinterpret_cast<float*>(address) = log_sum_exp;
+  }
+};
+
+template <AttentionSpec Spec>
+class RowBand {
+  using Step = ScoreStep<Spec>;
+
+ public:
+  using Softmax = typename Step::Softmax;
+
+  CK_TILE_DEVICE RowBand(const AttentionArgs& args, const Work& work, const Span& keys,
+                         int first_row)
+      : RowBand(args, first_row, {work, keys, generate<Fragment::kSlots>([&](int slot) {
+                                    return work.query(args.partition,
+                                                      first_row + Fragment::row(slot));
+                                  })}) {}
+
+  /// Makes the weights of a step, and returns what the earlier results must be multiplied by.
+  template <class Sum, int N>
+  CK_TILE_DEVICE PerSlot<float> weigh(const AttentionArgs& args, const Array<Sum, N>& sums,
+                                      int first_key, Array<float, N>& weights) {
+    weights = step_.score(args, sums, first_key);
+    constexpr int kKeys = N / Fragment::kSums * Fragment::kSize;
+    if (first_key < unmasked_.begin || first_key + kKeys > unmasked_.end) hide(weights, first_key);
+    const PerSlot<float> corrections = softmax_.weigh(weights, Step::factor(args));
+    step_.thin(args, weights, first_key);
+    return corrections;
+  }
+
+  /// All that `finish` needs of the band.
+  CK_TILE_DEVICE Softmax softmax() const { return softmax_; }
+
+  CK_TILE_DEVICE static FinishedRow<Spec> finish(const AttentionArgs& args, const Work& work,
+                                                 const Softmax& softmax, int first_row, int slot) {
+    const int row = first_row + Fragment::row(slot);
+    const auto [sum, log_sum_exp] = softmax.total(slot);
+    return {work.query(args.partition, row), row < work.rows, sum == 0 ? 0 : arch::reciprocal(sum),
+            log_sum_exp};
+  }
+
+ private:
+  CK_TILE_DEVICE RowBand(const AttentionArgs& args, int first_row, const LaneQueries& lane)
+      : step_(args, lane) {
+    const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
+    seen_ =
+        zip([&](Query query) { return mask.seen_by_any(query.token, query.token); }, lane.queries);
+    unmasked_ =
+        mask.seen_by_all(lane.work.query(args.partition, first_row).token,
+                         lane.work.query(args.partition, first_row + Fragment::kSize - 1).token);
+  }
+
+  template <int N>
+  CK_TILE_DEVICE void hide(Array<float, N>& scores, int first_key) const {
+    const int key = first_key + Fragment::lane_column();
+    CK_TILE_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const Range& seen = seen_[Fragment::slot(i)];
+      if (Fragment::column(i) < seen.begin - key || Fragment::column(i) >= seen.end - key)
+        scores[i] = Step::kHidden;
+    }
+  }
+
+  Step step_;
+  Softmax softmax_;
+  PerSlot<Range> seen_;
+  /// The keys that all 16 rows see.
+  Range unmasked_;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,232 @@
+// The score steps, one for each `Scoring`. A step is made for a lane's queries, and has:
+//   Softmax                        what turns its scores into weights
+//   factor(args)                   its factor
+//   kHidden                        the score of a key that is masked
+//   score(args, sums, first_key)   scores from products
+//   thin(args, weights, first_key) changes weights after they were summed
+//   finish(args, work, query, feature, value)  changes a result
+#pragma once
+
+#include "ck_tile/ops/attention/config.hpp"
+#include "ck_tile/ops/attention/dropout.hpp"
+#include "ck_tile/ops/attention/softmax.hpp"
+
+namespace ck_tile {
+
+/// What a lane knows of its rows.
+struct LaneQueries {
+  const Work& work;
+  const Span& keys;
+  PerSlot<Query> queries;
+};
+
+struct PlainScores {
+  using Softmax = OnlineSoftmax<true>;
+  static constexpr float kHidden = -kInfinity<float>;
+
+  CK_TILE_DEVICE PlainScores(const AttentionArgs& /*args*/, const LaneQueries& /*lane*/) {}
+
+  CK_TILE_DEVICE static float factor(const AttentionArgs& args) { return args.scale * kLog2E; }
+  template <int N>
+  CK_TILE_DEVICE static Array<float, N> score(const AttentionArgs& /*args*/,
+                                              const Array<float, N>& sums, int /*first_key*/) {
+    return sums;
+  }
+  template <int N>
+  CK_TILE_DEVICE static void thin(const AttentionArgs& /*args*/, Array<float, N>& /*weights*/,
+                                  int /*first_key*/) {}
+  CK_TILE_DEVICE static float finish(const AttentionArgs& /*args*/, const Work& /*work*/,
+                                     Query /*query*/, int /*feature*/, float value) {
+    return value;
+  }
+};
+
+/// Adds the bias, which holds `T` or f32.
+template <class T>
+class BiasedScores : public PlainScores {
+ public:
+  CK_TILE_DEVICE BiasedScores(const AttentionArgs& args, const LaneQueries& lane)
+      : PlainScores(args, lane),
+        rows_(zip([&](Query query) { return lane.work.row_in(args.bias, query); }, lane.queries)),
+        keys_(min(args.bias_keys, lane.keys.count)) {}
+
+ protected:
+  template <int N>
+  CK_TILE_DEVICE void add_bias(const AttentionArgs& args, Array<float, N>& scores,
+                               int first_key) const {
+    const int key = first_key + Fragment::lane_column();
+    const auto add = [&]<class Stored>(Stored /*any*/) {
+      CK_TILE_UNROLL
+      for (int i = 0; i < N; i += 2) {
+        const auto pair = convert<float>(generate<2>([&](int j) {
+          const int at = key + Fragment::column(i + j);
+          return at < keys_ ? args.bias.feature<Stored>(rows_[Fragment::slot(i)], at) : Stored{};
+        }));
+        scores[i] += pair[0];
+        scores[i + 1] += pair[1];
+      }
+    };
+    if (args.bias.data == nullptr) return;
+    if (args.bias_in_f32) {
+      add(float{});
+    } else {
+      add(T{});
+    }
+  }
+
+ private:
+  PerSlot<char*> rows_;
+  int keys_;
+};
+
+template <class T>
+class AdjustedScores : public BiasedScores<T> {
+ public:
+  // A bias is often the lowest finite value, which no factor must take to -infinity.
+  using Softmax = OnlineSoftmax<false>;
+
+  CK_TILE_DEVICE AdjustedScores(const AttentionArgs& args, const LaneQueries& lane)
+      : BiasedScores<T>(args, lane),
+        queries_(lane.queries),
+        sequence_(lane.work.sequence),
+        offset_(args.slopes_bottom_right ? lane.keys.count - lane.work.span.count : 0) {}
+
+  CK_TILE_DEVICE static float factor(const AttentionArgs& /*args*/) { return kLog2E; }
+
+  template <int N>
+  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<float, N>& sums,
+                                       int first_key) const {
+    auto scores = sums * Array<float, 1>{args.scale};
+    if (args.soft_cap > 0) {
+      const float inverse = arch::reciprocal(args.soft_cap);
+      scores = zip([&](float x) { return args.soft_cap * arch::tanh(x * inverse); }, scores);
+    }
+    this->add_bias(args, scores, first_key);
+    if (args.slopes.data == nullptr) return scores;
+    const auto slopes =
+        zip([&](Query query) { return args.slopes.at<float>(sequence_, query.head, 0); }, queries_);
+    return generate<N>([&](int i) {
+      const int slot = Fragment::slot(i);
+      const int ahead = queries_[slot].token + offset_ - first_key - Fragment::lane_column();
+      return scores[i] - slopes[slot] * arch::abs(static_cast<float>(ahead) -
+                                                  static_cast<float>(Fragment::column(i)));
+    });
+  }
+
+  template <int N>
+  CK_TILE_DEVICE void thin(const AttentionArgs& args, Array<float, N>& weights,
+                           int first_key) const {
+    if (args.dropout.threshold == 0xff) return;
+    constexpr int kHeld = Fragment::kSums / Fragment::kSlots;
+    CK_TILE_UNROLL
+    for (int run = 0; run < N / kHeld; ++run) {
+      const int slot = run % Fragment::kSlots;
+      const int square = run / Fragment::kSlots;
+      const DropoutBytes bytes(args.dropout, sequence_, queries_[slot],
+                               first_key + square * Fragment::kSize);
+      CK_TILE_UNROLL
+      for (int n = 0; n < kHeld; ++n) {
+        const int i = Fragment::index(slot, n);
+        if (bytes[Fragment::lane_column() + Fragment::column(i)] > args.dropout.threshold)
+          weights[square * Fragment::kSums + i] = 0;
+      }
+    }
+  }
+
+  CK_TILE_DEVICE static float finish(const AttentionArgs& args, const Work& /*work*/,
+                                     Query /*query*/, int /*feature*/, float value) {
+    return value * args.gain;
+  }
+
+ private:
+  PerSlot<Query> queries_;
+  int sequence_;
+  int offset_;
+};
+
+template <class T>
+struct LinearScores : BiasedScores<T> {
+  using Softmax = NoSoftmax;
+  static constexpr float kHidden = 0;
+  using BiasedScores<T>::BiasedScores;
+
+  template <int N>
+  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, Array<float, N> sums,
+                                       int first_key) const {
+    this->add_bias(args, sums, first_key);
+    return zip([&](float x) { return args.relu && x < 0 ? 0 : x; }, sums);
+  }
+
+  CK_TILE_DEVICE static float finish(const AttentionArgs& args, const Work& work, Query query,
+                                     int feature, float value) {
+    if (args.addend.data == nullptr) return value;
+    const T addend = args.addend.feature<T>(work.row_in(args.addend, query), feature);
+    return value + convert<float>(repeat<2>(addend))[0];
+  }
+};
+
+template <DataType Weight>
+class QuantizedScores : public PlainScores {
+ public:
+  /// Enlarges the weights to the largest power of two that their type holds.
+  using Softmax = OnlineSoftmax<true, Weight == DataType::f8_ocp ? 8 : 7>;
+
+  CK_TILE_DEVICE QuantizedScores(const AttentionArgs& args, const LaneQueries& lane)
+      : PlainScores(args, lane),
+        key_scales_(args.key_scales.scales.row(lane.keys.batch, lane.work.key_head, 0)),
+        first_block_(first_block(args.key_scales, lane.keys, lane.work.sequence)) {
+    const BlockScales& of = args.query_scales;
+    const int first = first_block(of, lane.work.span, lane.work.sequence);
+    factors_ = zip(
+        [&](Query query) {
+          char* scales = of.scales.row(lane.work.span.batch, query.head, 0);
+          return args.scale * kLog2E * scale_of(of, scales, first, query.token);
+        },
+        lane.queries);
+  }
+
+  CK_TILE_DEVICE static float factor(const AttentionArgs& /*args*/) { return 1; }
+
+  template <class Sum, int N>
+  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<Sum, N>& sums,
+                                       int first_key) const {
+    const auto scales = generate<N / Fragment::kSums>([&](int square) {
+      return scale_of(args.key_scales, key_scales_, first_block_,
+                      first_key + square * Fragment::kSize);
+    });
+    return generate<N>([&](int i) {
+      return static_cast<float>(sums[i]) *
+             (factors_[Fragment::slot(i)] * scales[i / Fragment::kSums]);
+    });
+  }
+
+  CK_TILE_DEVICE static float finish(const AttentionArgs& args, const Work& work, Query /*query*/,
+                                     int feature, float value) {
+    if (args.value_scales.data == nullptr) return value;
+    return value * args.value_scales.at<float>(work.sequence, work.key_head, 0, feature);
+  }
+
+ private:
+  CK_TILE_DEVICE static int first_block(const BlockScales& of, const Span& span, int sequence) {
+    return clamp(of.starts ? of.starts[sequence] : span.first_block(sequence, of.shift), 0,
+                 of.last);
+  }
+
+  CK_TILE_DEVICE static float scale_of(const BlockScales& of, char* scales, int first, int token) {
+    if (of.scales.data == nullptr) return 1;
+    return of.scales.feature<float>(scales, min(first + (token >> of.shift), of.last));
+  }
+
+  char* key_scales_;
+  int first_block_;
+  PerSlot<float> factors_;
+};
+
+template <AttentionSpec Spec, class T = scalar_t<Spec.type>>
+using ScoreStep =
+    conditional_t<Spec.scoring == Scoring::plain, PlainScores,
+                  conditional_t<Spec.scoring == Scoring::adjusted, AdjustedScores<T>,
+                                conditional_t<Spec.scoring == Scoring::linear, LinearScores<T>,
+                                              QuantizedScores<Spec.value_type>>>>;
+
+}  // namespace ck_tile

@@ -1,0 +1,135 @@
+// Tokens in shared memory, and their way there in the portable pipelines.
+#pragma once
+
+#include "ck_tile/ops/attention/config.hpp"
+#include "ck_tile/ops/sweep/values.hpp"
+
+namespace ck_tile {
+
+/// `ReadAcross` tiles are read a few features of many tokens at a time, as values are.
+template <class T, int Tokens, int Features, bool ReadAcross = false>
+struct TokenTile {
+  using Element = T;
+  static constexpr int kTokens = Tokens;
+  static constexpr int kChunkElements = kChunkBytes / sizeof(T);
+  static constexpr int kRowChunks = Features / kChunkElements;
+
+  /// It is its own inverse.
+  CK_TILE_DEVICE static int place(int token, int chunk) {
+    return chunk ^ (ReadAcross ? token & 6 & (kRowChunks - 1) : arch::swizzle<kRowChunks>(token));
+  }
+  CK_TILE_DEVICE Chunk& at(int token, int chunk) { return rows[token][place(token, chunk)]; }
+  CK_TILE_DEVICE const Chunk& at(int token, int chunk) const {
+    return rows[token][place(token, chunk)];
+  }
+
+  Array<Array<Chunk, kRowChunks>, Tokens> rows;
+};
+
+/// The features that a load takes from each row. Others become 0.
+struct Features {
+  int count;
+  /// Only the strided pipeline looks at these.
+  int64_t stride;
+  bool in_int4;
+
+  template <class T>
+  CK_TILE_DEVICE T of(const char* row, int feature) const {
+    if (row == nullptr || feature >= count) return {};
+    if constexpr (is_same_v<T, int8_t>) {
+      if (in_int4)
+        return static_cast<T>(static_cast<T>(row[feature / 2 * stride] << feature % 2 * 4) >> 4);
+    }
+    return *reinterpret_cast<const T*>(row + feature * stride);
+  }
+};
+
+/// Fills a tile from rows of `Source`. `rows(token)` gives the address of each, or null for zeros.
+/// The tile may change from `start` on, and is complete after `finish` and a barrier.
+template <class Source, class Tile, int Threads, AttentionPipeline Pipeline>
+class TokenLoader {
+  using Element = typename Tile::Element;
+  using Piece = Array<Source, Tile::kChunkElements>;
+  static constexpr int kPieces = Tile::kTokens * Tile::kRowChunks / Threads;
+  static constexpr bool kCopies = Pipeline == AttentionPipeline::async &&
+                                  is_same_v<Source, Element> && arch::kAsyncCopyBytes > 0;
+
+ public:
+  /// The strided pipeline fills only the first `used` features.
+  template <class Rows>
+  CK_TILE_DEVICE void start(Tile& tile, Rows rows, Features features, int used) {
+    if constexpr (Pipeline == AttentionPipeline::strided) {
+      gather(tile, rows, features, used / Tile::kChunkElements);
+    } else if constexpr (kCopies) {
+      copy(tile, rows, features);
+    } else {
+      fetched_ = generate<kPieces>([&](int i) {
+        const Coord at = place_of(i);
+        const char* row = rows(at.row);
+        Bytes<sizeof(Piece)> piece{};
+        if (row != nullptr && at.col * Tile::kChunkElements < features.count)
+          piece = reinterpret_cast<const Bytes<sizeof(Piece)>*>(row)[at.col];
+        return piece;
+      });
+    }
+  }
+
+  CK_TILE_DEVICE void finish(Tile& tile) const {
+    if constexpr (kCopies) {
+      arch::await_async_copies<0>();
+    } else if constexpr (Pipeline != AttentionPipeline::strided) {
+      CK_TILE_UNROLL
+      for (int i = 0; i < kPieces; ++i)
+        tile.at(place_of(i).row, place_of(i).col) = widen(bit_cast<Piece>(fetched_[i]));
+    }
+  }
+
+ private:
+  CK_TILE_DEVICE static Coord place_of(int piece) {
+    return {piece * (Threads / Tile::kRowChunks) + arch::thread_id() / Tile::kRowChunks,
+            arch::thread_id() % Tile::kRowChunks};
+  }
+
+  CK_TILE_DEVICE static Chunk widen(const Piece& piece) {
+    return bit_cast<Chunk>(convert<Element>(piece));
+  }
+
+  template <class Rows>
+  CK_TILE_DEVICE static void gather(Tile& tile, Rows rows, Features features, int chunks) {
+    CK_TILE_ROLLED
+    for (int i = arch::thread_id(); i < Tile::kTokens * chunks; i += Threads) {
+      const char* row = rows(i / chunks);
+      tile.at(i / chunks, i % chunks) = widen(generate<Tile::kChunkElements>(
+          [&](int e) { return features.of<Source>(row, i % chunks * Tile::kChunkElements + e); }));
+    }
+  }
+
+  /// Lanes write consecutive bytes, so the swizzle is applied to what they read.
+  template <class Rows>
+  CK_TILE_DEVICE static void copy(Tile& tile, Rows rows, Features features) {
+    constexpr int kBytes = arch::kAsyncCopyBytes;
+    constexpr int kRowCopies = Tile::kRowChunks * kChunkBytes / kBytes;
+    constexpr int kCopyCount = sizeof(Tile) / kBytes / Threads;
+    // Looking up several rows before their copies overlaps the reads of a page table.
+    constexpr int kBatch = min(kCopyCount, 8);
+    const auto token_of = [](int i) { return (i * Threads + arch::thread_id()) / kRowCopies; };
+    char* wave_start = reinterpret_cast<char*>(&tile) + arch::wave_id() * arch::kWaveSize * kBytes;
+    CK_TILE_UNROLL
+    for (int first = 0; first < kCopyCount; first += kBatch) {
+      const auto starts = generate<kBatch>([&](int i) { return rows(token_of(first + i)); });
+      CK_TILE_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        const int byte = ((first + i) * Threads + arch::thread_id()) % kRowCopies * kBytes;
+        const int chunk = Tile::place(token_of(first + i), byte / kChunkBytes);
+        const bool valid = starts[i] != nullptr && chunk * Tile::kChunkElements < features.count;
+        arch::copy_async(wave_start + (first + i) * Threads * kBytes,
+                         starts[i] + (valid ? chunk * kChunkBytes + byte % kChunkBytes : 0), valid);
+      }
+    }
+    arch::close_async_group();
+  }
+
+  Array<Bytes<sizeof(Piece)>, kPieces> fetched_;
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,81 @@
+// Weights times values, with the weights straight from registers.
+//
+// The instruction wants each lane to hold one feature of many keys, and the tile has them the other
+// way round. So a lane reads four neighbouring features of each key, and transposes them into
+// operands of four instructions: column c of the t-th of those is feature 4 c + t. Keys come in the
+// order in which the lanes happen to hold their weights.
+#pragma once
+
+#include "ck_tile/ops/attention/fragment.hpp"
+
+namespace ck_tile {
+
+template <class Instruction>
+class ValueProduct {
+  using T = typename Instruction::Operand;
+  using Operand = typename Instruction::AFragment;
+  static constexpr int kChunkElements = kChunkBytes / sizeof(T);
+  /// On RDNA 3 a lane must have all of a row's weights, and holds only every other one.
+  static constexpr bool kSharesWeights = Instruction::kAChunks > Fragment::kSlots;
+
+ public:
+  static constexpr int kRun = 4;
+  /// The keys and features of one step.
+  static constexpr int kKeys = Instruction::kDepthChunks * kChunkElements;
+  static constexpr int kFeatures = kRun * Fragment::kSize;
+
+  template <int N>
+  CK_TILE_DEVICE static Operand weights_of(const Array<float, N>& weights, int step) {
+    const auto held = generate<Fragment::kSlots>([&](int slot) {
+      return pack_bounded<T>(generate<kChunkElements>(
+          [&](int e) { return weights[Fragment::index(slot, step * kChunkElements + e)]; }));
+    });
+    if constexpr (kSharesWeights) {
+      const bool is_odd = Fragment::lane_column() != 0;
+      const Chunk others = zip([](uint32_t word) { return arch::exchange(word, 16); }, held[0]);
+      const auto choose = [&](bool mine) {
+        return zip([&](uint32_t own, uint32_t other) { return mine ? own : other; }, held[0],
+                   others);
+      };
+      return {choose(!is_odd), choose(is_odd)};
+    } else {
+      return held;
+    }
+  }
+
+  template <class Tile>
+  CK_TILE_DEVICE static Array<Operand, kRun> values_of(const Tile& tile, int step, int group) {
+    using Run = Bytes<kRun * sizeof(T)>;
+    constexpr int kChunkRuns = kChunkElements / kRun;
+    Array<Operand, kRun> operands;
+    CK_TILE_UNROLL
+    for (int chunk = 0; chunk < Operand::kSize; ++chunk) {
+      const int run = group * Fragment::kSize + Instruction::b_chunk(arch::lane_id(), chunk).row;
+      const auto keys = generate<kChunkElements>([&](int e) {
+        const int key = Fragment::column(Fragment::index(0, step * kChunkElements + e)) +
+                        (kSharesWeights ? chunk : Fragment::lane_column());
+        return reinterpret_cast<const Run*>(&tile.at(key, run / kChunkRuns))[run % kChunkRuns];
+      });
+      CK_TILE_UNROLL
+      for (int t = 0; t < kRun; ++t)
+        operands[t][chunk] = generate<4>([&](int word) { return transposed(keys, t, word); });
+    }
+    return operands;
+  }
+
+ private:
+  /// A word of feature `t`.
+  template <class Keys>
+  CK_TILE_DEVICE static uint32_t transposed(const Keys& keys, int t, int word) {
+    const auto pair = [&](int i) {
+      if constexpr (sizeof(T) == 2) {
+        return keys[i][t / 2];
+      } else {
+        return arch::pick_bytes(keys[2 * i][0], keys[2 * i + 1][0], t < 2 ? 0x5140 : 0x7362);
+      }
+    };
+    return arch::pick_bytes(pair(2 * word), pair(2 * word + 1), t % 2 == 0 ? 0x5410 : 0x7632);
+  }
+};
+
+}  // namespace ck_tile

@@ -1,0 +1,113 @@
+// Which rows a block takes, and where their sequence's tokens lie.
+#pragma once
+
+#include "ck_tile/ops/attention/args.hpp"
+
+namespace ck_tile {
+
+CK_TILE_DEVICE int clamp(int value, int lowest, int highest) {
+  return max(lowest, min(value, highest));
+}
+
+/// The tokens of one sequence.
+struct Span {
+  int batch;
+  int start;
+  int count;
+
+  CK_TILE_DEVICE static Span of(const SequenceArgs& args, int sequence) {
+    Span span{sequence, 0, args.tokens};
+    if (args.starts) {
+      const int start = clamp(args.starts[sequence], 0, args.tokens);
+      span = {0, start, clamp(args.starts[sequence + 1], start, args.tokens) - start};
+    }
+    if (args.lengths) {
+      span.count = clamp(args.lengths[sequence], 0, span.count);
+    } else if (args.cumulative) {
+      const int64_t length = int64_t{args.cumulative[sequence + 1]} - args.cumulative[sequence];
+      span.count = static_cast<int>(max<int64_t>(0, min<int64_t>(length, span.count)));
+    }
+    return span;
+  }
+
+  /// Numbers blocks of 2^`shift` tokens, so that no two sequences share one.
+  CK_TILE_DEVICE int first_block(int sequence, int shift) const {
+    return (start >> shift) + sequence - batch;
+  }
+};
+
+/// A query, by its head and its place in the sequence.
+struct Query {
+  int head;
+  int token;
+};
+
+/// One tile of rows.
+struct Work {
+  int sequence;
+  Span span;
+  int bundle;
+  int key_head;
+  int first_row;
+  /// Of the whole sequence and bundle.
+  int rows;
+  int value_part;
+  int split;
+
+  CK_TILE_DEVICE bool is_empty() const { return first_row >= rows; }
+
+  /// Rows past the end repeat the last one.
+  CK_TILE_DEVICE Query query(const RowPartition& partition, int row) const {
+    int token = min(row, rows - 1);
+    const int head = partition.bundled_heads.peel(token);
+    return {bundle * static_cast<int>(partition.bundled_heads.value) + head, token};
+  }
+
+  CK_TILE_DEVICE char* row_in(const HeadTensor& tensor, Query query) const {
+    return tensor.row(span.batch, query.head, span.start + query.token);
+  }
+
+  CK_TILE_DEVICE static Work of(const RowPartition& partition, int index) {
+    Work work{};
+    work.split = partition.splits.peel(index);
+    work.value_part = partition.value_parts.peel(index);
+    int slot = partition.slots.peel(index);
+    work.bundle = partition.bundles.peel(index);
+    work.key_head = partition.bundles_per_key_head.divide(work.bundle);
+    work.sequence = index;
+    const auto heads = static_cast<int>(partition.bundled_heads.value);
+    if (partition.rows.starts) {
+      const auto first_slot = [&](int sequence) {
+        const int start = clamp(partition.rows.starts[sequence], 0, partition.rows.tokens);
+        return partition.tile_rows.divide(start * heads) + sequence;
+      };
+      for (int end = partition.sequences; end - work.sequence > 1;) {
+        const int middle = (work.sequence + end) / 2;
+        if (first_slot(middle) <= slot) {
+          work.sequence = middle;
+        } else {
+          end = middle;
+        }
+      }
+      slot -= first_slot(work.sequence);
+    }
+    work.span = Span::of(partition.rows, work.sequence);
+    const auto tile_rows = static_cast<int>(partition.tile_rows.value);
+    const int tiles = partition.tile_rows.divide(work.span.count * heads + tile_rows - 1);
+    if (slot < 0 || slot >= tiles || work.span.count <= partition.min_length) return work;
+    // From both ends in turn, so that any two neighbours have the same work under a causal mask.
+    work.first_row = (slot % 2 == 0 ? tiles - 1 - slot / 2 : slot / 2) * tile_rows;
+    work.rows = work.span.count * heads;
+    return work;
+  }
+};
+
+/// The row of a token in a tensor that may be paged, or null if its page does not exist.
+CK_TILE_DEVICE char* cached_row(const HeadTensor& cache, const PageTable& table, int sequence,
+                                int head, int token) {
+  const int place = table.page_size.peel(token);
+  const int page = table.page(sequence, token);
+  return page >= 0 && page < table.page_count ? cache.row(page, head, place) : nullptr;
+}
+
+}  // namespace ck_tile

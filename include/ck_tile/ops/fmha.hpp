@@ -1,0 +1,10 @@
+// The attention kernels for f16 and bf16. docs/architecture.md describes their parts.
+#pragma once
+
+#include "ck_tile/ops/attention/append.hpp"
+#include "ck_tile/ops/attention/merge.hpp"
+#include "ck_tile/ops/attention/portable_kernel.hpp"
+
+#if defined(__CUDACC__)
+#include "ck_tile/ops/attention/hopper_kernel.hpp"
+#endif

@@ -1,0 +1,55 @@
+#include "attention/call.hpp"
+#include "attention/plan.hpp"
+
+namespace ck::attention {
+namespace {
+
+using Args = ck_tile::AppendKvArgs;
+
+Args::Copy copy_of(const InputTensor& from, const OutputTensor& to, int pairs) {
+  return {view_of(from),
+          view_of(as_input(to)),
+          ck_tile::Divisor::of(from.lengths[1]),
+          ck_tile::Divisor::of(from.lengths[2]),
+          static_cast<int>(from.lengths[0] * from.lengths[1] * from.lengths[2]),
+          static_cast<int>(from.lengths[3]),
+          pairs,
+          true,
+          true};
+}
+
+}  // namespace
+
+sweep::Plan plan_append(const AppendKvProblem& p, const sweep::Kernel& kernel) {
+  Args args{};
+  int pairs = 0;
+  if (p.cos && p.sin) {
+    args.cos = view_of(*p.cos, kTokens | kFeatures);
+    args.sin = view_of(*p.sin, kTokens | kFeatures);
+    args.last_position = static_cast<int>(p.cos->lengths[0] - 1);
+    args.table_type = p.cos->type;
+    pairs = static_cast<int>(p.cos->lengths[1]);
+  }
+  auto& [keys, values, queries] = args.copies.values;
+  keys = copy_of(p.key, p.key_cache, pairs);
+  values = copy_of(p.value, p.value_cache, 0);
+  if (p.query && p.rotated_query) {
+    queries = copy_of(*p.query, *p.rotated_query, pairs);
+    queries.to_cache = false;
+    queries.advances = p.queries_advance;
+  }
+  args.cached_lengths = indices_of(p.cached_lengths);
+  args.page_table = page_table_of(p.cache, as_input(p.key_cache), args.capacity);
+  args.type = p.key.type;
+  args.interleaved = p.interleaved;
+
+  const auto blocks = std::min<std::int64_t>(
+      ck_tile::ceil_div(std::max(keys.rows, queries.rows), Args::kBlockRows), sweep::kMaxBlocks);
+  const double bytes = 4.0 * (2.0 * keys.rows + queries.rows) * keys.features;
+  return {.microseconds = sweep::estimate_microseconds(1, bytes, 0.3, blocks, 4),
+          .enqueue = [&kernel, args, blocks](hipStream_t stream, char* /*workspace*/) {
+            if (blocks > 0) launch_kernel(kernel.image, &args, stream, static_cast<int>(blocks));
+          }};
+}
+
+}  // namespace ck::attention

@@ -1,0 +1,95 @@
+#include "attention/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "attention/sage_inputs.hpp"
+#include "attention/schedule.hpp"
+#include "sweep/catalogue.hpp"
+
+namespace ck::attention {
+namespace {
+
+using ck_tile::AttentionPipeline;
+using sweep::Kernel;
+using sweep::Plan;
+
+bool is_for_hopper(const Kernel& kernel) {
+  return kernel.attention.config.pipeline == AttentionPipeline::hopper;
+}
+
+Plan plan_call(const Call& call, const Kernel& kernel, int splits) {
+  if (std::string why = why_unsuited(call, kernel); !why.empty()) return {std::move(why)};
+  const Schedule schedule = schedule_of(call, kernel, splits);
+  return {
+      .workspace_bytes = schedule.workspace_bytes,
+      .microseconds = schedule.microseconds,
+      .aligned = is_aligned_for(call, kernel),
+      .enqueue = [call, &kernel, tiling = schedule.tiling](hipStream_t stream, char* workspace) {
+        launch(call, kernel, tiling, stream, workspace);
+      }};
+}
+
+Plan plan_in_16_bits(const SageAttentionProblem& p, bool has_workspace) {
+  const AttentionProblem plain{p.query, p.key, p.value, p.out, p.scale, p.mask, p.sequences};
+  return sweep::fastest_plan(plain, has_workspace ? SIZE_MAX : 0,
+                             [](const Kernel& /*any*/) { return true; });
+}
+
+Plan plan_prepared(const SageAttentionProblem& problem, const Call& given, const Kernel& kernel) {
+  const SageInputs inputs(given, problem.precision, is_for_hopper(kernel), nullptr);
+  if (std::string why = why_unsuited(inputs.call(), kernel); !why.empty()) return {std::move(why)};
+  const Schedule schedule = schedule_of(inputs.call(), kernel, 0);
+  return {.workspace_bytes = inputs.bytes() + schedule.workspace_bytes,
+          .microseconds = inputs.microseconds() + schedule.microseconds,
+          .aligned = is_aligned_for(inputs.call(), kernel),
+          .enqueue = [given, precision = problem.precision, &kernel, tiling = schedule.tiling](
+                         hipStream_t stream, char* workspace) {
+            const SageInputs placed(given, precision, is_for_hopper(kernel), workspace);
+            placed.prepare(stream);
+            launch(placed.call(), kernel, tiling, stream, workspace + placed.bytes());
+          }};
+}
+
+Plan plan_sage(const SageAttentionProblem& problem, const Kernel& kernel, bool has_workspace) {
+  if ((problem.precision == SagePrecision::f8) != (kernel.type == sweep::kF8))
+    return {
+        fmt::format("it multiplies queries and keys in {}", ck::name_of(kernel.attention.type))};
+  const Call call = call_of(problem);
+  const bool is_quantized = size_of(call.type) == 1;
+  if (problem.precision == SagePrecision::unquantized && !kernel.general) return {"it quantises"};
+  if (problem.precision == SagePrecision::unquantized || (!is_quantized && !has_workspace))
+    return plan_in_16_bits(problem, has_workspace);
+  if (is_quantized && !is_for_hopper(kernel) && why_unsuited(call, kernel).empty())
+    return plan_call(call, kernel, has_workspace ? 0 : 1);
+  if (has_workspace) return plan_prepared(problem, call, kernel);
+  return sweep::fastest_plan(problem, 0, [&](const Kernel& other) {
+    return !is_for_hopper(other) && why_unsuited(call, other).empty();
+  });
+}
+
+}  // namespace
+
+std::string name_of(const Kernel& kernel) {
+  const auto& [type, value_type, scoring, config] = kernel.attention;
+  std::string name = fmt::format("{}_{}", kernel.operation, ck::name_of(type));
+  if (kernel.general) return name + "_general";
+  name += fmt::format("_d{}", config.head);
+  if (config.value != config.head) name += fmt::format("v{}", config.value);
+  constexpr std::array kPipelines{"", "", "_async", "_hopper"};
+  if (config.variant != 0) name += fmt::format("_var{}", config.variant);
+  return fmt::format("{}_{}x{}{}{}", name, config.rows, config.keys,
+                     kPipelines.at(static_cast<int>(config.pipeline)),
+                     scoring == ck_tile::Scoring::adjusted ? "_adjusted" : "");
+}
+
+Plan plan_attention(const Problem& problem, const Kernel& kernel, bool has_workspace) {
+  if (const auto* fmha = std::get_if<AttentionProblem>(&problem))
+    return plan_call(call_of(*fmha), kernel, has_workspace ? fmha->splits : 1);
+  if (const auto* sage = std::get_if<SageAttentionProblem>(&problem))
+    return plan_sage(*sage, kernel, has_workspace);
+  return plan_call(call_of(std::get<GemmGemmProblem>(problem)), kernel, 1);
+}
+
+}  // namespace ck::attention
