@@ -4,11 +4,13 @@ find_package(nlohmann_json REQUIRED)
 set(host_sources
   arguments.cpp command_line.cpp driver.cpp explain.cpp file_reports.cpp json_report.cpp
   progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp types.cpp
+  attention/operations.cpp attention/work.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
   sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
   sweep/parameters.cpp sweep/workload.cpp)
-set(reference_sources reference/formula.cpp reference/fused_gemm.cpp reference/maps.cpp
-  reference/norms.cpp reference/reductions.cpp reference/reference.cpp reference/windows.cpp)
+set(reference_sources reference/append_kv.cpp reference/formula.cpp reference/fused_gemm.cpp
+  reference/maps.cpp reference/norms.cpp reference/reductions.cpp reference/reference.cpp
+  reference/sequences.cpp reference/windows.cpp)
 
 file(READ report_page.html page)
 file(CONFIGURE OUTPUT report_page.hpp @ONLY
@@ -20,7 +22,7 @@ add_library(ck_csv STATIC csv.cpp)
 target_include_directories(ck_csv PUBLIC ${PROJECT_SOURCE_DIR})
 
 # All of the profiler but main(). Tests use profiler/verify/verify.hpp for large problems.
-add_library(ck_profiler STATIC ${host_sources} ${reference_sources})
+add_library(ck_profiler STATIC ${host_sources} ${reference_sources} reference/attention.cpp)
 ck_target_kernels(ck_profiler peers/ceiling.hip verify/gemm.hip verify/tensors.hip)
 target_include_directories(ck_profiler PUBLIC ${PROJECT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/library)
@@ -29,6 +31,7 @@ target_link_libraries(ck_profiler PUBLIC ck_device_ops
 # The host code only directs the device. Optimising it would double the time to a first result.
 set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(reference/attention.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(ckProfiler main.cpp)
 target_link_libraries(ckProfiler PRIVATE ck_profiler)

@@ -268,7 +268,7 @@ Outcome profile(const Workload& workload, const Options& options, Report& report
   const hipDeviceProp_t device = usable_device();
   const MemoryPlan plan = plan_memory(workload, options, device.l2CacheSize);
   Outcome outcome{device.name,
-                  element_bytes(workload, Role::input) + element_bytes(workload, Role::output)};
+                  moved_bytes(workload, Role::input) + moved_bytes(workload, Role::output)};
   outcome.verified = options.verify;
   for (std::size_t variant = 0; variant < workload.variants.size(); ++variant) {
     outcome.selected.push_back(select(workload.problem_without_data(variant)).name());

@@ -19,7 +19,7 @@ class JsonReport : public Report {
               {"device", outcome.device},
               {"emulated", kEmulated},
               {"tensors", Json::object()},
-              {"flop", workload_.flop},
+              {"flop", workload_.work.flop},
               {"bytes", outcome.bytes},
               {"verified", options_.verify},
               {"passed", outcome.succeeded()},

@@ -73,6 +73,14 @@ std::string to_string(const Speed& speed, int milliseconds_width = 0);
 /// "0.17 ms, 567.4 GB/s".
 std::string bandwidth_text(const Speed& speed, int milliseconds_width = 0);
 
+/// What one launch does.
+struct Work {
+  double flop = 0;
+  /// The parts of the inputs and of the outputs that it has no need to touch.
+  double unread_bytes = 0;
+  double unwritten_bytes = 0;
+};
+
 class Workload {
  public:
   virtual ~Workload() = default;
@@ -98,7 +106,7 @@ class Workload {
   std::vector<Operand> operands;
   std::vector<const Instance*> instances;
   std::vector<Variant> variants;
-  double flop = 0;
+  Work work;
   /// CK's `Perf:` lines have that field only for some operations.
   bool shows_tflops = true;
   Overflow overflow = Overflow::wraps;
@@ -140,9 +148,10 @@ struct Operation {
 
 std::vector<Operation> gemm_operations();
 std::vector<Operation> fused_gemm_operations();
-/// One for each problem outside the GEMMs.
+/// One for each problem outside the GEMMs and attention.
 std::vector<Operation> sweep_operations();
 /// CK's names and arguments for some of those problems.
 std::vector<Operation> ck_sweep_operations();
+std::vector<Operation> attention_operations();
 
 }  // namespace ck::profiler

@@ -86,7 +86,8 @@ class Reader {
         // A file's text never becomes code.
         if (parameter == &kEpilogue || parameter == &kCompileFor) continue;
         const std::string field = plain(parameter->flag);
-        fields_.insert({{field, field}, {plain(parameter->position), field}});
+        fields_[field] = field;
+        fields_.emplace(plain(parameter->position), field);
       }
     }
     fields_.erase("");

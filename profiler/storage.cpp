@@ -28,6 +28,15 @@ double expected_bytes(const OutputTensor& output) {
   return element_count(output) * sizeof(Expected);
 }
 
+/// Of the operands that have this role, without gaps.
+double element_bytes(const Workload& workload, Role role) {
+  double bytes = 0;
+  for (const Operand& operand : workload.operands) {
+    if (operand.role == role) bytes += element_count(operand.shape) * size_of(operand.shape.type);
+  }
+  return bytes;
+}
+
 double copy_bytes(const Workload& workload) {
   double bytes = 0;
   for (const Operand& operand : workload.operands) bytes += allocated_bytes(operand.shape);
@@ -65,12 +74,9 @@ double element_count(const OutputTensor& tensor) {
   return count;
 }
 
-double element_bytes(const Workload& workload, Role role) {
-  double bytes = 0;
-  for (const Operand& operand : workload.operands) {
-    if (operand.role == role) bytes += element_count(operand.shape) * size_of(operand.shape.type);
-  }
-  return bytes;
+double moved_bytes(const Workload& workload, Role role) {
+  const Work& work = workload.work;
+  return element_bytes(workload, role) - (role == Role::input ? work.unread_bytes : work.unwritten_bytes);
 }
 
 MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes) {

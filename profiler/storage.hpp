@@ -14,8 +14,8 @@ namespace ck::profiler {
 // Sizes are doubles until they are known to fit in memory, so that none overflows.
 
 double element_count(const OutputTensor& tensor);
-/// The bytes of the elements of the operands that have this role, without gaps.
-double element_bytes(const Workload& workload, Role role);
+/// The bytes that a launch must read from the inputs, or write to the outputs.
+double moved_bytes(const Workload& workload, Role role);
 
 struct MemoryPlan {
   /// Of all the operands. In a race, they must not stay in the cache.

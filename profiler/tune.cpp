@@ -89,7 +89,7 @@ bool tune(const std::string& shapes_path, const std::string& tuning_path,
 
   std::vector<double> weights(tasks.size());
   std::ranges::transform(tasks, weights.begin(),
-                         [](const Task& task) { return kFlopOfOverhead + task.workload->flop; });
+                         [](const Task& task) { return kFlopOfOverhead + task.workload->work.flop; });
   const Countdown countdown(weights);
   defer_interrupts();
   bool succeeded = true;

@@ -151,7 +151,7 @@ class GemmWorkload : public Workload {
         add("B", Role::input, kind().b, shape.k, shape.n, kind().b_layout, &PerMatrix::b);
     const double c =
         add("C", Role::output, kind().c, shape.m, shape.n, shape.c_layout, &PerMatrix::c);
-    flop += 2 * c * static_cast<double>(shape.k);
+    work.flop += 2 * c * static_cast<double>(shape.k);
     reference_bytes = std::max(reference_bytes, (a + b) * sizeof(double));
 
     for (std::size_t i = 0; i < fusion().ds.size(); ++i) {

@@ -36,6 +36,11 @@ inline Expected near(double value, double tolerance) {
   return {value, std::isfinite(value) && std::isfinite(tolerance) ? tolerance : 0};
 }
 
+/// Elements that must still hold their poison.
+inline std::vector<Expected> unwritten(DataType type, std::size_t count) {
+  return std::vector(count, Expected{type == DataType::i8 ? -128 : std::nan(""), 0});
+}
+
 /// `answer(i)` for each i below `count`, in parallel.
 template <class Answer>
 std::vector<Expected> tabulate(std::size_t count, Answer answer) {
@@ -65,5 +70,9 @@ Answers answers_to(const PoolProblem& p);
 Answers answers_to(const PoolBackwardProblem& p);
 Answers answers_to(const Im2colProblem& p);
 Answers answers_to(const Col2imProblem& p);
+Answers answers_to(const AttentionProblem& p);
+Answers answers_to(const SageAttentionProblem& p);
+Answers answers_to(const GemmGemmProblem& p);
+Answers answers_to(const AppendKvProblem& p);
 
 }  // namespace ck::profiler

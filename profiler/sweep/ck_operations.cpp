@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "profiler/storage.hpp"
 #include "profiler/sweep/parameters.hpp"
 
 namespace ck::profiler {
@@ -301,6 +302,10 @@ Recipe pool_backward_recipe(const char* name, const char* description, std::size
   return recipe;
 }
 
+Work two_flop_per_element(const Problem& problem) {
+  return {.flop = 2 * element_count(std::get<ElementwiseProblem>(problem).y)};
+}
+
 }  // namespace
 
 std::vector<Operation> ck_sweep_operations() {
@@ -369,7 +374,7 @@ std::vector<Operation> ck_sweep_operations() {
        .read = read_transpose,
        .type_codes = gemm_codes,
        .summary = transpose_summary,
-       .flop_per_element = 2},
+       .work = two_flop_per_element},
       {.operation = {.name = "permute_scale",
                      .description = "A permutation that doubles the values",
                      .positions = {usual_positions()},
@@ -378,7 +383,7 @@ std::vector<Operation> ck_sweep_operations() {
        .read = read_permute_scale,
        .type_codes = gemm_codes,
        .summary = summary_as("Best perf = {:g} ms, {:g} GB/s, {}"),
-       .flop_per_element = 2},
+       .work = two_flop_per_element},
       {.operation = {.name = "conv_tensor_rearrange",
                      .description = "Grouped image to columns, or the reverse",
                      .positions = {{&kType, &kGroupLayout, &kVerify, &kInit, &kLog, &kTime,

@@ -5,6 +5,9 @@
 #include <numeric>
 #include <random>
 
+#include "attention/shapes.hpp"
+#include "profiler/attention/work.hpp"
+#include "profiler/reference/sequences.hpp"
 #include "profiler/reference/windows.hpp"
 #include "profiler/verify/verify.hpp"
 
@@ -33,9 +36,7 @@ class Rewriter {
   }
 
   void operator()(const ScatterAddProblem& p) {
-    std::vector<double> places(std::max(p.x.lengths[0], p.y.lengths[0]));
-    std::iota(places.begin(), places.end(), 0);
-    std::ranges::shuffle(places, random_);
+    const std::vector<double> places = shuffled(std::max(p.x.lengths[0], p.y.lengths[0]));
     rewrite(p.indices, [&](std::size_t i, double /*value*/) {
       return p.unique_indices ? places[i] : below(p.y.lengths[0]);
     });
@@ -48,7 +49,80 @@ class Rewriter {
             [&](std::size_t /*i*/, double /*value*/) { return below(p.topk_ids.lengths[0] + 1); });
   }
 
+  void operator()(const AttentionProblem& p) {
+    const EvenSequences even(p);
+    const Sequences& s = p.sequences;
+    count_up(s.query_starts, 0, even.queries);
+    count_up(s.query_lengths, even.queries, 0);
+    count_up(s.cumulative_query_lengths, 0, even.queries);
+    count_up(s.key_starts, 0, even.keys);
+    count_up(s.key_lengths, even.keys, 0);
+    count_up(s.cumulative_key_lengths, 0, even.keys);
+    shuffle_entries(p.cache, p.key.lengths[0]);
+    rewrite(p.alibi_slopes,
+            [&](std::size_t /*i*/, double /*value*/) { return std::exp2(-1 - below(64) / 8); });
+  }
+
+  /// Restored queries and keys have a deviation of about 1, and so do the logits.
+  void operator()(const SageAttentionProblem& p) {
+    const AttentionProblem shared = as_attention(p);
+    (*this)(shared);
+    const bool is_int4 = p.precision == SagePrecision::int4;
+    const double deviation = p.query.type != DataType::i8 ? 1 : is_int4 ? 4 : 32;
+    const auto around = [&](double middle) {
+      return [this, middle](std::size_t /*i*/, double /*value*/) {
+        return middle * (0.5 + below(1024) / 1024);
+      };
+    };
+    rewrite(p.query_scale, around(1 / deviation));
+    rewrite(p.key_scale, around(1 / deviation));
+    rewrite(p.value_scale, around(1));
+    if (p.query.type == DataType::i8 && !p.query_scale) {
+      const auto shrink = [&](std::size_t /*i*/, double value) {
+        return is_int4 ? 16 * std::round(value / 32) + ((std::lround(below(3)) - 1) & 15)
+                       : std::round(value / 32);
+      };
+      rewrite(p.query, shrink);
+      rewrite(p.key, shrink);
+    }
+    const attention::ScaleBlocks blocks = attention::blocks_of(p.scale_mode);
+    if (blocks.query == 0) return;
+    const EvenSequences even(shared);
+    count_up(p.query_scale_starts, 0, ck_tile::ceil_div(even.queries, blocks.query));
+    count_up(p.key_scale_starts, 0, ck_tile::ceil_div(even.keys, blocks.key));
+  }
+
+  void operator()(const AppendKvProblem& p) {
+    const std::int64_t spare = Cache::capacity(p.cache, p.key_cache.lengths) - p.key.lengths[2];
+    rewrite(p.cached_lengths, [&](std::size_t /*i*/, double /*value*/) { return below(spare + 1); });
+    shuffle_entries(p.cache, p.key_cache.lengths[0], false);
+  }
+
  private:
+  std::vector<double> shuffled(std::int64_t count) {
+    std::vector<double> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    std::ranges::shuffle(numbers, random_);
+    return numbers;
+  }
+
+  /// They are distinct while they last. The rest repeat, or else are out of range.
+  void shuffle_entries(const CacheMap& map, std::int64_t entries, bool may_repeat = true) {
+    const auto& table = map.page_table ? map.page_table : map.cache_batches;
+    if (!table) return;
+    const std::vector<double> order = shuffled(std::max<std::int64_t>(entries, 1));
+    rewrite(table, [&](std::size_t i, double /*value*/) {
+      return i < order.size() || may_repeat ? order[i % order.size()] : -1;
+    });
+  }
+
+  static void count_up(const std::optional<InputTensor>& tensor, std::int64_t first,
+                       std::int64_t step) {
+    rewrite(tensor, [&](std::int64_t i, double /*value*/) {
+      return static_cast<double>(std::min<std::int64_t>(first + i * step, INT32_MAX));
+    });
+  }
+
   double below(std::int64_t limit) {
     return static_cast<double>(random_() % std::max<std::int64_t>(limit, 1));
   }

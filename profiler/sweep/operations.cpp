@@ -24,11 +24,6 @@ constexpr Parameter kExperts{"", "--experts", "The count of experts"};
 constexpr Parameter kUnit{"", "--unit",
                           "The entries that each expert's group is padded to (default 32)"};
 
-template <class Enum>
-Enum read_enum(const Arguments& arguments, const Parameter& parameter) {
-  return static_cast<Enum>(arguments.choice(parameter, names_in(sweep::names_of(Enum{})), 0));
-}
-
 Problem read_norm(const Arguments& arguments, DataType type) {
   const Lengths lengths = read_lengths(arguments);
   const std::vector<int> dims = read_dims(arguments, kReduce, lengths.size());

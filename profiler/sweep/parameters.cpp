@@ -83,8 +83,8 @@ std::unique_ptr<Workload> read_workload(const Recipe& recipe, const Arguments& a
       reject("the elements of " + name + " would overlap");
   }
   workload->size_arguments = given;
-  workload->flop = recipe.flop_per_element * element_count(workload->operands[0].shape);
-  workload->shows_tflops = recipe.flop_per_element > 0;
+  if (recipe.work) workload->work = recipe.work(problem);
+  workload->shows_tflops = workload->work.flop > 0;
   return workload;
 }
 
@@ -245,7 +245,7 @@ Col2imProblem reversed(const Im2colProblem& problem) {
 }
 
 PoolOp read_pool_op(const Arguments& arguments) {
-  return static_cast<PoolOp>(arguments.choice(kPoolOp, names_in(sweep::names_of(PoolOp{})), 0));
+  return read_enum<PoolOp>(arguments, kPoolOp);
 }
 
 }  // namespace ck::profiler

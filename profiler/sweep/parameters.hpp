@@ -7,6 +7,7 @@
 
 #include "profiler/sweep/workload.hpp"
 #include "profiler/types.hpp"
+#include "sweep/fields.hpp"
 
 namespace ck::profiler {
 
@@ -48,14 +49,20 @@ struct Recipe {
   std::optional<Problem> blank = {};
   /// By default, "best perf = ...".
   std::function<Summary(const Problem&)> summary = {};
-  /// If not 0, `Perf:` lines count so many operations for each element of the first input.
-  double flop_per_element = 0;
+  /// By default it has no operations, which `Perf:` lines then leave out.
+  std::function<Work(const Problem&)> work = {};
 };
 
 std::vector<Operation> operations_of(const std::vector<Recipe>& recipes);
 
 /// Splits a list such as "x, y".
 std::vector<std::string> names_in(std::string_view list);
+
+/// By default, the first enumerator.
+template <class Enum>
+Enum read_enum(const Arguments& arguments, const Parameter& parameter) {
+  return static_cast<Enum>(arguments.choice(parameter, names_in(sweep::names_of(Enum{})), 0));
+}
 
 /// A packed tensor without data, which converts to either kind.
 struct Shape : OutputTensor {

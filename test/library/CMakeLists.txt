@@ -15,12 +15,25 @@ target_link_libraries(fusion_test PRIVATE gemm_cases ck_profiler)
 target_compile_options(fusion_test PRIVATE -O0)
 set_tests_properties(fusion_test PROPERTIES LABELS kernels)
 
+add_library(sweep_cases STATIC sweep/sweep_case.cpp)
+target_include_directories(sweep_cases PRIVATE ${PROJECT_SOURCE_DIR}/test)
+target_link_libraries(sweep_cases PUBLIC ck_internal ck_profiler PRIVATE GTest::gmock)
+target_compile_options(sweep_cases PRIVATE -O0)
+
 ck_add_test(sweep_test
   sweep/every_instance_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp
-  sweep/large_test.cpp sweep/random_problems.cpp sweep/sweep_case.cpp)
-target_link_libraries(sweep_test PRIVATE ck_internal ck_profiler)
+  sweep/large_test.cpp sweep/random_problems.cpp)
+target_link_libraries(sweep_test PRIVATE sweep_cases)
 target_compile_options(sweep_test PRIVATE -O0)
 set_tests_properties(sweep_test PROPERTIES LABELS kernels)
+
+ck_add_test(attention_test
+  attention/every_instance_test.cpp attention/invalid_test.cpp attention/known_values_test.cpp
+  attention/random_problems.cpp attention/robustness_test.cpp attention/sequences.cpp)
+target_link_libraries(attention_test PRIVATE sweep_cases)
+target_compile_options(attention_test PRIVATE -O0)
+set_source_files_properties(attention/sequences.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_tests_properties(attention_test PROPERTIES LABELS kernels)
 
 # The library does not export these.
 ck_add_test(schedule_test gemm/schedule_test.cpp ../../library/gemm/schedule.cpp)

@@ -3,14 +3,6 @@
 namespace ck::test {
 namespace {
 
-void expect_refused(const Problem& blank, const std::string& fields, const char* cause) {
-  const Problem problem = problem_of(blank, fields);
-  for (const Instance* instance : all_instances()) {
-    ASSERT_THAT(instance->why_unsupported(problem), testing::HasSubstr(cause)) << fields;
-    ASSERT_EQ(instance->workspace_bytes(problem), 0);
-  }
-}
-
 TEST(InvalidSweep, IsRefusedWithItsCause) {
   const std::string norm = "x=f16:4x8/reduce_dims=1/y=f16:4x8/";
   expect_refused(NormProblem{}, norm + "gamma=f16:8",

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <map>
 
 #include "library/sweep/sweep_case.hpp"
 
@@ -10,26 +9,9 @@ namespace ck::test {
 namespace {
 
 using Values = std::vector<double>;
-using Named = std::map<std::string_view, Values>;
 
 constexpr double kInf = HUGE_VAL;
 const double kNan = std::nan("");
-
-/// Every instance that accepts must give outputs that start with these values.
-void expect(const Problem& blank, const std::string& fields, const Named& inputs,
-            const Named& outputs, double tolerance = 0) {
-  const SweepCase each(problem_of(blank, fields));
-  for (const auto& [field, values] : inputs) each.set(field, values);
-  for (const Instance* instance : takers_of(each.problem)) {
-    each.run(*instance);
-    for (const auto& [field, values] : outputs) {
-      Values found = each.get(field);
-      found.resize(values.size());
-      EXPECT_THAT(found, testing::Pointwise(testing::NanSensitiveDoubleNear(tolerance), values))
-          << instance->name() << ": " << field;
-    }
-  }
-}
 
 TEST(Elementwise, NarrowsToNearestEvenInTypedKernels) {
   for (const auto& [type, step] : {std::pair{"f16", 0x1p-10}, {"bf16", 0x1p-7}}) {
@@ -101,7 +83,7 @@ TEST(Norm, MayOverwriteItsInputs) {
 }
 
 TEST(Quantize, ARowOfZerosHasAFiniteScale) {
-  const Named results{{"q", Values(64, 0)}, {"scale", {0x1p-126, 0x1p-126}}};
+  const NamedValues results{{"q", Values(64, 0)}, {"scale", {0x1p-126, 0x1p-126}}};
   expect(QuantizeProblem{}, "x=f16:2x32/reduce_dims=1/q=i8:2x32/scale=f32:2x1", {{"x", {0}}},
          results);
   expect(NormProblem{}, "kind=rms/x=f16:2x32/reduce_dims=1/q=i8:2x32/scale=f32:2x1", {{"x", {0}}},
@@ -131,7 +113,7 @@ TEST(Softmax, OfAMaskedRowIsZero) {
 
 TEST(Reduce, ReturnsTheFirstWinner) {
   const std::string fields = "op=max/x=f16:1x8/reduce_dims=1/y=f16:1x1/indices=i32:1x1";
-  const Named inputs{{"x", {1, 5, 2, 5, kNan, 0, kNan, 5}}};
+  const NamedValues inputs{{"x", {1, 5, 2, 5, kNan, 0, kNan, 5}}};
   expect(ReduceProblem{}, fields + "/propagate_nan=0", inputs, {{"y", {5}}, {"indices", {1}}});
   expect(ReduceProblem{}, fields, inputs, {{"y", {kNan}}, {"indices", {4}}});
   expect(ReduceProblem{}, fields + "/propagate_nan=0", {{"x", {kNan}}},
@@ -146,14 +128,14 @@ TEST(Topk, IsStableAndPutsNanFirst) {
 
 TEST(Rope, TurnsBothPairings) {
   const std::string fields = "x=f32:5/cos=f32:2/sin=f32:2/y=f32:5";
-  const Named inputs{{"x", {1, 2, 3, 4, 5}}, {"cos", {0, 1}}, {"sin", {1, 0}}};
+  const NamedValues inputs{{"x", {1, 2, 3, 4, 5}}, {"cos", {0, 1}}, {"sin", {1, 0}}};
   expect(RopeProblem{}, fields, inputs, {{"y", {-3, 2, 1, 4, 5}}});
   expect(RopeProblem{}, fields + "/interleaved=1", inputs, {{"y", {-2, 1, 3, 4, 5}}});
 }
 
 TEST(Pool, TreatsPaddingAsCkDoes) {
   const std::string fields = "x=f32:1x3/y=f32:1x3/window=2:2:1:2";
-  const Named inputs{{"x", {-4, -2, -6}}};
+  const NamedValues inputs{{"x", {-4, -2, -6}}};
   expect(PoolProblem{}, fields + "/indices=i32:1x3", inputs,
          {{"y", {-kInf, -2, -6}}, {"indices", {-1, 1, 2}}});
   expect(PoolProblem{}, fields + "/op=average", inputs, {{"y", {0, -3, -3}}});

@@ -41,6 +41,41 @@ std::vector<const Instance*> takers_of(const Problem& problem) {
   return takers;
 }
 
+bool is_attention(const Instance& instance) {
+  const std::string& name = instance.operation();
+  return name == "fmha_fwd" || name == "sageattn_fwd" || name == "batched_gemm_gemm" || name == "append_kv";
+}
+
+std::string why_unlike(const OutputTensor& output, const std::vector<profiler::Expected>& answer) {
+  const ck_tile::DeviceMem expected(answer.size() * sizeof(profiler::Expected));
+  expected.ToDevice(answer.data());
+  return profiler::why_wrong(output, static_cast<const profiler::Expected*>(expected.GetDeviceBuffer()),
+        profiler::Overflow::saturates);
+}
+
+void expect_refused(const Problem& blank, const std::string& fields, const char* cause) {
+  const Problem problem = problem_of(blank, fields);
+  for (const Instance* instance : all_instances()) {
+    ASSERT_THAT(instance->why_unsupported(problem), testing::HasSubstr(cause)) << fields;
+    ASSERT_EQ(instance->workspace_bytes(problem), 0);
+  }
+}
+
+void expect(const Problem& blank, const std::string& fields, const NamedValues& inputs,
+            const NamedValues& outputs, double tolerance) {
+  const SweepCase each(problem_of(blank, fields));
+  for (const auto& [field, values] : inputs) each.set(field, values);
+  for (const Instance* instance : takers_of(each.problem)) {
+    each.run(*instance);
+    for (const auto& [field, values] : outputs) {
+      std::vector<double> found = each.get(field);
+      found.resize(values.size());
+      EXPECT_THAT(found, testing::Pointwise(testing::NanSensitiveDoubleNear(tolerance), values))
+          << instance->name() << ": " << field;
+    }
+  }
+}
+
 SweepCase::SweepCase(Problem shapes, int misalignment, Distribution distribution)
     : problem(std::move(shapes)) {
   const auto allocate = [&]<class Pointee>(std::string_view field, BasicTensor<Pointee>& tensor) {
@@ -80,26 +115,26 @@ void SweepCase::set(std::string_view field, const std::vector<double>& values) c
   profiler::upload(all, as_input(find(field).tensor));
 }
 
-void SweepCase::poison_outputs() const {
+void SweepCase::fill_outputs(Distribution distribution) const {
   for (const Buffer& buffer : buffers_) {
-    if (buffer.is_output) fill(buffer.tensor, Distribution::poison);
+    if (buffer.is_output) fill(buffer.tensor, distribution);
   }
 }
 
 std::vector<std::vector<char>> SweepCase::snapshot() const {
-  poison_outputs();
+  fill_outputs();
   std::vector<std::vector<char>> all;
   all.reserve(buffers_.size());
   for (const Buffer& buffer : buffers_) all.push_back(bytes_of(buffer.memory));
   return all;
 }
 
-void SweepCase::run(const Instance& instance, bool has_workspace) const {
+void SweepCase::run(const Instance& instance, bool has_workspace, Distribution outputs) const {
   constexpr int kOffset = kGuard + 1;
   const std::size_t bytes = has_workspace ? instance.workspace_bytes(problem) : 0;
   const ck_tile::DeviceMem workspace(bytes + 2 * std::size_t{kOffset});
   HIP_CHECK_ERROR(hipMemset(workspace.GetDeviceBuffer(), -1, workspace.GetBufferSize()));
-  poison_outputs();
+  fill_outputs(outputs);
   instance.launch(problem, nullptr,
                   bytes == 0 ? nullptr : static_cast<char*>(workspace.GetDeviceBuffer()) + kOffset);
   std::vector<char> guards = bytes_of(workspace);
@@ -113,12 +148,7 @@ std::string SweepCase::why_wrong(const Instance& instance, bool has_workspace) c
   run(instance, has_workspace);
   for (const Buffer& buffer : buffers_) {
     if (!buffer.is_output) continue;
-    const std::vector<profiler::Expected>& answer = answers.at(buffer.field);
-    const ck_tile::DeviceMem expected(answer.size() * sizeof(profiler::Expected));
-    expected.ToDevice(answer.data());
-    const std::string why = profiler::why_wrong(
-        buffer.tensor, static_cast<const profiler::Expected*>(expected.GetDeviceBuffer()),
-        profiler::Overflow::saturates);
+    const std::string why = why_unlike(buffer.tensor, answers.at(buffer.field));
     if (!why.empty()) return "in " + std::string(buffer.field) + ", " + why;
   }
   return snapshot() == before ? "" : "it wrote outside its outputs";

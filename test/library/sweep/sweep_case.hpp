@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,20 @@ Problem problem_of(Problem blank, const std::string& fields);
 /// The instances that accept the problem, the automatic one first.
 std::vector<const Instance*> takers_of(const Problem& problem);
 
+bool is_attention(const Instance& instance);
+
+/// How `output` differs from `answer`, or nothing.
+std::string why_unlike(const OutputTensor& output, const std::vector<profiler::Expected>& answer);
+
+/// Every instance must refuse the problem, with `cause` in its reason.
+void expect_refused(const Problem& blank, const std::string& fields, const char* cause);
+
+using NamedValues = std::map<std::string_view, std::vector<double>>;
+
+/// Every instance that accepts must give outputs that start with these values.
+void expect(const Problem& blank, const std::string& fields, const NamedValues& inputs,
+            const NamedValues& outputs, double tolerance = 0);
+
 class SweepCase {
  public:
   /// Fills the inputs. Each tensor starts `misalignment` elements past an aligned address.
@@ -32,8 +47,13 @@ class SweepCase {
   /// Repeats `values` to fill it.
   void set(std::string_view field, const std::vector<double>& values) const;
 
-  /// Launches the instance on poisoned outputs. Its workspace is poisoned and misaligned too.
-  void run(const Instance& instance, bool has_workspace = true) const;
+  void fill_outputs(profiler::Distribution distribution = profiler::Distribution::poison) const;
+  /// Poisons the outputs, and returns all of its memory.
+  std::vector<std::vector<char>> snapshot() const;
+
+  /// Fills the outputs, and launches the instance. Its workspace is poisoned and misaligned.
+  void run(const Instance& instance, bool has_workspace = true,
+           profiler::Distribution outputs = profiler::Distribution::poison) const;
   /// Runs it, and says how an output differs from the reference, or which other memory changed.
   std::string why_wrong(const Instance& instance, bool has_workspace = true) const;
 
@@ -50,8 +70,6 @@ class SweepCase {
   };
 
   const Buffer& find(std::string_view field) const;
-  void poison_outputs() const;
-  std::vector<std::vector<char>> snapshot() const;
 
   std::deque<Buffer> buffers_;
 };

@@ -1,0 +1,422 @@
+// FMHA, SageAttention, and two GEMMs in a row.
+#include <thread>
+
+#include "attention/shapes.hpp"
+#include "profiler/reference/philox.hpp"
+#include "profiler/reference/sequences.hpp"
+#include "profiler/reference/weighted_sum.hpp"
+
+namespace ck::profiler {
+namespace {
+
+using std::abs;
+using std::int64_t;
+using std::size_t;
+using Tokens = std::vector<Token>;
+
+/// The relative error of rounding to e4m3.
+constexpr double kF8Rounding = 0x1p-4;
+/// Where e4m3 underflows, as a share of the largest number.
+constexpr double kF8Underflow = 0x1p-18;
+
+/// Calls `function(task, slice, slices)`. Tasks are cut into slices if they are fewer than cores.
+void for_each_slice(int64_t tasks, double products, auto function) {
+  if (tasks == 0) return;
+  const int64_t cores = products < 0x1p22 ? 1 : std::max(std::thread::hardware_concurrency(), 1U);
+  const int64_t slices = ck_tile::ceil_div(cores, tasks);
+  ck_tile::make_ParallelTensorFunctor(
+      [&](size_t i) { function(i / slices, i % slices, slices); }, tasks * slices)(cores);
+}
+
+/// The keys and values that a sequence has in one head.
+struct Head {
+  Tokens keys;
+  std::vector<Row> values;
+  /// An absolute error, which any value may have.
+  double value_error = 0;
+};
+
+/// What a kernel loses beside the errors of its sums.
+struct Arithmetic {
+  /// Of a weight times a value.
+  double rounding;
+  /// A weight's absolute error, if the largest is 1.
+  double underflow;
+  bool scores_in_f8 = false;
+  bool weights_in_f8 = false;
+};
+
+/// FMHA's inputs, which mean what they hold.
+struct PlainInputs {
+  Arithmetic arithmetic;
+
+  explicit PlainInputs(DataType type)
+      : arithmetic(type == DataType::f16 ? Arithmetic{0x1p-11, 0x1p-25}
+                                         : Arithmetic{0x1p-8, kSmallestF32}) {}
+  void adjust(Tokens& /*queries*/, const Sequence& /*sequence*/, int64_t /*head*/) const {}
+  void adjust(Head& /*head*/, const Sequence& /*sequence*/, int64_t /*key_head*/) const {}
+};
+
+/// Inputs that SageAttention's caller has quantised.
+class QuantizedInputs {
+ public:
+  Arithmetic arithmetic;
+
+  explicit QuantizedInputs(const SageAttentionProblem& p)
+      : arithmetic{kF8Rounding, kF8Underflow, p.precision == SagePrecision::f8, true},
+        p_(p),
+        query_(p.query_scale, p.query_scale_starts, attention::blocks_of(p.scale_mode).query),
+        key_(p.key_scale, p.key_scale_starts, attention::blocks_of(p.scale_mode).key),
+        value_scale_(p.value_scale) {}
+
+  void adjust(Tokens& queries, const Sequence& sequence, int64_t head) const {
+    restore(queries, query_, sequence.number, head);
+  }
+  void adjust(Head& head, const Sequence& sequence, int64_t key_head) const {
+    restore(head.keys, key_, sequence.number, key_head);
+    for (int64_t c = 0; p_.value_scale && c < p_.value.lengths[3]; ++c) {
+      const double scale = value_scale_(sequence.number, key_head, c);
+      for (Row& value : head.values) value[c] *= scale;
+    }
+  }
+
+ private:
+  struct Scales {
+    Scales(const std::optional<InputTensor>& scales, const std::optional<InputTensor>& starts,
+           int block)
+        : scales(scales), starts(starts), blocks(scales ? scales->lengths[2] : 0), block(block) {}
+
+    double operator()(int64_t sequence, int64_t head, int64_t token) const {
+      if (blocks == 0) return 1;
+      const int64_t index = starts.integer(sequence) + token / std::max(block, 1);
+      return scales(sequence, head, std::clamp<int64_t>(index, 0, blocks - 1));
+    }
+
+    Mirror scales;
+    Mirror starts;
+    int64_t blocks;
+    int block;
+  };
+
+  void restore(Tokens& tokens, const Scales& scales, int64_t sequence, int64_t head) const {
+    for (int64_t t = 0; t < std::ssize(tokens); ++t) {
+      const double scale = scales(sequence, head, t);
+      Row real;
+      for (const double stored : tokens[t].features) {
+        if (p_.precision == SagePrecision::int4) {
+          const auto byte = static_cast<int>(stored);
+          real.insert(real.end(), {scale * (byte >> 4), scale * (((byte & 15) ^ 8) - 8)});
+        } else {
+          real.push_back(scale * stored);
+        }
+      }
+      tokens[t] = {std::move(real)};
+    }
+  }
+
+  const SageAttentionProblem& p_;
+  Scales query_;
+  Scales key_;
+  Mirror value_scale_;
+};
+
+/// Inputs that SageAttention quantises itself. They stay exact here, and are given the errors.
+struct QuantizableInputs {
+  SagePrecision precision;
+  /// Weights and values are rounded independently.
+  Arithmetic arithmetic{std::hypot(kF8Rounding, kF8Rounding), kF8Underflow,
+                        precision == SagePrecision::f8, true};
+
+  void adjust(Tokens& queries, const Sequence& /*sequence*/, int64_t /*head*/) const {
+    add_errors(queries, attention::blocks_of(SageScaleMode::per_thread).query);
+  }
+
+  void adjust(Head& head, const Sequence& /*sequence*/, int64_t /*key_head*/) const {
+    // The softmax does not see a vector that is taken from every key.
+    for (size_t c = 0; !head.keys.empty() && c < head.keys[0].features.size(); ++c) {
+      double sum = 0;
+      for (const Token& key : head.keys) sum += key.features[c];
+      for (Token& key : head.keys) key.features[c] -= sum / static_cast<double>(head.keys.size());
+    }
+    for (Token& key : head.keys) key = {std::move(key.features)};
+    add_errors(head.keys, attention::blocks_of(SageScaleMode::per_thread).key);
+    for (const Row& value : head.values)
+      head.value_error = std::max(head.value_error, kF8Underflow * largest_of(value));
+  }
+
+  static double largest_of(const Row& row) {
+    double largest = 0;
+    for (const double x : row) largest = std::max(largest, abs(x));
+    return largest;
+  }
+
+  void add_errors(Tokens& tokens, size_t block) const {
+    Row largest(ck_tile::ceil_div(tokens.size(), block));
+    for (size_t t = 0; t < tokens.size(); ++t)
+      largest[t / block] = std::max(largest[t / block], largest_of(tokens[t].features));
+    for (size_t t = 0; t < tokens.size(); ++t) {
+      const double half_step = largest[t / block] / (precision == SagePrecision::int4 ? 14 : 254);
+      for (const double x : tokens[t].features) {
+        tokens[t].errors.push_back(precision == SagePrecision::f8
+                                       ? kF8Rounding * abs(x) + kF8Underflow * largest[t / block]
+                                       : half_step);
+      }
+    }
+  }
+};
+
+/// The root of the sum of the squares of what quantisation may add to each term of a product.
+double quantization_error(const Token& query, const Token& key) {
+  double squares = 0;
+  for (size_t c = 0; c < query.errors.size(); ++c) {
+    const double first = query.errors[c] * (abs(key.features[c]) + key.errors[c]);
+    const double second = query.features[c] * key.errors[c];
+    squares += first * first + second * second;
+  }
+  return std::sqrt(squares);
+}
+
+std::uint64_t number_in(const std::optional<InputTensor>& tensor, std::uint64_t if_absent) {
+  const Mirror words(tensor);
+  return tensor ? static_cast<std::uint32_t>(words.integer(0)) |
+                      static_cast<std::uint64_t>(words.integer(1)) << 32
+                : if_absent;
+}
+
+class Attention {
+ public:
+  /// `features` is the count in a query, whose elements may hold two.
+  Attention(const AttentionProblem& p, int64_t features)
+      : p_(p), scale_(p.scale.value_or(1 / std::sqrt(std::max<int64_t>(features, 1)))) {}
+
+  Answers answer(const auto& inputs) {
+    const std::vector<Sequence> sequences = sequences_of(p_);
+    const int64_t key_heads = p_.key.lengths[1];
+    double products = 0;
+    for (const Sequence& sequence : sequences)
+      products += static_cast<double>(sequence.queries * std::ssize(sequence.keys));
+    products *= static_cast<double>(heads_ * (p_.query.lengths[3] + columns_));
+    const Sample sample(products);
+
+    for_each_slice(std::ssize(sequences) * key_heads, products,
+                   [&](int64_t task, int64_t slice, int64_t slices) {
+                     answer_head(inputs, sequences[task / key_heads], task % key_heads, sample,
+                                 slice, slices);
+                   });
+    Answers answers;
+    answers["out"] = std::move(out_);
+    answers["log_sum_exp"] = std::move(log_sum_exp_);
+    answers["random"] = std::move(random_);
+    return answers;
+  }
+
+ private:
+  struct Query {
+    const Sequence& sequence;
+    int64_t head;
+    int64_t position;
+    /// Among all the rows of the outputs.
+    int64_t row;
+  };
+
+  void answer_head(const auto& inputs, const Sequence& sequence, int64_t key_head,
+                   const Sample& sample, int64_t slice, int64_t slices) {
+    Head head;
+    for (const std::optional<Place>& at : sequence.keys) {
+      head.keys.push_back({at ? key_.row(at->entry, key_head, at->token) : Row(p_.key.lengths[3])});
+      head.values.push_back(at ? value_.row(at->entry, key_head, at->token) : Row(columns_));
+    }
+    inputs.adjust(head, sequence, key_head);
+
+    const auto [entry, first] = sequence.first_query;
+    const int64_t group = heads_ / p_.key.lengths[1];
+    int64_t turn = 0;
+    for (int64_t h = key_head * group; h < (key_head + 1) * group; ++h) {
+      Tokens queries;
+      for (int64_t i = 0; i < sequence.queries; ++i)
+        queries.push_back({query_.row(entry, h, first + i)});
+      inputs.adjust(queries, sequence, h);
+      for (int64_t i = 0; i < sequence.queries; ++i) {
+        const Query query{sequence, h, i, (entry * heads_ + h) * p_.query.lengths[2] + first + i};
+        if (sample.has(query.row)) {
+          if (turn++ % slices == slice) answer_row(query, queries[i], head, inputs.arithmetic);
+        } else if (slice == 0) {
+          std::fill_n(out_.begin() + query.row * columns_, columns_, kAnyNumber);
+          std::fill_n(random_.begin() + query.row * random_keys_, random_keys_, kAnything);
+          log_sum_exp_[query.row] = kAnyNumber;
+        }
+      }
+    }
+  }
+
+  /// For each key, with -infinity if it is hidden. The errors are also relative ones of weights.
+  std::vector<Expected> logits_of(const Query& query, const Token& token, const Tokens& keys,
+                                  bool in_f8) const {
+    const auto [left, right, bottom_right] = p_.mask;
+    const auto [entry, first] = query.sequence.first_query;
+    const bool is_shifted = bottom_right || (left < 0 && right < 0);
+    const int64_t diagonal =
+        query.position + (is_shifted ? std::ssize(keys) - query.sequence.queries : 0);
+    const int64_t bias_keys = p_.bias ? p_.bias->lengths[3] : 0;
+    const double slope = slopes_(query.sequence.number, query.head);
+
+    std::vector<Expected> logits(keys.size(), {-HUGE_VAL, 0});
+    for (int64_t j = 0; j < std::ssize(keys); ++j) {
+      if ((left >= 0 && j < diagonal - left) || (right >= 0 && j > diagonal + right)) continue;
+      const Expected product = product_of(token, keys[j], in_f8);
+      double logit = scale_ * product.value;
+      double error = abs(scale_) * product.tolerance;
+      if (!token.errors.empty()) {
+        // Too large for exp to be linear, so it is judged at the far end of its spread.
+        const double farthest = kSpread * abs(scale_) * quantization_error(token, keys[j]);
+        error += std::expm1(std::min(farthest, 100.0)) / kSpread;
+      }
+      if (p_.soft_cap > 0) {
+        logit = p_.soft_cap * std::tanh(logit / p_.soft_cap);
+        // A GPU's tanh has 11 bits.
+        error += 0x1p-11 * abs(logit) + slack_ * p_.soft_cap;
+      }
+      const double bias =
+          bias_keys == 1 || j < bias_keys ? bias_(entry, query.head, first + query.position, j) : 0;
+      const double alibi = slope * static_cast<double>(abs(diagonal - j));
+      logits[j] = {logit + bias - alibi, error + slack_ * (abs(bias) + abs(alibi))};
+    }
+    return logits;
+  }
+
+  std::vector<std::uint8_t> random_bytes(const Query& query, int64_t count) const {
+    const auto low = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
+    std::vector<std::uint8_t> bytes;
+    for (int64_t j = 0; j < count; j += 16) {
+      for (const std::uint32_t word :
+           philox({low(j / 16), low(query.position),
+                   low(query.sequence.number * heads_ + query.head), low(offset_)},
+                  {low(seed_), low((seed_ ^ offset_) >> 32)})) {
+        for (int shift = 0; shift < 32; shift += 8) bytes.push_back(word >> shift);
+      }
+    }
+    return bytes;
+  }
+
+  void answer_row(const Query& query, const Token& token, const Head& head,
+                  const Arithmetic& arithmetic) {
+    const int64_t keys = std::ssize(head.keys);
+    const auto bytes = random_bytes(query, p_.dropout > 0 || p_.random ? keys : 0);
+    for (int64_t j = 0; j < std::min(keys, random_keys_); ++j)
+      random_[query.row * random_keys_ + j] = near(static_cast<std::int8_t>(bytes[j]), 0);
+
+    const std::vector<Expected> logits = logits_of(query, token, head.keys, arithmetic.scores_in_f8);
+    double largest = -HUGE_VAL;
+    for (const Expected& logit : logits) largest = std::max(largest, logit.value);
+    const double sum_error = error_of_sum(keys, arithmetic.weights_in_f8);
+    WeightedSum sum(columns_);
+    double total = 0;
+    double total_error = 0;
+    for (int64_t j = 0; j < keys; ++j) {
+      if (logits[j].value == -HUGE_VAL) continue;
+      const double weight = std::exp(logits[j].value - largest);
+      const double error =
+          weight * (logits[j].tolerance + slack_ * (abs(logits[j].value) + abs(largest)));
+      total += weight;
+      total_error += error + weight * slack_of(DataType::f32, keys);
+      if (p_.dropout > 0 && bytes[j] > 255 * (1 - p_.dropout)) continue;
+      const double rounding = std::max(arithmetic.rounding * weight, arithmetic.underflow);
+      sum.add(head.values[j], weight,
+              std::hypot(error, std::min(rounding, weight)) + weight * sum_error);
+    }
+
+    const double drift = total == 0 ? 0 : total_error / total;
+    const double factor = total == 0 ? 0 : 1 / (total * (1 - p_.dropout));
+    for (int64_t c = 0; c < columns_; ++c) {
+      const auto [value, error] = sum[c];
+      out_[query.row * columns_ + c] =
+          near(value * factor, (error + abs(value) * drift) * factor + head.value_error);
+    }
+    const double log_sum_exp = largest + std::log(total);
+    log_sum_exp_[query.row] = near(log_sum_exp, drift + slack_ * abs(log_sum_exp));
+  }
+
+  const AttentionProblem& p_;
+  double scale_;
+  double slack_ = slack_of(DataType::f32);
+  int64_t heads_ = p_.query.lengths[1];
+  int64_t rows_ = p_.query.lengths[0] * heads_ * p_.query.lengths[2];
+  int64_t columns_ = p_.value.lengths[3];
+  int64_t random_keys_ = p_.random ? p_.random->lengths[3] : 0;
+  std::uint64_t seed_ = number_in(p_.device_seed, p_.seed);
+  std::uint64_t offset_ = number_in(p_.device_offset, p_.offset);
+  Mirror query_{p_.query};
+  Mirror key_{p_.key};
+  Mirror value_{p_.value};
+  Mirror bias_{p_.bias};
+  Mirror slopes_{p_.alibi_slopes};
+  std::vector<Expected> out_ = unwritten(p_.out.type, rows_* columns_);
+  std::vector<Expected> log_sum_exp_ = unwritten(DataType::f32, rows_);
+  std::vector<Expected> random_ = unwritten(DataType::i8, rows_* random_keys_);
+};
+
+}  // namespace
+
+Answers answers_to(const AttentionProblem& p) {
+  return Attention(p, p.query.lengths[3]).answer(PlainInputs(p.query.type));
+}
+
+Answers answers_to(const SageAttentionProblem& p) {
+  const AttentionProblem shared = as_attention(p);
+  if (p.precision == SagePrecision::unquantized) return answers_to(shared);
+  Attention attention(shared, attention::features_of(p));
+  return size_of(p.query.type) == 1 ? attention.answer(QuantizedInputs(p))
+                                    : attention.answer(QuantizableInputs{p.precision});
+}
+
+Answers answers_to(const GemmGemmProblem& p) {
+  const int64_t m = p.a.lengths[1];
+  const int64_t n = p.b1.lengths[1];
+  const int64_t columns = p.b1.lengths[2];
+  const int64_t rows = p.a.lengths[0] * m;
+  const double products =
+      static_cast<double>(rows) * static_cast<double>(n * (p.a.lengths[2] + columns));
+  const Sample sample(products);
+  const Mirror a(p.a);
+  const Mirror b0(p.b0);
+  const Mirror b1(p.b1);
+  const Mirror d0(p.d0);
+  const Mirror d1(p.d1);
+  const double slack = slack_of(DataType::f32);
+  const auto weight_of = [&](double x) {
+    using ck_tile::type_convert;
+    return type_convert<double>(type_convert<ck_tile::half_t>(p.relu ? std::max(x, 0.0) : x));
+  };
+
+  Answers answers;
+  std::vector<Expected>& out = answers["out"];
+  out.resize(rows * columns, kAnyNumber);
+  for_each_slice(p.a.lengths[0], products, [&](int64_t batch, int64_t slice, int64_t slices) {
+    Head head;
+    for (int64_t j = 0; j < n; ++j) {
+      head.keys.push_back({b0.row(batch, j)});
+      head.values.push_back(b1.row(batch, j));
+    }
+    for (int64_t i = m * slice / slices; i < m * (slice + 1) / slices; ++i) {
+      if (!sample.has(batch * m + i)) continue;
+      const Token query{a.row(batch, i)};
+      WeightedSum sum(columns);
+      for (int64_t j = 0; j < n; ++j) {
+        const Expected product = product_of(query, head.keys[j], false);
+        const double first = product.value + d0(batch, i, j);
+        const double error = product.tolerance + slack * abs(first);
+        const double weight = weight_of(first);
+        sum.add(head.values[j], weight,
+                weight_of(first + error) - weight_of(first - error) +
+                    abs(weight) * error_of_sum(n, false));
+      }
+      for (int64_t c = 0; c < columns; ++c) {
+        const double value = sum[c].value + d1(batch, i, c);
+        out[(batch * m + i) * columns + c] = near(value, sum[c].tolerance + slack * abs(value));
+      }
+    }
+  });
+  return answers;
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,82 @@
+// Where the tokens of an attention problem lie, worked out on the host.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ck/problems/attention.hpp"
+
+namespace ck::profiler {
+
+/// A tensor of up to four dimensions, copied to the host in its own type and layout, because a cache
+/// may be too large to widen. It broadcasts where its length is 1.
+class Mirror {
+ public:
+  /// An absent one reads as zeros.
+  explicit Mirror(const std::optional<InputTensor>& tensor);
+
+  double operator()(std::int64_t i, std::int64_t j = 0, std::int64_t k = 0,
+                    std::int64_t l = 0) const;
+  std::int64_t integer(std::int64_t i, std::int64_t j = 0) const {
+    return static_cast<std::int64_t>((*this)(i, j));
+  }
+  /// Along the last dimension.
+  std::vector<double> row(std::int64_t i, std::int64_t j, std::int64_t k = 0) const;
+
+ private:
+  std::int64_t offset_of(std::int64_t i, std::int64_t j, std::int64_t k, std::int64_t l) const {
+    return origin_ + i * strides_[0] + j * strides_[1] + k * strides_[2] + l * strides_[3];
+  }
+
+  DataType type_ = DataType::i8;
+  std::array<std::int64_t, 4> strides_ = {};
+  std::int64_t row_length_ = 0;
+  std::int64_t row_stride_ = 0;
+  std::int64_t origin_ = 0;
+  std::vector<std::byte> bytes_ = std::vector<std::byte>(1);
+};
+
+/// The first and third index of a tensor of [batch, heads, tokens, features].
+struct Place {
+  std::int64_t entry;
+  std::int64_t token;
+};
+
+class Cache {
+ public:
+  /// `lengths` are those of its keys.
+  Cache(const CacheMap& map, const std::vector<std::int64_t>& lengths);
+
+  /// The tokens that a sequence has room for.
+  static std::int64_t capacity(const CacheMap& map, const std::vector<std::int64_t>& lengths) {
+    return lengths[2] * (map.page_table ? map.page_table->lengths[1] : 1);
+  }
+  /// Nothing past the capacity, or if the entry is out of range.
+  std::optional<Place> find(std::int64_t sequence, std::int64_t token) const;
+
+ private:
+  std::optional<Mirror> table_;
+  std::int64_t entries_;
+  std::int64_t entry_tokens_;
+  std::int64_t capacity_;
+};
+
+struct Sequence {
+  std::int64_t number;
+  Place first_query;
+  std::int64_t queries;
+  std::vector<std::optional<Place>> keys;
+};
+
+/// Those that are not skipped.
+std::vector<Sequence> sequences_of(const AttentionProblem& problem);
+
+/// The fields that the two share.
+inline AttentionProblem as_attention(const SageAttentionProblem& p) {
+  return {p.query, p.key, p.value, p.out, p.scale, p.mask, p.sequences};
+}
+
+}  // namespace ck::profiler

@@ -1,0 +1,251 @@
+#include "library/attention/random_problems.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "attention/shapes.hpp"
+#include "profiler/options.hpp"
+#include "profiler/sweep/parameters.hpp"
+
+namespace ck::test {
+namespace {
+
+using enum DataType;
+using profiler::kEmulated;
+using profiler::kF8;
+using profiler::Lengths;
+using profiler::Shape;
+using std::int64_t;
+
+class Draw {
+ public:
+  Draw(std::mt19937& random, bool is_crowded) : random_(random), is_tidy_(below(4) != 0) {
+    if (!is_crowded) return;
+    sequences_ = 7;
+    key_heads_ = one_of({6, 24});
+    heads_ = 24;
+    queries_ = 220 + below(40);
+    keys_ = 200 + below(300);
+  }
+
+  Problem fmha() {
+    AttentionProblem p = attention(type_, type_, true);
+    const Lengths& query = p.query.lengths;
+    if (coin()) p.log_sum_exp = auxiliary(f32, {query[0], heads_, query[2]});
+    p.splits = one_of({0, 0, 1, 2, 3, 7, 100});
+    if (coin()) return p;
+
+    if (below(3) == 0) p.soft_cap = one_of({0.5, 30.0});
+    if (coin()) {
+      const bool any_keys = p.sequences.key_starts || p.cache.page_table;
+      p.bias = auxiliary(one_of({f32, type_}),
+                         broadcast({query[0], heads_, query[2],
+                                    any_keys ? one_of({keys_, keys_ / 2}) : p.key.lengths[2]}))
+                   .in();
+    }
+    if (below(3) == 0) p.alibi_slopes = auxiliary(f32, broadcast({sequences_, heads_})).in();
+    if (below(3) != 0) return p;
+
+    p.dropout = one_of({0.0, 0.1, 0.5, 0.9});
+    p.seed = std::uniform_int_distribution<std::uint64_t>()(random_);
+    p.offset = std::uniform_int_distribution<std::uint64_t>()(random_);
+    p.device_seed = maybe_indices(2);
+    p.device_offset = maybe_indices(2);
+    if (coin())
+      p.random = auxiliary(i8, {query[0], heads_, query[2], one_of({keys_, keys_ / 2, keys_ + 19})});
+    return p;
+  }
+
+  Problem sage() {
+    using enum SagePrecision;
+    const SagePrecision precision = one_of({int8, int8, f8, f8, int4, unquantized});
+    const bool is_quantized = precision != unquantized && below(3) != 0;
+    const AttentionProblem shared = is_quantized ? attention(precision == f8 ? kF8 : i8, kF8, false,
+                                                             precision == int4 ? 2 : 1)
+                                                 : attention(type_, type_, false);
+    SageAttentionProblem p{shared.query, shared.key,  shared.value,     shared.out,
+                           shared.scale, shared.mask, shared.sequences, precision};
+    if (is_quantized) p.scale_mode = static_cast<SageScaleMode>(below(5));
+    if (p.scale_mode == SageScaleMode::per_tensor)
+      p.query_scale = p.key_scale = p.value_scale = Shape(f32, {1, 1, 1}).in();
+    const attention::ScaleBlocks blocks = attention::blocks_of(p.scale_mode);
+    if (blocks.query == 0) return p;
+
+    // In group mode, any sequence may start at any sequence's first block.
+    const auto scales = [&](const Lengths& scaled, int block, bool is_grouped) {
+      const int64_t count = ck_tile::ceil_div(scaled[2], block);
+      return auxiliary(f32, {scaled[0], scaled[1], is_grouped ? 2 * count + sequences_ : count}).in();
+    };
+    p.query_scale = scales(p.query.lengths, blocks.query, p.sequences.query_starts.has_value());
+    p.key_scale = scales(p.key.lengths, blocks.key, p.sequences.key_starts.has_value());
+    p.value_scale = auxiliary(f32, {sequences_, key_heads_, p.value.lengths[3]}).in();
+    if (p.sequences.query_starts) p.query_scale_starts = indices(sequences_ + below(2));
+    if (p.sequences.key_starts) p.key_scale_starts = indices(sequences_ + below(2));
+    if (coin()) p.query_block = blocks.query;
+    if (coin()) p.key_block = blocks.key;
+    return p;
+  }
+
+  Problem gemm_gemm() {
+    const int64_t batch = sequences_ * key_heads_;
+    const int64_t n = is_tidy_ && coin() ? ck_tile::round_up(keys_, 8) : keys_;
+    const int64_t k = head_size(f16) * one_of({1, 1, 1, 3});
+    const int64_t o = head_size(f16) * one_of({1, 1, 2});
+    GemmGemmProblem p{.a = tensor(f16, {batch, queries_, k}).in(),
+                      .b0 = tensor(f16, {batch, n, k}).in(),
+                      .b1 = tensor(f16, {batch, n, o}).in(),
+                      .out = tensor(f16, {batch, queries_, o}),
+                      .relu = coin()};
+    if (below(4) == 0) p.b1 = Shape(f16, p.b1.lengths, {0, 2, 1}).in();
+    if (coin()) p.d0 = auxiliary(f16, broadcast({batch, queries_, n})).in();
+    if (coin()) p.d1 = auxiliary(f16, broadcast(p.out.lengths)).in();
+    return p;
+  }
+
+  Problem append_kv() {
+    const int64_t features = head_size(type_);
+    const int64_t value_features = coin() ? features : head_size(type_);
+    const int64_t added = 1 + queries_ / 4;
+    AppendKvProblem p{.key = tensor(type_, {sequences_, key_heads_, added, features}).in(),
+                      .value = tensor(type_, {sequences_, key_heads_, added, value_features}).in(),
+                      .cached_lengths = indices(sequences_),
+                      .interleaved = coin(),
+                      .queries_advance = coin()};
+    const auto [entries, tokens] = draw_cache(p.cache);
+    p.key_cache = tensor(type_, {entries, key_heads_, tokens, features});
+    p.value_cache = tensor(type_, {entries, key_heads_, tokens, value_features});
+    if (below(4) == 0) return p;
+
+    const int64_t pairs = one_of({features / 2, features / 4, below(features / 2 + 1)});
+    const Lengths table{1 + one_of({keys_, keys_ / 2}), pairs};
+    p.cos = auxiliary(one_of({f32, type_}), table).in();
+    p.sin = auxiliary(p.cos->type, table).in();
+    if (below(3) == 0) return p;
+
+    const Lengths query{sequences_, heads_, one_of({added, up_to(20)}), features};
+    p.query = tensor(type_, query).in();
+    p.rotated_query = tensor(type_, query);
+    return p;
+  }
+
+ private:
+  int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
+  bool coin() { return below(2) == 0; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[below(std::ssize(choices))];
+  }
+  /// Of any order of magnitude.
+  int64_t up_to(int64_t most) {
+    return std::llround(std::pow(most, std::uniform_real_distribution<>()(random_)));
+  }
+
+  int64_t token_count(int64_t most) {
+    if (below(40) == 0) return 0;
+    return one_of({up_to(most), 1 + below(most), 1 + below(most), 64 * (1 + below(most / 64))});
+  }
+
+  /// In elements, each of which holds `packed` features.
+  int64_t head_size(DataType type, int packed = 1) {
+    const int64_t most = one_of({64, 64, 128, 128, 192, 256}) / packed;
+    if (!is_tidy_) return below(20) == 0 ? 0 : up_to(most);
+    const int64_t unit = 16 / size_of(type);
+    return coin() ? most : most - unit * below(64 / packed / unit);
+  }
+
+  Lengths broadcast(Lengths lengths) {
+    for (int64_t& length : lengths) length = below(4) == 0 ? 1 : length;
+    return lengths;
+  }
+
+  Shape laid_out(DataType type, const Lengths& lengths, bool is_tidy) {
+    Lengths padded = lengths;
+    for (int64_t& length : padded) length += below(is_tidy ? 8 : 4) == 0 ? 1 : 0;
+    if (is_tidy) padded.back() = lengths.back() + (below(4) == 0 ? 16 / size_of(type) : 0);
+    std::vector<int> order(lengths.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end() - (is_tidy ? 1 : 0), random_);
+    Shape shape(type, padded, order);
+    shape.lengths = lengths;
+    for (int64_t& stride : shape.strides) stride *= !is_tidy && below(12) == 0 ? -1 : 1;
+    return shape;
+  }
+  Shape tensor(DataType type, const Lengths& lengths) { return laid_out(type, lengths, is_tidy_); }
+  /// No kernel is particular about these.
+  Shape auxiliary(DataType type, const Lengths& lengths) {
+    return coin() ? Shape(type, lengths) : laid_out(type, lengths, false);
+  }
+  InputTensor indices(int64_t count) { return auxiliary(i32, {count}).in(); }
+  std::optional<InputTensor> maybe_indices(int64_t count, int one_in = 3) {
+    return below(one_in) == 0 ? std::optional(indices(count)) : std::nullopt;
+  }
+
+  /// The entries of the cache, and the tokens of each.
+  std::pair<int64_t, int64_t> draw_cache(CacheMap& map) {
+    if (below(3) == 0) return {sequences_, keys_};
+    if (below(3) == 0) {
+      map.cache_batches = indices(sequences_);
+      return {sequences_ + below(3), keys_};
+    }
+    const int64_t page = one_of<int64_t>({up_to(40), 8, 16, 8 * up_to(16), 64, 256});
+    const int64_t pages = ck_tile::ceil_div(keys_, page);
+    map.page_table = auxiliary(i32, {sequences_, pages}).in();
+    return {sequences_ * pages + below(3), page};
+  }
+
+  AttentionMask mask() {
+    const auto bound = [&] { return static_cast<int>(up_to(keys_ + 2) - 1); };
+    const int left = below(3) == 0 ? one_of({bound(), bound(), bound(), INT32_MAX}) : -1;
+    return {left, one_of({-1, -1, -1, 0, 0, 0, bound(), bound(), INT32_MAX}), coin()};
+  }
+
+  AttentionProblem attention(DataType type, DataType value_type, bool has_cache, int packed = 1) {
+    AttentionProblem p{.mask = mask()};
+    if (below(4) == 0) p.scale = one_of({0.03, 0.25, -0.1, 0.0});
+    Sequences& s = p.sequences;
+    s.query_starts = maybe_indices(sequences_ + 1);
+    s.key_starts = maybe_indices(sequences_ + 1, s.query_starts ? 2 : 6);
+    s.query_lengths = maybe_indices(sequences_, 5);
+    s.key_lengths = maybe_indices(sequences_);
+    s.cumulative_query_lengths = maybe_indices(sequences_ + 1, 8);
+    s.cumulative_key_lengths = maybe_indices(sequences_ + 1, 8);
+    if (below(8) == 0) s.min_query_length = static_cast<int>(up_to(queries_ / 2 + 1));
+
+    std::pair keys(sequences_, keys_);
+    if (s.key_starts) {
+      keys = {1, sequences_ * keys_};
+    } else if (has_cache && coin()) {
+      keys = draw_cache(p.cache);
+    }
+    const auto queries =
+        s.query_starts ? std::pair(int64_t{1}, sequences_ * queries_) : std::pair(sequences_, queries_);
+    const int64_t features = head_size(type, packed);
+    const int64_t columns = below(3) != 0 ? features * packed : head_size(value_type);
+    p.query = tensor(type, {queries.first, heads_, queries.second, features}).in();
+    p.key = tensor(type, {keys.first, key_heads_, keys.second, features}).in();
+    p.value = tensor(value_type, {keys.first, key_heads_, keys.second, columns}).in();
+    p.out = tensor(size_of(type) == 1 ? bf16 : type, {queries.first, heads_, queries.second, columns});
+    return p;
+  }
+
+  std::mt19937& random_;
+  bool is_tidy_;
+  DataType type_ = one_of({f16, bf16});
+  int64_t sequences_ = 1 + below(kEmulated ? 3 : 4);
+  int64_t key_heads_ = one_of({1, 1, 2});
+  int64_t heads_ = key_heads_ * one_of({1, 1, 2, kEmulated ? 3 : 5});
+  int64_t queries_ = token_count(kEmulated ? std::max<int64_t>(64, 200 / (sequences_ * heads_)) : 420);
+  int64_t keys_ = token_count(kEmulated ? 200 : 900);
+};
+
+}  // namespace
+
+Problem random_attention_problem(std::string_view operation, std::mt19937& random, bool is_crowded) {
+  Draw draw(random, is_crowded);
+  if (operation == "fmha_fwd") return draw.fmha();
+  if (operation == "sageattn_fwd") return draw.sage();
+  return operation == "append_kv" ? draw.append_kv() : draw.gemm_gemm();
+}
+
+}  // namespace ck::test

@@ -1,0 +1,145 @@
+#include "library/attention/sequences.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "attention/shapes.hpp"
+#include "profiler/reference/sequences.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck::test {
+namespace {
+
+using profiler::Place;
+using profiler::Sequence;
+using std::int64_t;
+using Values = std::vector<double>;
+
+/// Poisons a tensor of [batch, heads, tokens] or [batch, heads, tokens, columns], but for what is
+/// kept.
+class Poisoner {
+ public:
+  explicit Poisoner(const std::optional<InputTensor>& tensor) : tensor_(tensor) {
+    if (tensor) std::ranges::copy(tensor->lengths, lengths_.begin());
+    kept_.resize(lengths_[0] * lengths_[2]);
+  }
+
+  void keep(Place place, int64_t columns = INT64_MAX) {
+    int64_t& kept = kept_.at(place.entry % lengths_[0] * lengths_[2] + place.token % lengths_[2]);
+    kept = std::max(kept, columns);
+  }
+
+  void poison() const {
+    if (!tensor_ || std::ranges::all_of(kept_, [&](int64_t kept) { return kept >= lengths_[3]; }))
+      return;
+    Values values = profiler::download(*tensor_);
+    for (int64_t row = 0; row < lengths_[0] * lengths_[1] * lengths_[2]; ++row) {
+      const int64_t kept = kept_[row / (lengths_[1] * lengths_[2]) * lengths_[2] + row % lengths_[2]];
+      for (int64_t c = kept; c < lengths_[3]; ++c)
+        values[row * lengths_[3] + c] = tensor_->type == DataType::i8 ? -128 : std::nan("");
+    }
+    profiler::upload(values, *tensor_);
+  }
+
+ private:
+  std::optional<InputTensor> tensor_;
+  std::array<int64_t, 4> lengths_{1, 1, 1, 1};
+  /// The columns of each place.
+  std::vector<int64_t> kept_;
+};
+
+void poison_tokens(const AttentionProblem& p) {
+  Poisoner query(p.query);
+  Poisoner key(p.key);
+  Poisoner value(p.value);
+  Poisoner bias(p.bias);
+  for (const Sequence& sequence : profiler::sequences_of(p)) {
+    for (int64_t i = 0; i < sequence.queries; ++i) {
+      const Place place{sequence.first_query.entry, sequence.first_query.token + i};
+      query.keep(place);
+      bias.keep(place, std::ssize(sequence.keys));
+    }
+    for (const std::optional<Place>& place : sequence.keys) {
+      if (!place) continue;
+      key.keep(*place);
+      value.keep(*place);
+    }
+  }
+  for (const Poisoner* each : {&query, &key, &value, &bias}) each->poison();
+}
+
+void poison_scales(const SageAttentionProblem& p) {
+  const attention::ScaleBlocks blocks = attention::blocks_of(p.scale_mode);
+  if (blocks.query == 0) return;
+  Poisoner query(p.query_scale);
+  Poisoner key(p.key_scale);
+  const profiler::Mirror query_starts(p.query_scale_starts);
+  const profiler::Mirror key_starts(p.key_scale_starts);
+  for (const Sequence& sequence : profiler::sequences_of(profiler::as_attention(p))) {
+    const int64_t s = sequence.number;
+    for (int64_t i = 0; i < sequence.queries; ++i)
+      query.keep({s, query_starts.integer(s) + i / blocks.query});
+    for (int64_t j = 0; j < std::ssize(sequence.keys); ++j)
+      key.keep({s, key_starts.integer(s) + j / blocks.key});
+  }
+  query.poison();
+  key.poison();
+}
+
+}  // namespace
+
+void change_inputs(const SweepCase& each, const std::vector<std::string_view>& fields,
+                   const std::function<void(Values&)>& change) {
+  const auto visit = [&](std::string_view field, const auto& /*tensor*/) {
+    if (std::ranges::count(fields, field) == 0) return;
+    Values values = each.get(field);
+    if (values.empty()) return;
+    change(values);
+    each.set(field, values);
+  };
+  sweep::with_fields(each.problem, [&](const auto& p) { sweep::for_each_tensor(p, visit); });
+}
+
+void make_ragged(const SweepCase& each, std::mt19937& random) {
+  const auto one_in = [&](unsigned count) { return random() % count == 0; };
+  const auto around = [&](double length) {
+    if (one_in(10)) return one_in(2) ? 0.0 : -3.0;
+    if (one_in(5)) return length + (one_in(2) ? 0 : 5);
+    return std::ceil(length * std::sqrt(std::uniform_real_distribution<>()(random)));
+  };
+  change_inputs(each, {"query_starts", "key_starts"}, [&](Values& starts) {
+    const double tokens = starts.back();
+    for (double& start : starts) start = tokens - around(tokens);
+    if (!one_in(3)) starts.front() = 0;
+    if (!one_in(3)) starts.back() = tokens;
+    std::ranges::sort(starts);
+  });
+  change_inputs(each, {"query_lengths", "key_lengths"}, [&](Values& lengths) {
+    for (double& length : lengths) length = around(length);
+  });
+  change_inputs(each, {"cumulative_query_lengths", "cumulative_key_lengths"}, [&](Values& sums) {
+    const double length = sums[1];
+    sums[0] = one_in(2) ? 0 : 7;
+    for (std::size_t s = 1; s < sums.size(); ++s) sums[s] = sums[s - 1] + around(length);
+  });
+  change_inputs(each, {"cached_lengths"}, [&](Values& lengths) {
+    for (double& length : lengths) length = around(one_in(3) ? 2 * length + 20 : length);
+  });
+  change_inputs(each, {"page_table", "cache_batches"}, [&](Values& entries) {
+    if (one_in(3)) entries[random() % entries.size()] = one_in(2) ? -1 : 1e6;
+  });
+  change_inputs(each, {"bias"}, [&](Values& bias) {
+    if (!one_in(3)) return;
+    for (double& value : bias) value = value < 0.5 ? -HUGE_VAL : value;
+  });
+}
+
+void poison_unused(const SweepCase& each) {
+  if (const auto* p = std::get_if<AttentionProblem>(&each.problem)) poison_tokens(*p);
+  if (const auto* p = std::get_if<SageAttentionProblem>(&each.problem)) {
+    poison_tokens(profiler::as_attention(*p));
+    poison_scales(*p);
+  }
+}
+
+}  // namespace ck::test
