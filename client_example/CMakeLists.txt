@@ -16,6 +16,7 @@ endfunction()
 
 add_example(gemm gemm/gemm.cpp)
 add_example(grouped_gemm grouped_gemm/grouped_gemm.cpp)
+add_example(attention attention/attention.cpp)
 add_example(run_time_step run_time_step/soft_cap.cpp)
 add_example(custom_epilogue)
 ck_target_kernels(client_custom_epilogue custom_epilogue/soft_cap.hip)

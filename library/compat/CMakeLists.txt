@@ -106,3 +106,6 @@ ck_forward_headers(${factory}/rows_and_maps
   ${factory}/reduce/reduce
   ${factory}/softmax
   ${factory}/transpose_3d)
+
+ck_forward_headers(${factory}/batched_gemm_softmax_gemm_permute
+  ${factory}/batched_gemm_bias_softmax_gemm_permute)

@@ -11,6 +11,12 @@ set_target_properties(test_ck_headers PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_
 target_compile_options(test_ck_headers PRIVATE -O0 -Wpedantic)
 target_link_libraries(test_ck_headers PRIVATE ck_headers)
 
+if(DTYPES STREQUAL CK_ALL_DTYPES AND attention IN_LIST CK_OPS)
+  ck_add_test(test_ck_attention attention_test.cpp)
+  set_target_properties(test_ck_attention PROPERTIES CXX_STANDARD 17)
+  target_compile_options(test_ck_attention PRIVATE -O0)
+endif()
+
 if(NOT (DTYPES STREQUAL CK_ALL_DTYPES AND CK_OPS STREQUAL CK_ALL_OPS))
   message(STATUS "The tests of CK's interface are left out: they need all DTYPES and CK_OPS.")
   return()

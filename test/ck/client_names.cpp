@@ -4,6 +4,7 @@
 
 #include "ck/library/tensor_operation_instance/gpu/avg_pool3d_bwd.hpp"
 #include "ck/library/tensor_operation_instance/gpu/batched_gemm.hpp"
+#include "ck/library/tensor_operation_instance/gpu/batched_gemm_bias_softmax_gemm_permute.hpp"
 #include "ck/library/tensor_operation_instance/gpu/batchnorm_backward.hpp"
 #include "ck/library/tensor_operation_instance/gpu/batchnorm_forward.hpp"
 #include "ck/library/tensor_operation_instance/gpu/batchnorm_infer.hpp"
