@@ -71,6 +71,16 @@ InputTensor Call::input(nb::handle array, const char* name) {
   return inputs_.back().tensor;
 }
 
+InputTensor Call::additive_mask(nb::handle array, const char* name, DataType type) {
+  const nb::object additive = Framework::of(array, name).additive_mask(array, type);
+  if (!additive.is(array)) temporaries_.push_back(additive);
+  return input(additive, name);
+}
+
+InputTensor Call::random_seed() {
+  return input(temporaries_.emplace_back(framework_->random_seed(first_)), "seed");
+}
+
 Result Call::output(DataType type, const std::vector<std::int64_t>& lengths) {
   output_type_ = type;
   return framework_->empty(first_, type, lengths);
@@ -140,8 +150,10 @@ void Call::run(const Problem& problem, nb::handle instance_name) {
   }
   // The frameworks reuse freed memory in stream order, so it need not outlive the launch.
   const Scratch workspace = scratch(instance->workspace_bytes(problem));
-  if (workspace.data != nullptr && !framework_->graphs_keep_memory() && is_capturing(stream)) {
-    workspace.owner.inc_ref();  // Replays write to it, and nothing tells when they end.
+  if (workspace.data != nullptr) temporaries_.push_back(workspace.owner);
+  if (!temporaries_.empty() && !framework_->graphs_keep_memory() && is_capturing(stream)) {
+    // Replays write to them, and nothing tells when they end.
+    for (const nb::object& temporary : temporaries_) temporary.inc_ref();
   }
   const nb::gil_scoped_release unlocked;
   instance->launch(problem, stream, workspace.data);

@@ -27,6 +27,10 @@ class Call {
 
   /// `array` must outlive the call.
   InputTensor input(nb::handle array, const char* name);
+  /// The same, except that a boolean array is copied to `type`: true as 0, and false as -infinity.
+  InputTensor additive_mask(nb::handle array, const char* name, DataType type);
+  /// Two i32 that the framework's generator draws on the device.
+  InputTensor random_seed();
 
   /// A new array of this type and these lengths.
   Result output(DataType type, const std::vector<std::int64_t>& lengths);
@@ -57,6 +61,8 @@ class Call {
   int device_ = 0;
   std::optional<int> device_to_restore_;
   std::vector<Input> inputs_;
+  /// The arrays that only this call refers to.
+  std::vector<nb::object> temporaries_;
   DataType output_type_ = DataType::f32;
 };
 

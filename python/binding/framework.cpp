@@ -116,6 +116,14 @@ Result Framework::empty(nb::handle like, DataType type,
   return {std::move(array), std::move(tensor)};
 }
 
+nb::object Framework::additive_mask(nb::handle array, DataType type) const {
+  return description_.attr("additive_mask")(array, dtype_name(type));
+}
+
+nb::object Framework::random_seed(nb::handle like) const {
+  return description_.attr("random_seed")(like);
+}
+
 hipStream_t Framework::stream(int device) const {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks hand out streams as integers.
   return reinterpret_cast<hipStream_t>(nb::cast<std::uintptr_t>(stream_(device)));

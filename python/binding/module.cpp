@@ -21,6 +21,7 @@ NB_MODULE(_core, module) {
     return list;
   });
   ck::python::bind_tuning(module);
+  ck::python::bind_attention(module);
   ck::python::bind_gemm(module);
   ck::python::bind_sweeps(module);
 }

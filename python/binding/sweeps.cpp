@@ -5,8 +5,7 @@
 #include <climits>
 #include <utility>
 
-#include "call.hpp"
-#include "errors.hpp"
+#include "arguments.hpp"
 #include "families.hpp"
 
 namespace ck::python {
@@ -21,12 +20,6 @@ int last_dim(const InputTensor& x, const char* name = "x") {
   return static_cast<int>(x.lengths.size()) - 1;
 }
 
-/// Adds dimensions of length 1 in front, as NumPy's broadcasting does.
-InputTensor with_rank_of(const InputTensor& x, InputTensor tensor) {
-  while (tensor.lengths.size() < x.lengths.size()) tensor = make_batch(std::move(tensor), 1, 0);
-  return tensor;
-}
-
 std::optional<InputTensor> per_column(Call& call, const InputTensor& x, nb::handle array,
                                       const char* name) {
   if (array.is_none()) return {};
@@ -35,24 +28,7 @@ std::optional<InputTensor> per_column(Call& call, const InputTensor& x, nb::hand
     raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and x has rows of ",
                       x.lengths.back());
   }
-  return with_rank_of(x, std::move(tensor));
-}
-
-/// Clamps a huge value, for the caller to refuse.
-int64_t whole_number(nb::handle value, const char* name) {
-  if (PyIndex_Check(value.ptr()) == 0)
-    raise_type_error(name, " must be an int, not ", nb::inst_name(value).c_str());
-  const int64_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  return number;
-}
-
-int count_between(int64_t least, int64_t most, nb::handle value, const char* name) {
-  const int64_t count = whole_number(value, name);
-  if (count < least || count > most)
-    raise_value_error(name, " is ", nb::str(value).c_str(), ", and must be from ", least, " to ",
-                      most);
-  return static_cast<int>(count);
+  return with_rank(x.lengths.size(), std::move(tensor));
 }
 
 InputTensor float_input(Call& call, nb::handle array, const char* name) {
@@ -62,21 +38,12 @@ InputTensor float_input(Call& call, nb::handle array, const char* name) {
   return tensor;
 }
 
-InputTensor input_of(DataType type, Call& call, nb::handle array, const char* name) {
-  InputTensor tensor = call.input(array, name);
-  if (tensor.type != type)
-    raise_type_error(name, " has the type ", dtype_name(tensor.type), ", and must have ",
-                     dtype_name(type));
-  return tensor;
-}
-
 nb::object norm(bool centred, nb::handle x_array, nb::handle gamma, nb::handle beta, nb::handle eps,
                 nb::handle instance) {
   Call call;
   NormProblem problem{.kind = centred ? NormKind::standard : NormKind::rms,
                       .x = float_input(call, x_array, "x")};
-  if (!nb::try_cast(eps, problem.epsilon))
-    raise_type_error("eps must be a float, not ", nb::inst_name(eps).c_str());
+  problem.epsilon = real_number(eps, "eps");
   problem.reduce_dims = {last_dim(problem.x)};
   problem.gamma = per_column(call, problem.x, gamma, "gamma");
   problem.beta = per_column(call, problem.x, beta, "beta");
@@ -160,8 +127,8 @@ nb::object rope(nb::handle x_array, nb::handle cos, nb::handle sin, bool interle
   Call call;
   const InputTensor x = float_input(call, x_array, "x");
   RopeProblem problem{x,
-                      with_rank_of(x, call.input(cos, "cos")),
-                      with_rank_of(x, call.input(sin, "sin")),
+                      with_rank(x.lengths.size(), call.input(cos, "cos")),
+                      with_rank(x.lengths.size(), call.input(sin, "sin")),
                       {},
                       interleaved};
   Result y = call.output(x.type, x.lengths);

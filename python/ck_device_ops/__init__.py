@@ -4,6 +4,7 @@ The functions copy nothing, return the kind of array that they were given, and e
 the framework's current stream. `ck_device_ops.torch` adds gradients and `torch.compile`.
 """
 
+from ._attention import append_kv, attention, sage_attention
 from ._gemm import gemm, grouped_gemm
 from ._maps import permute, rope
 from ._registry import BuildInfo, build_info, instances
@@ -14,6 +15,8 @@ from ._tuning import Winner, set_tuning_file, tune
 __all__ = [
     "BuildInfo",
     "Winner",
+    "append_kv",
+    "attention",
     "build_info",
     "gemm",
     "grouped_gemm",
@@ -24,6 +27,7 @@ __all__ = [
     "quantize_rows",
     "rms_norm",
     "rope",
+    "sage_attention",
     "set_tuning_file",
     "softmax",
     "topk_softmax",

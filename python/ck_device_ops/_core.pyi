@@ -1,4 +1,4 @@
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 _Array = TypeVar("_Array")
 
@@ -51,3 +51,56 @@ def moe_sorting(
     instance: str | None,
     /,
 ) -> tuple[_Array, _Array, _Array, _Array]: ...
+def attention(
+    query: _Array,
+    key: _Array,
+    value: _Array,
+    query_starts: _Array | None,
+    key_starts: _Array | None,
+    key_lengths: _Array | None,
+    scale: float | None,
+    left: int,
+    right: int,
+    bottom_right: bool,
+    page_table: _Array | None,
+    attn_mask: _Array | None,
+    alibi_slopes: _Array | None,
+    soft_cap: float | None,
+    dropout_p: float,
+    seed: int | None,
+    lse: _Array | Literal[True] | None,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> Any: ...
+def sage_attention(
+    query: _Array,
+    key: _Array,
+    value: _Array,
+    query_starts: _Array | None,
+    key_starts: _Array | None,
+    key_lengths: _Array | None,
+    scale: float | None,
+    left: int,
+    right: int,
+    bottom_right: bool,
+    precision: str,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def append_kv(
+    key: _Array,
+    value: _Array,
+    key_cache: _Array,
+    value_cache: _Array,
+    cached_lengths: _Array,
+    page_table: _Array | None,
+    cos: _Array | None,
+    sin: _Array | None,
+    interleaved: bool,
+    query: _Array | None,
+    rotated_query: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array | None: ...

@@ -4,6 +4,7 @@ These methods run in every call, so they take the cheapest way. `name` is the ar
 """
 
 import functools
+import math
 import sys
 from abc import ABC, abstractmethod
 from typing import Any
@@ -37,6 +38,15 @@ class Framework(ABC):
 
     def empty(self, like: Any, dtype: Any, shape: list[int]) -> Any:
         return self.module.empty(shape, dtype)
+
+    def additive_mask(self, mask: Any, dtype_name: str) -> Any:
+        """0 where a boolean mask is true, and -infinity elsewhere. Any other is left as it is."""
+        if mask.dtype != bool:
+            return mask
+        return self.module.where(mask, 0, -math.inf).astype(dtype_name)
+
+    def random_seed(self, like: Any) -> Any:
+        return self.module.random.randint(0, 2**31 - 1, 2, "int32")
 
     @abstractmethod
     def stream(self, device: int) -> int:
@@ -107,6 +117,15 @@ class PyTorch(Framework):
 
     def empty(self, like: Any, dtype: Any, shape: list[int]) -> Any:
         return like.new_empty(shape, dtype=dtype)
+
+    def additive_mask(self, mask: Any, dtype_name: str) -> Any:
+        if mask.dtype != self.module.bool:
+            return mask
+        hidden = mask.new_full(mask.shape, -math.inf, dtype=self.dtype(dtype_name))
+        return hidden.masked_fill_(mask, 0)
+
+    def random_seed(self, like: Any) -> Any:
+        return like.new_empty(2, dtype=self.module.int32).random_()
 
     def stream(self, device: int) -> int:
         # `cuda.current_stream` takes microseconds.

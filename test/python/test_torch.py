@@ -58,6 +58,49 @@ class TorchTest(array_cases.ArrayCases, unittest.TestCase):
             x = self.operand(6, 6).as_subclass(Older)
             self.check(x[1:], x.T)
 
+    def test_attention_stands_in_for_pytorch(self):
+        q, k, v = self.qkv()
+        mask = torch.rand(2, 1, 9, 21, device=DEVICE) < 0.7
+        for arguments, options in (
+            ((mask.expand(2, 4, 9, 21),), {}),
+            ((None, 0.0, True), {"scale": 0.4}),
+            ((), {"attn_mask": None, "dropout_p": 0, "is_causal": False, "scale": None}),
+        ):
+            expected = torch.nn.functional.scaled_dot_product_attention(
+                q.double(), k.double(), v.double(), *arguments, enable_gqa=True, **options
+            )
+            result = ck.attention(q, k, v, *arguments, enable_gqa=True, **options)
+            self.assert_like(result, q, self.values(expected), 2e-3)
+
+    def test_attention_dropout_follows_the_generator(self):
+        arrays, results = self.qkv(), []
+        for _ in range(2):
+            torch.manual_seed(1)
+            results.append(ck.attention(*arrays, dropout_p=0.5))
+        self.assertTrue(torch.equal(*results))
+
+    @needs_gpu
+    def test_a_graph_holds_a_step_of_decoding(self):
+        q, new, k, v = self.heads((2, 8, 1, 64), (2, 2, 1, 64), *[(64, 2, 64, 64)] * 2)
+        table = torch.randperm(64, device=DEVICE).int().view(2, 32)
+        lengths, mask = self.integers([1500, 3]), torch.rand(2048, device=DEVICE) < 0.9
+
+        def attend():
+            paged = ck.attention(q, k, v, mask, page_table=table, key_lengths=lengths)
+            return paged, ck.sage_attention(k, k, v)
+
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            ck.append_kv(new, new, k, v, lengths, page_table=table)
+            lengths += 1
+            results, dropped = attend(), ck.attention(k, k, v, dropout_p=0.5)
+        for _ in range(2):
+            before = dropped.clone()
+            graph.replay()
+            torch.testing.assert_close(results, attend(), rtol=0, atol=0)
+            self.assertFalse(torch.equal(before[table[0, 0]], dropped[table[0, 0]]))
+        self.assertTrue(torch.equal(k[table[1, 0], :, 4], new[1, :, 0]))
+
     @needs_gpu
     def test_the_cpu_is_refused(self):
         x = self.operand(4, 4)
@@ -114,6 +157,11 @@ class BenchTest(unittest.TestCase):
     def test_rows_are_chosen_by_section_or_name(self):
         listed = run_python("-m", "ck_device_ops.bench", "--list", "batched", "*-int8").stdout
         self.assertEqual([line.split()[0] for line in listed.splitlines()], ["batched", "types"])
+
+    def test_a_section_has_parts(self):
+        listed = run_python("-m", "ck_device_ops.bench", "--list", "attention").stdout
+        sections = {line.split()[0].removeprefix("attention/") for line in listed.splitlines()}
+        self.assertEqual(sections, {"prefill", "decode", "sage", "accuracy"})
 
     @needs_gpu
     def test_prints_ratios(self):

@@ -166,3 +166,59 @@ class SweepOperatorTest(unittest.TestCase):
                 tests = ("test_schema", "test_faketensor")
                 report = torch.library.opcheck(operator, (*arguments, None), test_utils=tests)
                 self.assertEqual(set(report.values()), {"SUCCESS"})
+
+
+class AttentionOperatorTest(unittest.TestCase):
+    @staticmethod
+    def operands(tokens):
+        """Queries whose heads are adjacent, keys, and values."""
+        q, k, v = torch.randn(3, 2, tokens, 2, 16, device=DEVICE, dtype=torch.float16)
+        return q.transpose(1, 2), k.transpose(1, 2).contiguous(), v.transpose(1, 2).contiguous()
+
+    @staticmethod
+    def everything(module, q, k, v):
+        lengths = torch.arange(1, 3, device=DEVICE, dtype=torch.int32)
+        caches, table = (k.clone(), v.clone()), 2 - lengths[:, None]
+        rope = {"cos": k[0, 0, :, :4], "sin": v[0, 0, :, :4], "query": q[:, :, :1]}
+        rotated = module.append_kv(v[:, :, :1], k[:, :, :1], *caches, lengths, **rope)
+        return (
+            module.attention(q, k, v, is_causal=True),
+            *module.attention(k, q, v, k[0, 0, :, 0] > 0, 0.5, seed=3, return_lse=True),
+            module.attention(rotated, *caches, page_table=table, key_lengths=lengths + 1),
+            module.attention(q, k, v, window=(2, 1), scale=0.5, out=torch.empty_like(k)),
+            module.sage_attention(q, k, v, precision="f8"),
+            *caches,
+        )
+
+    def test_operators_and_their_traces_match_the_functions(self):
+        model = compiled(lambda *inputs: self.everything(ck, *inputs), dynamic=True)
+        for tokens in (5, 7):
+            inputs = self.operands(tokens)
+            expected = self.everything(ck, *inputs)
+            for results in (self.everything(ops, *inputs), model(*inputs)):
+                torch.testing.assert_close(results, expected, rtol=0, atol=0, check_stride=True)
+
+    def test_registrations(self):
+        (q, k, v), registered = self.operands(5), torch.ops.ck_device_ops
+        shared = q, k, v, None, None, None, None, -1, 0, False
+        out, lse = torch.zeros_like(q), torch.zeros(2, 2, 5, device=DEVICE)
+        cache = k, v, torch.ones(2, device=DEVICE, dtype=torch.int32), None
+        for operator, arguments in (
+            (registered.attention, (*shared, None, None, None, None, 0.0, None, lse, out)),
+            (registered.sage_attention, (*shared, "int8", out)),
+            (registered.append_kv, (q, q, *cache, None, None, False, None, None)),
+        ):
+            with self.subTest(operator=str(operator)):
+                report = torch.library.opcheck(operator, (*arguments, None))
+                self.assertEqual(set(report.values()), {"SUCCESS"})
+
+    def test_there_is_no_gradient(self):
+        q, k, v = self.operands(5)
+        k.requires_grad_()
+        for function in (ops.attention, ops.sage_attention):
+            with self.assertRaisesRegex(ValueError, f"gradient, which {function.__name__} lacks"):
+                function(q, k, v)
+            with torch.no_grad():
+                self.assertFalse(function(q, k, v).requires_grad)
+        with self.assertRaisesRegex(Exception, "gradient, which attention lacks"):
+            compiled(lambda: ck.attention(q, k, v))()

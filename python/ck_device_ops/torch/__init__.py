@@ -4,6 +4,7 @@ Importing this module registers them in `torch.ops.ck_device_ops`, and lets `tor
 the functions of `ck_device_ops` as those of this module.
 """
 
+from ._attention import append_kv, attention, sage_attention
 from ._gemm import gemm, grouped_gemm
 from ._sweeps import (
     layer_norm,
@@ -17,6 +18,8 @@ from ._sweeps import (
 )
 
 __all__ = [
+    "append_kv",
+    "attention",
     "gemm",
     "grouped_gemm",
     "layer_norm",
@@ -25,6 +28,7 @@ __all__ = [
     "quantize_rows",
     "rms_norm",
     "rope",
+    "sage_attention",
     "softmax",
     "topk_softmax",
 ]

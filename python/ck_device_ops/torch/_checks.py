@@ -1,6 +1,10 @@
 from torch import Tensor
 
 
+def given(*tensors: Tensor | None) -> list[Tensor]:
+    return [tensor for tensor in tensors if tensor is not None]
+
+
 def check_types(instance: object, *arguments: object) -> None:
     """The dispatcher would raise a RuntimeError."""
     if instance is not None and not isinstance(instance, str):

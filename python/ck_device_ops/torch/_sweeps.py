@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import _core, _maps, _routing, _rows
 from . import _models
-from ._checks import check_types
+from ._checks import check_types, given
 
 
 def _add_gradient(operator: Any, model: Callable[..., Any]) -> None:
@@ -79,10 +79,6 @@ _moe_sorting = _define(
 )
 
 
-def _given(*tensors: Tensor | None) -> list[Tensor]:
-    return [tensor for tensor in tensors if tensor is not None]
-
-
 def layer_norm(
     x: Tensor,
     gamma: Tensor | None,
@@ -92,7 +88,7 @@ def layer_norm(
     instance: str | None = None,
 ) -> Any:
     """`ck_device_ops.layer_norm`, with a gradient."""
-    check_types(instance, x, *_given(gamma, beta))
+    check_types(instance, x, *given(gamma, beta))
     return _layer_norm(x, gamma, beta, eps, instance)
 
 
@@ -100,7 +96,7 @@ def rms_norm(
     x: Tensor, gamma: Tensor | None, *, eps: float = 1e-5, instance: str | None = None
 ) -> Any:
     """`ck_device_ops.rms_norm`, with a gradient."""
-    check_types(instance, x, *_given(gamma))
+    check_types(instance, x, *given(gamma))
     return _rms_norm(x, gamma, eps, instance)
 
 
@@ -134,7 +130,7 @@ def quantize_rows(
     x: Tensor, smooth: Tensor | None = None, *, dtype: Any = "int8", instance: str | None = None
 ) -> Any:
     """`ck_device_ops.quantize_rows`. It has no gradient."""
-    check_types(instance, x, *_given(smooth))
+    check_types(instance, x, *given(smooth))
     dtype = getattr(torch, dtype, dtype) if isinstance(dtype, str) else dtype
     if not isinstance(dtype, torch.dtype):
         raise TypeError(f"dtype is {dtype}, and must be int8 or an 8-bit float")
@@ -152,7 +148,7 @@ def moe_sorting(
     instance: str | None = None,
 ) -> Any:
     """`ck_device_ops.moe_sorting`. It has no gradient, and PyTorch zeroes `moe_buf`."""
-    check_types(instance, topk_ids, weights, *_given(expert_mask, moe_buf))
+    check_types(instance, topk_ids, weights, *given(expert_mask, moe_buf))
     results = _moe_sorting(topk_ids, weights, num_experts, unit_size, expert_mask, instance)
     if moe_buf is not None:
         moe_buf.zero_()

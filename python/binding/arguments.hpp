@@ -1,0 +1,57 @@
+// Reading numbers and typed arrays. `name` is that of the Python argument, for messages.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "call.hpp"
+#include "errors.hpp"
+
+namespace ck::python {
+
+/// Clamps a huge value, for the caller to refuse.
+inline std::int64_t whole_number(nb::handle value, const char* name) {
+  if (PyIndex_Check(value.ptr()) == 0)
+    raise_type_error(name, " must be an int, not ", nb::inst_name(value).c_str());
+  const std::int64_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return number;
+}
+
+inline int count_between(std::int64_t least, std::int64_t most, nb::handle value,
+                         const char* name) {
+  const std::int64_t count = whole_number(value, name);
+  if (count < least || count > most)
+    raise_value_error(name, " is ", nb::str(value).c_str(), ", and must be from ", least, " to ",
+                      most);
+  return static_cast<int>(count);
+}
+
+inline double real_number(nb::handle value, const char* name) {
+  double number = 0;
+  if (!nb::try_cast(value, number))
+    raise_type_error(name, " must be a float, not ", nb::inst_name(value).c_str());
+  return number;
+}
+
+template <class Tensor>
+Tensor with_type(DataType type, Tensor tensor, const char* name) {
+  if (tensor.type != type)
+    raise_type_error(name, " has the type ", dtype_name(tensor.type), ", and must have ",
+                     dtype_name(type));
+  return tensor;
+}
+
+inline InputTensor input_of(DataType type, Call& call, nb::handle array, const char* name) {
+  return with_type(type, call.input(array, name), name);
+}
+
+/// Adds dimensions of length 1 in front, as NumPy's broadcasting does.
+template <class Tensor>
+Tensor with_rank(std::size_t rank, Tensor tensor) {
+  while (tensor.lengths.size() < rank) tensor = make_batch(std::move(tensor), 1, 0);
+  return tensor;
+}
+
+}  // namespace ck::python

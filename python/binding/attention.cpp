@@ -1,0 +1,212 @@
+// The functions of `_attention.py`.
+#include <climits>
+#include <cstdlib>
+#include <utility>
+
+#include "arguments.hpp"
+#include "families.hpp"
+#include "overlap.hpp"
+
+namespace ck::python {
+namespace {
+
+using Lengths = std::vector<std::int64_t>;
+using enum DataType;
+
+std::optional<InputTensor> indices(Call& call, nb::handle array, const char* name) {
+  if (array.is_none()) return {};
+  return input_of(i32, call, array, name);
+}
+
+InputTensor input_of_16_bits(Call& call, nb::handle array, const char* name) {
+  InputTensor tensor = call.input(array, name);
+  if (size_of(tensor.type) != 2) {
+    raise_type_error(name, " has the type ", dtype_name(tensor.type),
+                     ", and must have float16 or bfloat16");
+  }
+  return tensor;
+}
+
+template <class Tensor>
+Tensor transposed(Tensor tensor, std::size_t first) {
+  std::swap(tensor.lengths[first], tensor.lengths[first + 1]);
+  std::swap(tensor.strides[first], tensor.strides[first + 1]);
+  return tensor;
+}
+
+/// The caller's array as [batch, heads, tokens, features].
+InputTensor by_head(InputTensor tensor, bool is_packed, const char* name) {
+  const std::size_t rank = tensor.lengths.size();
+  if (is_packed ? rank != 3 : rank < 2 || rank > 4) {
+    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and must be ",
+                      is_packed ? "[tokens, heads, size], since its starts are given"
+                                : "[batch, heads, tokens, size], or lack one or two in front");
+  }
+  return with_rank(4, is_packed ? transposed(std::move(tensor), 0) : std::move(tensor));
+}
+
+/// The arguments that `attention` and `sage_attention` share.
+struct Shared {
+  nb::handle query, key, value, query_starts, key_starts, key_lengths, scale, left, right;
+  bool bottom_right;
+
+  /// Returns the queries as the caller shaped them.
+  InputTensor read(Call& call, auto& p) const {
+    InputTensor given = input_of_16_bits(call, query, "query");
+    p.query = by_head(given, !query_starts.is_none(), "query");
+    p.key = by_head(input_of(given.type, call, key, "key"), !key_starts.is_none(), "key");
+    p.value = by_head(input_of(given.type, call, value, "value"), !key_starts.is_none(), "value");
+    p.sequences = {.query_starts = indices(call, query_starts, "query_starts"),
+                   .key_starts = indices(call, key_starts, "key_starts"),
+                   .key_lengths = indices(call, key_lengths, "key_lengths")};
+    if (!scale.is_none()) p.scale = real_number(scale, "scale");
+    p.mask = {count_between(-1, INT_MAX, left, "the window's left bound"),
+              count_between(-1, INT_MAX, right, "the window's right bound"), bottom_right};
+    return given;
+  }
+
+  /// A result with a row, or a number, for each query, in the problem's order of dimensions.
+  OutputTensor per_query(OutputTensor tensor, std::size_t rank) const {
+    return with_rank(rank, query_starts.is_none() ? tensor : transposed(tensor, 0));
+  }
+
+  /// Sets `p.out`, and returns its array.
+  nb::object output(Call& call, auto& p, const InputTensor& given, nb::handle out) const {
+    Lengths lengths = given.lengths;
+    lengths.back() = p.value.lengths[3];
+    Result result;
+    if (!out.is_none()) {
+      result = call.output(out, "out", lengths);
+    } else if (lengths.size() == 4 && std::abs(given.strides[1]) < std::abs(given.strides[2])) {
+      // As PyTorch's result does, it keeps a token's heads together where the queries do.
+      std::swap(lengths[1], lengths[2]);
+      result = call.output(given.type, lengths);
+      result = {result.array.attr("swapaxes")(1, 2), transposed(result.tensor, 1)};
+    } else {
+      result = call.output(given.type, lengths);
+    }
+    p.out = per_query(with_type(given.type, std::move(result.tensor), "out"), 4);
+    return std::move(result.array);
+  }
+};
+
+/// Lets keys and values with a batch of 1 serve every sequence.
+void broadcast_batch(auto& p) {
+  if (p.sequences.query_starts || p.sequences.key_starts) return;
+  for (InputTensor* tensor : {&p.key, &p.value}) {
+    if (tensor->lengths[0] != 1) continue;
+    tensor->lengths[0] = p.query.lengths[0];
+    tensor->strides[0] = 0;
+  }
+}
+
+InputTensor bias_of(Call& call, nb::handle attn_mask, DataType query_type) {
+  InputTensor bias = call.additive_mask(attn_mask, "attn_mask", query_type);
+  if (bias.type != f32 && bias.type != query_type) {
+    raise_type_error("attn_mask has the type ", dtype_name(bias.type),
+                     ", and must have bool, float32 or ", dtype_name(query_type));
+  }
+  return with_rank(4, std::move(bias));
+}
+
+/// `lse` is None, True for a new array, or the array that receives the log-sum-exp.
+nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
+                     nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
+                     nb::handle left, nb::handle right, bool bottom_right, nb::handle page_table,
+                     nb::handle attn_mask, nb::handle alibi_slopes, nb::handle soft_cap,
+                     nb::handle dropout, nb::handle seed, nb::handle lse, nb::handle out,
+                     nb::handle instance) {
+  const Shared shared{query,       key,   value, query_starts, key_starts,
+                      key_lengths, scale, left,  right,        bottom_right};
+  Call call;
+  AttentionProblem p;
+  const InputTensor given = shared.read(call, p);
+  p.cache.page_table = indices(call, page_table, "page_table");
+  if (!p.cache.page_table) broadcast_batch(p);
+  if (!attn_mask.is_none()) p.bias = bias_of(call, attn_mask, given.type);
+  if (!alibi_slopes.is_none())
+    p.alibi_slopes = with_rank(2, input_of(f32, call, alibi_slopes, "alibi_slopes"));
+  if (!soft_cap.is_none()) p.soft_cap = real_number(soft_cap, "soft_cap");
+  p.dropout = real_number(dropout, "dropout_p");
+  if (!seed.is_none()) {
+    whole_number(seed, "seed");
+    p.seed = PyLong_AsUnsignedLongLongMask(seed.ptr());
+  } else if (p.dropout > 0) {
+    p.device_seed = call.random_seed();
+  }
+
+  nb::object result = shared.output(call, p, given, out);
+  if (!lse.is_none()) {
+    const Lengths rows(given.lengths.begin(), given.lengths.end() - 1);
+    Result sums = lse.is(Py_True) ? call.output(f32, rows) : call.output(lse, "lse", rows);
+    p.log_sum_exp = shared.per_query(std::move(sums.tensor), 3);
+    result = nb::make_tuple(result, sums.array);
+  }
+  call.run(std::move(p), instance);
+  return result;
+}
+
+SagePrecision precision_of(nb::handle name) {
+  if (name.equal(nb::str("int8"))) return SagePrecision::int8;
+  if (name.equal(nb::str("f8"))) return SagePrecision::f8;
+  if (name.equal(nb::str("int4"))) return SagePrecision::int4;
+  raise_value_error("precision is ", nb::repr(name).c_str(),
+                    ", and must be 'int8', 'f8' or 'int4'");
+}
+
+nb::object sage_attention(nb::handle query, nb::handle key, nb::handle value,
+                          nb::handle query_starts, nb::handle key_starts, nb::handle key_lengths,
+                          nb::handle scale, nb::handle left, nb::handle right, bool bottom_right,
+                          nb::handle precision, nb::handle out, nb::handle instance) {
+  const Shared shared{query,       key,   value, query_starts, key_starts,
+                      key_lengths, scale, left,  right,        bottom_right};
+  Call call;
+  SageAttentionProblem p{.precision = precision_of(precision)};
+  const InputTensor given = shared.read(call, p);
+  broadcast_batch(p);
+  nb::object result = shared.output(call, p, given, out);
+  call.run(std::move(p), instance);
+  return result;
+}
+
+/// `rotated` is None, or the array that receives the rotated queries.
+nb::object append_kv(nb::handle key, nb::handle value, nb::handle key_cache, nb::handle value_cache,
+                     nb::handle cached_lengths, nb::handle page_table, nb::handle cos,
+                     nb::handle sin, bool interleaved, nb::handle query, nb::handle rotated,
+                     nb::handle instance) {
+  Call call;
+  AppendKvProblem p{.key = input_of_16_bits(call, key, "key"), .interleaved = interleaved};
+  const DataType type = p.key.type;
+  p.value = input_of(type, call, value, "value");
+  p.cached_lengths = input_of(i32, call, cached_lengths, "cached_lengths");
+  p.cache.page_table = indices(call, page_table, "page_table");
+  if (!cos.is_none()) p.cos = call.input(cos, "cos");
+  if (!sin.is_none()) p.sin = call.input(sin, "sin");
+  Result result{nb::none(), {}};
+  if (!query.is_none()) {
+    if (!p.cos) raise_value_error("query is only rotated, and needs cos and sin");
+    const Lengths& lengths = p.query.emplace(input_of(type, call, query, "query")).lengths;
+    result = rotated.is_none() ? call.output(type, lengths) : call.output(rotated, "out", lengths);
+    p.rotated_query = std::move(result.tensor);
+  }
+  p.key_cache = with_type(type, call.output(key_cache, "key_cache"), "key_cache");
+  p.value_cache = with_type(type, call.output(value_cache, "value_cache"), "value_cache");
+  if (may_overlap(p.value_cache, as_input(p.key_cache)))
+    raise_value_error("value_cache may overlap key_cache");
+  call.run(std::move(p), instance);
+  return std::move(result.array);
+}
+
+}  // namespace
+
+void bind_attention(nb::module_& module) {
+  const auto any = nb::arg().none();
+  module.def("attention", attention, any, any, any, any, any, any, any, any, any, nb::arg(), any,
+             any, any, any, any, any, any, any, any);
+  module.def("sage_attention", sage_attention, any, any, any, any, any, any, any, any, any,
+             nb::arg(), any, any, any);
+  module.def("append_kv", append_kv, any, any, any, any, any, any, any, any, nb::arg(), any, any,
+             any);
+}
+
+}  // namespace ck::python

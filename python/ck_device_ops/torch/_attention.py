@@ -1,0 +1,156 @@
+"""The operators of attention. They write to tensors that they are given, and have no gradient."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _attention, _core
+from .._attention import Precision, check_sage_options, mask_of
+from ._checks import check_types, given
+
+_SHARED = (
+    "Tensor query, Tensor key, Tensor value, Tensor? query_starts, Tensor? key_starts,"
+    " Tensor? key_lengths, float? scale, SymInt left, SymInt right, bool bottom_right"
+)
+
+
+def _define(name: str, arguments: str, run: Callable[..., object]) -> Any:
+    def discard_result(*inputs: object) -> None:
+        run(*inputs)
+
+    written = [each.split()[-1] for each in arguments.split(",") if "!" in each]
+    schema = f"({arguments}, str? instance) -> ()"
+    return torch.library.custom_op(
+        f"ck_device_ops::{name}", discard_result, mutates_args=written, schema=schema
+    )
+
+
+_attention_op = _define(
+    "attention",
+    f"{_SHARED}, Tensor? page_table, Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap,"
+    " float dropout_p, SymInt? seed, Tensor(a!)? lse, Tensor(b!) out",
+    _core.attention,
+)
+_sage_attention_op = _define(
+    "sage_attention", f"{_SHARED}, str precision, Tensor(a!) out", _core.sage_attention
+)
+_append_kv_op = _define(
+    "append_kv",
+    "Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor cached_lengths,"
+    " Tensor? page_table, Tensor? cos, Tensor? sin, bool interleaved, Tensor? query,"
+    " Tensor(c!)? rotated_query",
+    _core.append_kv,
+)
+
+
+def _check(name: str, instance: object, *tensors: Tensor) -> None:
+    check_types(instance, *tensors)
+    if torch.is_grad_enabled() and any(each.requires_grad for each in tensors):
+        raise ValueError(
+            f"an argument requires a gradient, which {name} lacks: use torch.no_grad()"
+        )
+
+
+def _new_result(query: Tensor, value: Tensor) -> Tensor:
+    """In the layout that the binding would choose."""
+    if query.dim() == 4 and query.stride(1) < query.stride(2):
+        batch, heads, tokens, _ = query.shape
+        return query.new_empty((batch, tokens, heads, *value.shape[-1:])).transpose(1, 2)
+    return query.new_empty((*query.shape[:-1], *value.shape[-1:]))
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    window: tuple[int, int] | None = None,
+    bottom_right: bool | None = None,
+    query_starts: Tensor | None = None,
+    key_starts: Tensor | None = None,
+    key_lengths: Tensor | None = None,
+    page_table: Tensor | None = None,
+    alibi_slopes: Tensor | None = None,
+    soft_cap: float | None = None,
+    seed: int | None = None,
+    return_lse: bool = False,
+    out: Tensor | None = None,
+    instance: str | None = None,
+) -> Any:
+    """`ck_device_ops.attention`. It has no gradient."""
+    sequences, others = (
+        (query_starts, key_starts, key_lengths),
+        (page_table, attn_mask, alibi_slopes),
+    )
+    _check("attention", instance, query, key, value, *given(*sequences, *others, out))
+    mask = mask_of(causal or is_causal, window, bottom_right, page_table)
+    out = _new_result(query, value) if out is None else out
+    lse = query.new_empty(query.shape[:-1], dtype=torch.float32) if return_lse else None
+    shared = query, key, value, *sequences, scale, *mask
+    _attention_op(*shared, *others, soft_cap, dropout_p, seed, lse, out, instance)
+    return (out, lse) if return_lse else out
+
+
+def sage_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    window: tuple[int, int] | None = None,
+    bottom_right: bool = False,
+    query_starts: Tensor | None = None,
+    key_starts: Tensor | None = None,
+    key_lengths: Tensor | None = None,
+    precision: Precision = "int8",
+    out: Tensor | None = None,
+    instance: str | None = None,
+) -> Tensor:
+    """`ck_device_ops.sage_attention`. It has no gradient."""
+    sequences = query_starts, key_starts, key_lengths
+    _check("sage_attention", instance, query, key, value, *given(*sequences, out))
+    check_sage_options(attn_mask, dropout_p)
+    mask = mask_of(causal or is_causal, window, bottom_right, None)
+    out = _new_result(query, value) if out is None else out
+    _sage_attention_op(query, key, value, *sequences, scale, *mask, precision, out, instance)
+    return out
+
+
+def append_kv(
+    key: Tensor,
+    value: Tensor,
+    key_cache: Tensor,
+    value_cache: Tensor,
+    cached_lengths: Tensor,
+    *,
+    page_table: Tensor | None = None,
+    cos: Tensor | None = None,
+    sin: Tensor | None = None,
+    interleaved: bool = False,
+    query: Tensor | None = None,
+    instance: str | None = None,
+) -> Tensor | None:
+    """`ck_device_ops.append_kv`. It has no gradient."""
+    arrays = key, value, key_cache, value_cache, cached_lengths
+    _check("append_kv", instance, *arrays, *given(page_table, cos, sin, query))
+    rotated = None if query is None else query.new_empty(query.shape)
+    _append_kv_op(*arrays, page_table, cos, sin, interleaved, query, rotated, instance)
+    return rotated
+
+
+torch.compiler.substitute_in_graph(_attention.attention)(attention)
+torch.compiler.substitute_in_graph(_attention.sage_attention)(sage_attention)
+torch.compiler.substitute_in_graph(_attention.append_kv)(append_kv)
