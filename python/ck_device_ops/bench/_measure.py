@@ -29,13 +29,19 @@ class Timing:
     ours: float
     peer: float
     peer_name: str
+    # Of every contender.
+    medians: dict[str, float]
 
     @property
     def ratio(self) -> float:
         return self.peer / self.ours
 
+    def rates(self, work: float, unit: str) -> str:
+        each = (f"{name} {work * 1e6 / median:.0f}" for name, median in self.medians.items())
+        return f"{', '.join(each)} {unit}"
 
-class MismatchError(Exception):
+
+class MismatchError(RuntimeError):
     pass
 
 
@@ -49,7 +55,7 @@ def check(case: Case) -> None:
     for name, peer in case.peers.items():
         expected = flatten(peer()).flatten().double()
         error = float((ours.flatten().double() - expected).norm() / expected.norm())
-        if not error <= tolerance:
+        if not error <= (case.tolerance or tolerance):
             raise MismatchError(f"the relative error against {name} is {error:.3g}")
 
 
@@ -118,4 +124,4 @@ def measure(row: Row) -> Timing:
 
     medians = {name: statistics.median(read() for read in readings[name]) for name in turns}
     peer = min(cases[0].peers, key=medians.__getitem__)
-    return Timing(medians["ours"], medians[peer], peer)
+    return Timing(medians["ours"], medians[peer], peer, medians)

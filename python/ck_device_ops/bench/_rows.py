@@ -1,7 +1,7 @@
 """What a row is, and those of the GEMMs."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +21,8 @@ class Case:
     operands: list[Tensor]
     ours: Function
     peers: dict[str, Function]
+    # The relative error allowed, if more than rounding explains.
+    tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,17 @@ class Row:
     section: str
     name: str
     make: Callable[[], Case]
+    # What a call does, and the unit of that much each second.
+    work: tuple[float, str] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Figures that are not times. The first line holds the headings."""
+
+    section: str
+    name: str
+    lines: Callable[[], Iterator[list[str]]]
 
 
 def normal(*shape: int, dtype: str) -> Tensor:
