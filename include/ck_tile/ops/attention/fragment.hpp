@@ -49,7 +49,7 @@ CK_TILE_DEVICE void scale_rows(Array<float, N>& values, PerSlot<float> factors) 
 
 /// Rounds values that fit `T`, and packs them.
 template <class T, int N>
-CK_TILE_DEVICE Bytes<N * sizeof(T)> pack_bounded(const Array<float, N>& values) {
+CK_TILE_DEVICE auto pack_bounded(const Array<float, N>& values) {
   if constexpr (sizeof(T) == 2) {
     return bit_cast<Bytes<2 * N>>(convert<T>(values));
   } else {
