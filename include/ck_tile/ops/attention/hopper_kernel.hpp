@@ -66,11 +66,12 @@ class HopperAttention {
 
       Band band(args_, next.work, next.keys, next.work.first_row + warp_row_);
       await_keys_product();
-      Weights weights;
+      // Left undefined on one path, they would take registers throughout.
+      auto weights = bit_cast<Weights>(sums_);
       if (has_next) band.weigh(args_, sums_, steps.begin * kConfig.keys, weights);
       if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       await_values_product(tile > 0);
-      if (has_next) pack(weights);
+      pack(weights);
       if (tile > 0) store(shared_.tile(tile - 1).work, finished);
       if (!has_next) return;
       begin_results();
@@ -82,6 +83,10 @@ class HopperAttention {
         await_keys_product();
         if (step == steps.end - 1) shared_.queries.release(tile);
         const PerSlot<float> corrections = band.weigh(args_, sums_, step * kConfig.keys, weights);
+        if constexpr (kConfig.variant & 8) {
+          arch::pin(weights);
+          shared_.values.await(step_ - 1);
+        }
         await_values_product(true);
         pack(weights);
         correct_results(corrections);
