@@ -80,7 +80,7 @@ def jobs_of(builds: list[Path], stubs: Path) -> Iterator[Job]:
 
 def passes(job: Job) -> bool:
     source, flags = job
-    tidy = [f"{os.environ['ROCM_PATH']}/bin/clang-tidy-21", f"--config-file={ROOT}/.clang-tidy"]
+    tidy = ["clang-tidy-22", f"--config-file={ROOT}/.clang-tidy"]
     command = [*tidy, "--quiet", str(source), "--", *COMMON_FLAGS, *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
