@@ -27,8 +27,8 @@ Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &
 
 std::vector<Operation> all_operations() {
   std::vector<Operation> operations;
-  for (const auto& family :
-       {gemm_operations(), fused_gemm_operations(), sweep_operations(), ck_sweep_operations(), attention_operations()}) {
+  for (const auto& family : {gemm_operations(), fused_gemm_operations(), sweep_operations(),
+                             ck_sweep_operations(), attention_operations()}) {
     operations.insert(operations.end(), family.begin(), family.end());
   }
   std::ranges::sort(operations, {}, &Operation::name);

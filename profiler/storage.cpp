@@ -76,7 +76,8 @@ double element_count(const OutputTensor& tensor) {
 
 double moved_bytes(const Workload& workload, Role role) {
   const Work& work = workload.work;
-  return element_bytes(workload, role) - (role == Role::input ? work.unread_bytes : work.unwritten_bytes);
+  return element_bytes(workload, role) -
+         (role == Role::input ? work.unread_bytes : work.unwritten_bytes);
 }
 
 MemoryPlan plan_memory(const Workload& workload, const Options& options, double cache_bytes) {

@@ -79,7 +79,8 @@ void print_mismatch(const Trial& trial) {
 
 Speed speed_of(double milliseconds, const Workload& workload, const Outcome& outcome) {
   if (milliseconds == 0) return {};
-  return {milliseconds, workload.work.flop / 1e9 / milliseconds, outcome.bytes / 1e6 / milliseconds};
+  return {milliseconds, workload.work.flop / 1e9 / milliseconds,
+          outcome.bytes / 1e6 / milliseconds};
 }
 
 std::string to_string(const Speed& speed, int milliseconds_width) {

@@ -88,8 +88,9 @@ bool tune(const std::string& shapes_path, const std::string& tuning_path,
   if (kEmulated) fmt::print("times are emulated, and say nothing of a GPU\n");
 
   std::vector<double> weights(tasks.size());
-  std::ranges::transform(tasks, weights.begin(),
-                         [](const Task& task) { return kFlopOfOverhead + task.workload->work.flop; });
+  std::ranges::transform(tasks, weights.begin(), [](const Task& task) {
+    return kFlopOfOverhead + task.workload->work.flop;
+  });
   const Countdown countdown(weights);
   defer_interrupts();
   bool succeeded = true;

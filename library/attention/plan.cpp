@@ -32,9 +32,16 @@ Plan plan_call(const Call& call, const Kernel& kernel, int splits) {
 }
 
 Plan plan_in_16_bits(const SageAttentionProblem& p, bool has_workspace) {
+  const auto any = [](const Kernel& /*kernel*/) { return true; };
   const AttentionProblem plain{p.query, p.key, p.value, p.out, p.scale, p.mask, p.sequences};
-  return sweep::fastest_plan(plain, has_workspace ? SIZE_MAX : 0,
-                             [](const Kernel& /*any*/) { return true; });
+  // The workspace is sized from shapes, and a misaligned address must not ask for more.
+  AttentionProblem shapes = plain;
+  shapes.query.data = shapes.key.data = shapes.value.data = shapes.out.data = nullptr;
+  const std::size_t bytes =
+      has_workspace ? sweep::fastest_plan(shapes, SIZE_MAX, any).workspace_bytes : 0;
+  Plan plan = sweep::fastest_plan(plain, bytes, any);
+  plan.workspace_bytes = bytes;
+  return plan;
 }
 
 Plan plan_prepared(const SageAttentionProblem& problem, const Call& given, const Kernel& kernel) {

@@ -65,7 +65,8 @@ double flops_per_microsecond(const ck_tile::AttentionSpec& spec) {
 
 std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config) {
   const AttentionArgs& args = call.args;
-  if (args.partition.rows.tokens == 0 || args.keys.tokens == 0 || call.key_batch == 0)
+  if (args.partition.rows.tokens == 0 || args.keys.tokens == 0 || call.key_batch == 0 ||
+      args.head_size == 0)
     return "TMA cannot describe an empty tensor";
   for (const HeadTensor& tensor : {args.query, args.key, args.value}) {
     if ((tensor.batch_stride | tensor.head_stride | tensor.token_stride) >> 40 != 0)

@@ -48,12 +48,14 @@ Answers answers_to(const AppendKvProblem& p) {
       const int64_t cached = std::max<int64_t>(cached_lengths.integer(s), 0);
       for (int64_t t = 0; t < input.lengths[2]; ++t) {
         const std::optional<Place> at = is_query ? Place{s, t} : cache.find(s, cached + t);
-        const int64_t row = std::min(is_query && !p.queries_advance ? cached : cached + t, last_row);
+        const int64_t row =
+            std::min(is_query && !p.queries_advance ? cached : cached + t, last_row);
         for (int64_t h = 0; at && h < lengths[1]; ++h) {
           const Row x = tokens.row(s, h, t);
           std::ranges::copy(
               is_rotated ? rotate(x, cos.row(row, 0), sin.row(row, 0), p.interleaved) : copy_of(x),
-              answers.begin() + ((at->entry * lengths[1] + h) * lengths[2] + at->token) * lengths[3]);
+              answers.begin() +
+                  ((at->entry * lengths[1] + h) * lengths[2] + at->token) * lengths[3]);
         }
       }
     }

@@ -24,8 +24,8 @@ void for_each_slice(int64_t tasks, double products, auto function) {
   if (tasks == 0) return;
   const int64_t cores = products < 0x1p22 ? 1 : std::max(std::thread::hardware_concurrency(), 1U);
   const int64_t slices = ck_tile::ceil_div(cores, tasks);
-  ck_tile::make_ParallelTensorFunctor(
-      [&](size_t i) { function(i / slices, i % slices, slices); }, tasks * slices)(cores);
+  ck_tile::make_ParallelTensorFunctor([&](size_t i) { function(i / slices, i % slices, slices); },
+                                      tasks * slices)(cores);
 }
 
 /// The keys and values that a sequence has in one head.
@@ -305,7 +305,8 @@ class Attention {
     for (int64_t j = 0; j < std::min(keys, random_keys_); ++j)
       random_[query.row * random_keys_ + j] = near(static_cast<std::int8_t>(bytes[j]), 0);
 
-    const std::vector<Expected> logits = logits_of(query, token, head.keys, arithmetic.scores_in_f8);
+    const std::vector<Expected> logits =
+        logits_of(query, token, head.keys, arithmetic.scores_in_f8);
     double largest = -HUGE_VAL;
     for (const Expected& logit : logits) largest = std::max(largest, logit.value);
     const double sum_error = error_of_sum(keys, arithmetic.weights_in_f8);

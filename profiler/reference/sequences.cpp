@@ -36,7 +36,8 @@ std::vector<Span> spans_of(int64_t count, int64_t tokens, const Given& starts, c
   std::vector<Span> spans;
   for (int64_t s = 0; s < count; ++s) {
     const int64_t first = std::clamp<int64_t>(start.integer(s), 0, tokens);
-    const int64_t room = (starts ? std::clamp(start.integer(s + 1), first, tokens) : tokens) - first;
+    const int64_t room =
+        (starts ? std::clamp(start.integer(s + 1), first, tokens) : tokens) - first;
     int64_t wanted = cumulative_lengths ? sum.integer(s + 1) - sum.integer(s) : room;
     if (lengths) wanted = length.integer(s);
     spans.push_back({first, std::clamp<int64_t>(wanted, 0, room)});

@@ -11,8 +11,8 @@
 
 namespace ck::profiler {
 
-/// A tensor of up to four dimensions, copied to the host in its own type and layout, because a cache
-/// may be too large to widen. It broadcasts where its length is 1.
+/// A tensor of up to four dimensions, copied to the host in its own type and layout, because a
+/// cache may be too large to widen. It broadcasts where its length is 1.
 class Mirror {
  public:
   /// An absent one reads as zeros.

@@ -25,7 +25,8 @@ void read(const std::string& text, std::vector<Number>& values, char separator =
 template <class Number>
   requires std::is_arithmetic_v<Number>
 void read(const std::string& text, Number& value) {
-  const auto values = parse_list<std::conditional_t<std::is_same_v<Number, bool>, int, Number>>(text);
+  const auto values =
+      parse_list<std::conditional_t<std::is_same_v<Number, bool>, int, Number>>(text);
   expect(values.size() == 1 && static_cast<Number>(values[0]) == values[0],
          std::is_same_v<Number, bool> ? "0 or 1" : "a number");
   value = values[0];

@@ -94,7 +94,8 @@ class Rewriter {
 
   void operator()(const AppendKvProblem& p) {
     const std::int64_t spare = Cache::capacity(p.cache, p.key_cache.lengths) - p.key.lengths[2];
-    rewrite(p.cached_lengths, [&](std::size_t /*i*/, double /*value*/) { return below(spare + 1); });
+    rewrite(p.cached_lengths,
+            [&](std::size_t /*i*/, double /*value*/) { return below(spare + 1); });
     shuffle_entries(p.cache, p.key_cache.lengths[0], false);
   }
 

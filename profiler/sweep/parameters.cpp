@@ -244,8 +244,6 @@ Col2imProblem reversed(const Im2colProblem& problem) {
           problem.window};
 }
 
-PoolOp read_pool_op(const Arguments& arguments) {
-  return read_enum<PoolOp>(arguments, kPoolOp);
-}
+PoolOp read_pool_op(const Arguments& arguments) { return read_enum<PoolOp>(arguments, kPoolOp); }
 
 }  // namespace ck::profiler

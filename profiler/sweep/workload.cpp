@@ -37,8 +37,8 @@ class SweepWorkload : public Workload {
     shows_tflops = false;
     overflow = Overflow::saturates;
     own_peers = [this](const PeerRequest& request) {
-      return streaming_ceiling(moved_bytes(*this, Role::input),
-                               moved_bytes(*this, Role::output), request);
+      return streaming_ceiling(moved_bytes(*this, Role::input), moved_bytes(*this, Role::output),
+                               request);
     };
   }
 

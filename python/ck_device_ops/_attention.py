@@ -9,13 +9,13 @@ Precision = Literal["int8", "f8", "int4"]
 
 
 def mask_of(
-    causal: bool, window: tuple[int, int] | None, bottom_right: bool | None, page_table: object
+    causal: bool, window: tuple[int, int] | None, bottom_right: bool | None, *cache: object
 ) -> tuple[int, int, bool]:
     """The left and right bounds, and whether the anchor is at the bottom right."""
     if window is not None and not (isinstance(window, (tuple, list)) and len(window) == 2):
         raise TypeError(f"window must be a pair (left, right), not {window!r}")
     left, right = (-1, -1) if window is None else window
-    anchor = page_table is not None if bottom_right is None else bool(bottom_right)
+    anchor = any(x is not None for x in cache) if bottom_right is None else bool(bottom_right)
     return left, 0 if causal else right, anchor
 
 
@@ -62,6 +62,8 @@ def attention(
         value: Like `key`, with a size of its own.
         attn_mask: Broadcasts to [batch, heads, tokens, keys]. If boolean, it is true where a query
             sees a key. Otherwise it is added to the scores, and is float32 or of the queries' type.
+            Given `key_starts` or `page_table`, keys count from a sequence's start, and those past
+            the mask's width are left as they are.
         dropout_p: The probability of dropping a weight.
         is_causal: PyTorch's name for `causal`.
         causal: A query sees no key after its own position.
@@ -69,7 +71,7 @@ def attention(
         enable_gqa: Has no effect: fewer key heads are always accepted.
         window: How many keys a query sees to the left and to the right of its position. -1 is all.
         bottom_right: The last query has the position of the last key, instead of the first that
-            of the first. By default this holds only given `page_table`.
+            of the first. By default this holds only given `key_lengths` or `page_table`.
         query_starts: [sequences + 1], ascending. The queries and the result are then packed as
             [tokens, heads, size]. Results outside every sequence are not written.
         key_starts: The same for the keys and values.
@@ -88,7 +90,7 @@ def attention(
 
     The errors are those of `gemm`.
     """
-    mask = mask_of(causal or is_causal, window, bottom_right, page_table)
+    mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     shared = query, key, value, query_starts, key_starts, key_lengths, scale, *mask
     steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed
     return _core.attention(*shared, page_table, *steps, True if return_lse else None, out, instance)
@@ -106,7 +108,7 @@ def sage_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
     window: tuple[int, int] | None = None,
-    bottom_right: bool = False,
+    bottom_right: bool | None = None,
     query_starts: Array | None = None,
     key_starts: Array | None = None,
     key_lengths: Array | None = None,
@@ -121,7 +123,7 @@ def sage_attention(
     `instances("sageattn_fwd")`.
     """
     check_sage_options(attn_mask, dropout_p)
-    mask = mask_of(causal or is_causal, window, bottom_right, None)
+    mask = mask_of(causal or is_causal, window, bottom_right, key_lengths)
     shared = query, key, value, query_starts, key_starts, key_lengths, scale, *mask
     return _core.sage_attention(*shared, precision, out, instance)
 

@@ -110,8 +110,8 @@ class AttentionCases:
         bias[:, :140] = bias[0] = np.finfo(np.float32).min
         result = self.values(ck.attention(*arrays, self.array(bias, "float32")))
         expected = reference(*map(self.values, arrays), bias)[0]
-        assert_allclose(result[:, :, 1:], expected[:, :, 1:], rtol=2e-3, atol=2e-3)
-        self.assertTrue(np.isfinite(result).all())
+        expected[:, :, 0] = np.repeat(self.values(arrays[2]).mean(2), 2, 1)
+        assert_allclose(result, expected, rtol=2e-3, atol=2e-3)
 
     def test_attention_score_steps(self):
         arrays, mask = self.qkv(), self.normal(9, 21)
@@ -167,6 +167,9 @@ class AttentionCases:
     def test_attention_with_key_lengths(self):
         bias = np.stack([band(1, 21, right=length - 1) for length in (13, 0)])[:, None]
         self.check_attention(self.qkv(), {"key_lengths": self.integers([13, 0])}, bias=bias)
+        bias = np.stack([band(9, 21, right=0, offset=length - 9) for length in (13, 20)])[:, None]
+        options = {"key_lengths": self.integers([13, 20]), "causal": True}
+        self.check_attention(self.qkv(), options, bias=bias)
 
     def test_attention_on_pages(self):
         table, lengths = random.permutation(9)[:8].reshape(2, 4), [18, 6]

@@ -91,7 +91,7 @@ def attention(
         (page_table, attn_mask, alibi_slopes),
     )
     _check("attention", instance, query, key, value, *given(*sequences, *others, out))
-    mask = mask_of(causal or is_causal, window, bottom_right, page_table)
+    mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     out = _new_result(query, value) if out is None else out
     lse = query.new_empty(query.shape[:-1], dtype=torch.float32) if return_lse else None
     shared = query, key, value, *sequences, scale, *mask
@@ -111,7 +111,7 @@ def sage_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
     window: tuple[int, int] | None = None,
-    bottom_right: bool = False,
+    bottom_right: bool | None = None,
     query_starts: Tensor | None = None,
     key_starts: Tensor | None = None,
     key_lengths: Tensor | None = None,
@@ -123,7 +123,7 @@ def sage_attention(
     sequences = query_starts, key_starts, key_lengths
     _check("sage_attention", instance, query, key, value, *given(*sequences, out))
     check_sage_options(attn_mask, dropout_p)
-    mask = mask_of(causal or is_causal, window, bottom_right, None)
+    mask = mask_of(causal or is_causal, window, bottom_right, key_lengths)
     out = _new_result(query, value) if out is None else out
     _sage_attention_op(query, key, value, *sequences, scale, *mask, precision, out, instance)
     return out

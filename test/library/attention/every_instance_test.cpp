@@ -61,8 +61,10 @@ class EveryAttention : public testing::TestWithParam<std::string> {
   /// must come out the same.
   void expect_same_again(const SweepCase& each, bool has_workspace) {
     NamedValues outputs;
-    const auto note = [&]<class Pointee>(std::string_view field, const BasicTensor<Pointee>& tensor) {
-      if (!std::is_const_v<Pointee> && tensor.type != DataType::i8) outputs[field] = each.get(field);
+    const auto note = [&]<class Pointee>(std::string_view field,
+                                         const BasicTensor<Pointee>& tensor) {
+      if (!std::is_const_v<Pointee> && tensor.type != DataType::i8)
+        outputs[field] = each.get(field);
     };
     sweep::with_fields(each.problem, [&](const auto& p) { sweep::for_each_tensor(p, note); });
     each.run(instance, has_workspace, Distribution::ones);
@@ -112,7 +114,8 @@ TEST_P(EveryAttention, StaysInsideItsTensorsWhateverTheIndicesHold) {
     ++round;
     const auto before = each.snapshot();
     each.run(instance, true, Distribution::ones);
-    const std::vector<double> out = each.get(instance.operation() == "append_kv" ? "key_cache" : "out");
+    const std::vector<double> out =
+        each.get(instance.operation() == "append_kv" ? "key_cache" : "out");
     EXPECT_TRUE(std::ranges::none_of(out, [](double value) { return std::isnan(value); }))
         << describe(each.problem);
     EXPECT_TRUE(each.snapshot() == before) << describe(each.problem);

@@ -21,7 +21,7 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
        {"query=f16:4x5x8", "query has 3 dimensions"},
        {"query=f16:2x4x-5x8", "negative size"},
        {"key=f16:2x2x268435457x8", "no length may pass 2^28"},
-       {"query=f16:2x4x268435456x8/out=f16:2x4x268435456x16", "the limit is 2^30"},
+       {"query=f16:2x4x268435456x8/out=f16:2x4x268435456x16", "the limit is 2^29"},
        {"key=f16:2x3x7x8", "the 4 query heads are not a multiple of the 3 key heads"},
        {"query=f16:2x4x5x257", "the head size of query is 257"},
        {"value=f16:2x2x7x264", "the head size of value is 264"},
@@ -44,7 +44,8 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
        {"page_table=i32:3x1", "page_table is [3 x 1]"},
        {"page_table=i32:2x100000000", "more than 2^28 tokens"},
        {"cache_batches=i32:3", "cache_batches is [3]"},
-       {"key=f16:1x2x7x8/value=f16:1x2x7x16/key_starts=i32:3/page_table=i32:2x1", "key_starts excludes"},
+       {"key=f16:1x2x7x8/value=f16:1x2x7x16/key_starts=i32:3/page_table=i32:2x1",
+        "key_starts excludes"},
        {"bias=bf16:1x1x5x7", "must hold f32 or f16"},
        {"bias=f16:1x1x5x6", "must broadcast to [2 x 4 x 5 x 7]"},
        {"alibi_slopes=f32:2x2", "must broadcast to [2 x 4]"},
@@ -89,19 +90,20 @@ TEST(InvalidGemmGemm, IsRefusedWithItsCause) {
 }
 
 TEST(InvalidAppendKv, IsRefusedWithItsCause) {
-  expect_all_refused(AppendKvProblem{},
-                     "key=f16:2x1x3x8/value=f16:2x1x3x4/key_cache=f16:2x1x9x8/value_cache=f16:2x1x9x4/"
-                     "cached_lengths=i32:2/cos=f32:9x4/sin=f32:9x4",
-                     {{"value=bf16:2x1x3x4", "value holds bf16"},
-                      {"key_cache=f16:2x2x9x8", "key_cache is [2 x 2 x 9 x 8]"},
-                      {"value_cache=f16:2x1x8x4", "value_cache is [2 x 1 x 8 x 4]"},
-                      {"cached_lengths=i32:1", "cached_lengths is [1]"},
-                      {"sin=none", "cos and sin come together"},
-                      {"sin=f16:9x4", "sin holds f16"},
-                      {"cos=f32:9x5/sin=f32:9x5", "9 rows of 5 pairs, and key has 8 features"},
-                      {"cos=f32:0x4/sin=f32:0x4", "cos has 0 rows"},
-                      {"query=f16:2x2x3x8", "query and rotated_query come together"},
-                      {"query=f16:2x2x3x4/rotated_query=f16:2x2x3x4", "query is [2 x 2 x 3 x 4]"}});
+  expect_all_refused(
+      AppendKvProblem{},
+      "key=f16:2x1x3x8/value=f16:2x1x3x4/key_cache=f16:2x1x9x8/value_cache=f16:2x1x9x4/"
+      "cached_lengths=i32:2/cos=f32:9x4/sin=f32:9x4",
+      {{"value=bf16:2x1x3x4", "value holds bf16"},
+       {"key_cache=f16:2x2x9x8", "key_cache is [2 x 2 x 9 x 8]"},
+       {"value_cache=f16:2x1x8x4", "value_cache is [2 x 1 x 8 x 4]"},
+       {"cached_lengths=i32:1", "cached_lengths is [1]"},
+       {"sin=none", "cos and sin come together"},
+       {"sin=f16:9x4", "sin holds f16"},
+       {"cos=f32:9x5/sin=f32:9x5", "9 rows of 5 pairs, and key has 8 features"},
+       {"cos=f32:0x4/sin=f32:0x4", "cos has 0 rows"},
+       {"query=f16:2x2x3x8", "query and rotated_query come together"},
+       {"query=f16:2x2x3x4/rotated_query=f16:2x2x3x4", "query is [2 x 2 x 3 x 4]"}});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "library/sweep/sweep_case.hpp"
+#include "profiler/options.hpp"
 #include "profiler/reference/philox.hpp"
 
 namespace ck::test {
@@ -44,12 +45,13 @@ TEST(Philox, GivesTheKnownAnswersOfRandom123) {
 
 TEST(Attention, AveragesTheValuesThatTheMaskShows) {
   const NamedValues inputs{{"query", {0}}, {"value", tokens({1, 3, 5, 11})}};
-  for (const auto& [mask, out] : std::map<std::string, Values>{{"", {5, 5}},
-                                                               {"/right=0", {1, 2}},
-                                                               {"/right=0/bottom_right=1", {3, 5}},
-                                                               {"/left=1/right=0/bottom_right=1", {4, 8}},
-                                                               {"/left=0/right=1", {2, 4}},
-                                                               {"/left=0/bottom_right=1", {8, 11}}}) {
+  for (const auto& [mask, out] :
+       std::map<std::string, Values>{{"", {5, 5}},
+                                     {"/right=0", {1, 2}},
+                                     {"/right=0/bottom_right=1", {3, 5}},
+                                     {"/left=1/right=0/bottom_right=1", {4, 8}},
+                                     {"/left=0/right=1", {2, 4}},
+                                     {"/left=0/bottom_right=1", {8, 11}}}) {
     expect(AttentionProblem{}, one_head(2, 4) + mask, inputs, {{"out", tokens(out)}});
   }
   expect(AttentionProblem{}, one_head(4, 2) + "/right=0/bottom_right=1", inputs,
@@ -72,26 +74,44 @@ TEST(Attention, WeighsByScaleBiasAlibiAndCap) {
   weigh(fmt::format("/soft_cap={}", ln2), {{"query", {1}}, {"key", tokens({-90, 0, 90})}}, 5, 3.5);
 }
 
+// Scaled, these scores are rounded by more than a weight's whole range.
+TEST(Attention, WeighsHugeScoresAlike) {
+  Values values(200, 1);
+  std::fill_n(values.begin(), 50, 5);
+  for (const std::string splits : {"/splits=1", "/splits=3"}) {
+    for (const double size : {10000, 12288, 60000}) {
+      expect(AttentionProblem{}, one_head(2, 200, 64) + splits,
+             {{"query", {size}}, {"key", {size}}, {"value", tokens(values, 64)}},
+             {{"out", tokens({2, 2}, 64)}});
+    }
+    expect(AttentionProblem{}, one_head(2, 200, 64) + "/bias=f32:1x1x2x200" + splits,
+           {{"query", {0}}, {"bias", {-1e9}}, {"value", tokens(values, 64)}},
+           {{"out", tokens({2, 2}, 64)}});
+  }
+}
+
 TEST(Attention, SharesAKeyHeadAmongNeighbours) {
-  expect(AttentionProblem{}, "query=bf16:1x4x1x16/key=bf16:1x2x1x16/value=bf16:1x2x1x16/out=bf16:1x4x1x16",
+  expect(AttentionProblem{},
+         "query=bf16:1x4x1x16/key=bf16:1x2x1x16/value=bf16:1x2x1x16/out=bf16:1x4x1x16",
          {{"value", tokens({3, 5})}}, {{"out", tokens({3, 3, 5, 5})}});
 }
 
 TEST(Attention, ReadsAPageOutOfRangeAsZeros) {
-  expect(AttentionProblem{},
-         one_head(1, 8) + "/key=f16:3x1x8x16/value=f16:3x1x8x16/page_table=i32:1x3/key_lengths=i32:1",
-         {{"query", {0}},
-          {"value", tokens({3, kNan, 6}, 8 * 16)},
-          {"page_table", {2, 3, 0}},
-          {"key_lengths", {20}}},
-         {{"out", tokens({(8 * 6 + 4 * 3) / 20.0})}});
+  expect(
+      AttentionProblem{},
+      one_head(1, 8) + "/key=f16:3x1x8x16/value=f16:3x1x8x16/page_table=i32:1x3/key_lengths=i32:1",
+      {{"query", {0}},
+       {"value", tokens({3, kNan, 6}, 8 * 16)},
+       {"page_table", {2, 3, 0}},
+       {"key_lengths", {20}}},
+      {{"out", tokens({(8 * 6 + 4 * 3) / 20.0})}});
 }
 
 // These are the bytes of Philox's answer to zeros. Six are at most 127.
 TEST(Attention, DropsByTheBytesOfPhilox) {
   Values bytes;
-  for (const int byte : {0xd5, 0xe8, 0x27, 0x66, 0x8d, 0xc5, 0x69, 0xe1, 0x4c, 0xac, 0x57, 0xbc, 0xd8,
-                         0xdb, 0x00, 0x9b}) {
+  for (const int byte : {0xd5, 0xe8, 0x27, 0x66, 0x8d, 0xc5, 0x69, 0xe1, 0x4c, 0xac, 0x57, 0xbc,
+                         0xd8, 0xdb, 0x00, 0x9b}) {
     bytes.push_back(static_cast<std::int8_t>(byte));
   }
   expect(AttentionProblem{}, one_head(1, 16) + "/dropout=0.5/random=i8:1x1x1x16",
@@ -134,15 +154,17 @@ TEST(SageAttention, RestoresItsInputs) {
   const std::string fields = fmt::format(
       "query=i8:1x1x1x16/key=i8:1x1x3x16/value=f8:1x1x3x16/out=bf16:1x1x1x16/scale={}/", ln2 / 16);
   const Values value = tokens({7, 14, 0});
-  expect(SageAttentionProblem{},
-         fields + "scale_mode=per_tensor/query_scale=f32:1x1x1/key_scale=f32:1x1x1/value_scale=f32:1x1x1",
-         {{"query", {-128}},
-          {"key", tokens({0, -4, -8})},
-          {"value", value},
-          {"query_scale", {1 / 256.0}},
-          {"key_scale", {0.5}},
-          {"value_scale", {3}}},
-         {{"out", tokens({15})}});
+  expect(
+      SageAttentionProblem{},
+      fields +
+          "scale_mode=per_tensor/query_scale=f32:1x1x1/key_scale=f32:1x1x1/value_scale=f32:1x1x1",
+      {{"query", {-128}},
+       {"key", tokens({0, -4, -8})},
+       {"value", value},
+       {"query_scale", {1 / 256.0}},
+       {"key_scale", {0.5}},
+       {"value_scale", {3}}},
+      {{"out", tokens({15})}});
   // The query's pairs are (-1, 2), and the keys' (0, 0), (1, 1) and (-8, -3).
   expect(SageAttentionProblem{}, fields + "precision=int4",
          {{"query", {0xf2 - 256}}, {"key", tokens({0x00, 0x11, 0x8d - 256})}, {"value", value}},
@@ -151,11 +173,23 @@ TEST(SageAttention, RestoresItsInputs) {
 
 // A weight of 2^-14 is 0 in e4m3, unless it is enlarged first.
 TEST(SageAttention, KeepsSmallWeights) {
+  expect(
+      SageAttentionProblem{},
+      fmt::format("query=i8:1x1x1x16/key=i8:1x1x2x16/value=f8:1x1x2x16/out=bf16:1x1x1x16/scale={}",
+                  ln2 / 16),
+      {{"query", {1}}, {"key", tokens({14, 0})}, {"value", tokens({0, 128})}},
+      {{"out", tokens({0x1p-7})}});
+}
+
+// Hopper's 8-bit instruction would lose the ones beside so long a sum.
+TEST(SageAttention, SumsManyKeysExactly) {
+  const int keys = profiler::kEmulated ? 1 << 11 : 1 << 16;
+  Values values(keys, 1);
+  std::fill_n(values.begin(), keys / 32, 96);
   expect(SageAttentionProblem{},
-         fmt::format("query=i8:1x1x1x16/key=i8:1x1x2x16/value=f8:1x1x2x16/out=bf16:1x1x1x16/scale={}",
-                     ln2 / 16),
-         {{"query", {1}}, {"key", tokens({14, 0})}, {"value", tokens({0, 128})}},
-         {{"out", tokens({0x1p-7})}});
+         fmt::format("query=i8:1x1x1x16/key=i8:1x1x{0}x16/value=f8:1x1x{0}x16/out=bf16:1x1x1x16",
+                     keys),
+         {{"query", {0}}, {"value", tokens(values)}}, {{"out", tokens({127 / 32.0})}});
 }
 
 TEST(SageAttention, QuantisesZerosToZeros) {
@@ -170,11 +204,16 @@ TEST(SageAttention, QuantisesZerosToZeros) {
 
 TEST(GemmGemm, RoundsItsFirstResultAndAppliesTheStepsInOrder) {
   const std::string fields = "a=f16:1x1x8/b0=f16:1x2x8/b1=f16:1x2x8/out=f16:1x1x8/d1=f16:1x1x1";
-  expect(GemmGemmProblem{}, fields,
-         {{"a", {2048, 1, 0, 0, 0, 0, 0, 0}}, {"b0", tokens({1, 0}, 8)}, {"b1", {1}}, {"d1", {-2000}}},
-         {{"out", tokens({48}, 8)}});
+  expect(
+      GemmGemmProblem{}, fields,
+      {{"a", {2048, 1, 0, 0, 0, 0, 0, 0}}, {"b0", tokens({1, 0}, 8)}, {"b1", {1}}, {"d1", {-2000}}},
+      {{"out", tokens({48}, 8)}});
   expect(GemmGemmProblem{}, fields + "/d0=f16:1x1x2/relu=1",
-         {{"a", {1}}, {"b0", tokens({1, -1}, 8)}, {"d0", {-9, 10}}, {"b1", tokens({5, 3}, 8)}, {"d1", {-7}}},
+         {{"a", {1}},
+          {"b0", tokens({1, -1}, 8)},
+          {"d0", {-9, 10}},
+          {"b1", tokens({5, 3}, 8)},
+          {"d1", {-7}}},
          {{"out", tokens({-1}, 8)}});
 }
 
@@ -183,8 +222,8 @@ TEST(AppendKv, RotatesByThePlaceInTheCacheAndDropsWhatDoesNotFit) {
       "key=f16:1x1x3x4/value=f16:1x1x3x1/key_cache=f16:1x1x3x4/value_cache=f16:1x1x3x1/"
       "cached_lengths=i32:1/cos=f32:3x2/sin=f32:3x2/query=f16:1x1x2x4/rotated_query=f16:1x1x2x4";
   // Each row turns by another quarter.
-  const NamedValues inputs{{"key", {1, 2, 3, 4}},           {"query", {1, 2, 3, 4}},
-                           {"value", {5, 6, 7}},            {"cached_lengths", {1}},
+  const NamedValues inputs{{"key", {1, 2, 3, 4}},          {"query", {1, 2, 3, 4}},
+                           {"value", {5, 6, 7}},           {"cached_lengths", {1}},
                            {"cos", tokens({1, 0, -1}, 2)}, {"sin", tokens({0, 1, 0}, 2)}};
   expect(AppendKvProblem{}, fields, inputs,
          {{"key_cache", {kNan, kNan, kNan, kNan, -3, -4, 1, 2, -1, -2, -3, -4}},

@@ -53,7 +53,8 @@ class Draw {
     p.device_seed = maybe_indices(2);
     p.device_offset = maybe_indices(2);
     if (coin())
-      p.random = auxiliary(i8, {query[0], heads_, query[2], one_of({keys_, keys_ / 2, keys_ + 19})});
+      p.random =
+          auxiliary(i8, {query[0], heads_, query[2], one_of({keys_, keys_ / 2, keys_ + 19})});
     return p;
   }
 
@@ -61,9 +62,9 @@ class Draw {
     using enum SagePrecision;
     const SagePrecision precision = one_of({int8, int8, f8, f8, int4, unquantized});
     const bool is_quantized = precision != unquantized && below(3) != 0;
-    const AttentionProblem shared = is_quantized ? attention(precision == f8 ? kF8 : i8, kF8, false,
-                                                             precision == int4 ? 2 : 1)
-                                                 : attention(type_, type_, false);
+    const AttentionProblem shared =
+        is_quantized ? attention(precision == f8 ? kF8 : i8, kF8, false, precision == int4 ? 2 : 1)
+                     : attention(type_, type_, false);
     SageAttentionProblem p{shared.query, shared.key,  shared.value,     shared.out,
                            shared.scale, shared.mask, shared.sequences, precision};
     if (is_quantized) p.scale_mode = static_cast<SageScaleMode>(below(5));
@@ -75,7 +76,8 @@ class Draw {
     // In group mode, any sequence may start at any sequence's first block.
     const auto scales = [&](const Lengths& scaled, int block, bool is_grouped) {
       const int64_t count = ck_tile::ceil_div(scaled[2], block);
-      return auxiliary(f32, {scaled[0], scaled[1], is_grouped ? 2 * count + sequences_ : count}).in();
+      return auxiliary(f32, {scaled[0], scaled[1], is_grouped ? 2 * count + sequences_ : count})
+          .in();
     };
     p.query_scale = scales(p.query.lengths, blocks.query, p.sequences.query_starts.has_value());
     p.key_scale = scales(p.key.lengths, blocks.key, p.sequences.key_starts.has_value());
@@ -218,14 +220,15 @@ class Draw {
     } else if (has_cache && coin()) {
       keys = draw_cache(p.cache);
     }
-    const auto queries =
-        s.query_starts ? std::pair(int64_t{1}, sequences_ * queries_) : std::pair(sequences_, queries_);
+    const auto queries = s.query_starts ? std::pair(int64_t{1}, sequences_ * queries_)
+                                        : std::pair(sequences_, queries_);
     const int64_t features = head_size(type, packed);
     const int64_t columns = below(3) != 0 ? features * packed : head_size(value_type);
     p.query = tensor(type, {queries.first, heads_, queries.second, features}).in();
     p.key = tensor(type, {keys.first, key_heads_, keys.second, features}).in();
     p.value = tensor(value_type, {keys.first, key_heads_, keys.second, columns}).in();
-    p.out = tensor(size_of(type) == 1 ? bf16 : type, {queries.first, heads_, queries.second, columns});
+    p.out =
+        tensor(size_of(type) == 1 ? bf16 : type, {queries.first, heads_, queries.second, columns});
     return p;
   }
 
@@ -235,13 +238,15 @@ class Draw {
   int64_t sequences_ = 1 + below(kEmulated ? 3 : 4);
   int64_t key_heads_ = one_of({1, 1, 2});
   int64_t heads_ = key_heads_ * one_of({1, 1, 2, kEmulated ? 3 : 5});
-  int64_t queries_ = token_count(kEmulated ? std::max<int64_t>(64, 200 / (sequences_ * heads_)) : 420);
+  int64_t queries_ =
+      token_count(kEmulated ? std::max<int64_t>(64, 200 / (sequences_ * heads_)) : 420);
   int64_t keys_ = token_count(kEmulated ? 200 : 900);
 };
 
 }  // namespace
 
-Problem random_attention_problem(std::string_view operation, std::mt19937& random, bool is_crowded) {
+Problem random_attention_problem(std::string_view operation, std::mt19937& random,
+                                 bool is_crowded) {
   Draw draw(random, is_crowded);
   if (operation == "fmha_fwd") return draw.fmha();
   if (operation == "sageattn_fwd") return draw.sage();

@@ -17,10 +17,10 @@ using std::int64_t;
 using Values = std::vector<double>;
 
 std::string heads_of(const char* type, int heads, int queries, int keys, int features = 64) {
-  return fmt::format("query={0}:1x{1}x{2}x{4}/key={0}:1x{1}x{3}x{4}/value={0}:1x{1}x{3}x{4}/out={0}:1x{1}x{2}x{4}",
-                     type, heads, queries, keys, features);
+  return fmt::format(
+      "query={0}:1x{1}x{2}x{4}/key={0}:1x{1}x{3}x{4}/value={0}:1x{1}x{3}x{4}/out={0}:1x{1}x{2}x{4}",
+      type, heads, queries, keys, features);
 }
-
 
 std::string in_8_bits(int heads, int queries, int keys) {
   return heads_of("i8", heads, queries, keys) +
@@ -29,12 +29,15 @@ std::string in_8_bits(int heads, int queries, int keys) {
 
 /// One of each operation, with as many launches as it ever has.
 std::vector<Problem> samples() {
-  return {problem_of(AttentionProblem{}, heads_of("f16", 2, 5, 300) + "/splits=3/log_sum_exp=f32:1x2x5"),
-          problem_of(SageAttentionProblem{}, heads_of("bf16", 2, 20, 70)),
-          problem_of(GemmGemmProblem{}, "a=f16:2x9x64/b0=f16:2x72x64/b1=f16:2x72x64/out=f16:2x9x64"),
-          problem_of(AppendKvProblem{},
-                     "key=f16:2x2x3x64/value=f16:2x2x3x64/key_cache=f16:2x2x3x64/value_cache=f16:2x2x3x64/"
-                     "cached_lengths=i32:2/cos=f16:3x32/sin=f16:3x32")};
+  return {
+      problem_of(AttentionProblem{},
+                 heads_of("f16", 2, 5, 300) + "/splits=3/log_sum_exp=f32:1x2x5"),
+      problem_of(SageAttentionProblem{}, heads_of("bf16", 2, 20, 70)),
+      problem_of(GemmGemmProblem{}, "a=f16:2x9x64/b0=f16:2x72x64/b1=f16:2x72x64/out=f16:2x9x64"),
+      problem_of(
+          AppendKvProblem{},
+          "key=f16:2x2x3x64/value=f16:2x2x3x64/key_cache=f16:2x2x3x64/value_cache=f16:2x2x3x64/"
+          "cached_lengths=i32:2/cos=f16:3x32/sin=f16:3x32")};
 }
 
 std::string_view result_of(const Problem& problem) {
@@ -43,9 +46,12 @@ std::string_view result_of(const Problem& problem) {
 
 TEST(AttentionReference, NoticesOneKeyTooFewOrTooMany) {
   for (const auto& [problem, keys] :
-       {std::pair{problem_of(AttentionProblem{}, heads_of("bf16", 1, 16, 2000) + "/key_lengths=i32:1"), 1999},
+       {std::pair{
+            problem_of(AttentionProblem{}, heads_of("bf16", 1, 16, 2000) + "/key_lengths=i32:1"),
+            1999},
         {problem_of(SageAttentionProblem{}, in_8_bits(1, 64, 400) + "/key_lengths=i32:1"), 399},
-        {problem_of(SageAttentionProblem{}, heads_of("f16", 1, 64, 200) + "/key_lengths=i32:1"), 199}}) {
+        {problem_of(SageAttentionProblem{}, heads_of("f16", 1, 64, 200) + "/key_lengths=i32:1"),
+         199}}) {
     const SweepCase each(problem);
     const OutputTensor out = std::holds_alternative<AttentionProblem>(problem)
                                  ? std::get<AttentionProblem>(each.problem).out
@@ -76,10 +82,11 @@ TEST(SageAttention, StaysCloseToExactAttentionWhateverTheKeysShare) {
   for (const auto& [precision, least] : {std::pair{"int8", 0.998}, {"f8", 0.997}, {"int4", 0.96}}) {
     for (const double offset : {0, 40}) {
       const char* type = offset == 0 ? "bf16" : "f16";
-      const SweepCase each(problem_of(
-          SageAttentionProblem{},
-          (kEmulated ? heads_of(type, 1, 64, 150) : heads_of(type, 2, 500, 1500, offset == 0 ? 128 : 64)) +
-              "/precision=" + precision));
+      const SweepCase each(
+          problem_of(SageAttentionProblem{},
+                     (kEmulated ? heads_of(type, 1, 64, 150)
+                                : heads_of(type, 2, 500, 1500, offset == 0 ? 128 : 64)) +
+                         "/precision=" + precision));
       change_inputs(each, {"key"}, [&](Values& key) {
         for (std::size_t i = 0; i < key.size(); ++i) key[i] += offset * std::sin(i % 64);
       });
@@ -101,6 +108,18 @@ TEST(SageAttention, ComputesIn16BitsWithoutAWorkspace) {
   for (const Instance* instance : takers_of(each.problem)) {
     each.run(*instance, false);
     EXPECT_EQ(why_unlike(unquantized.out, answer), "") << instance->name();
+  }
+}
+
+TEST(SageAttention, NeedsNoMoreWorkspaceForMisalignedAddresses) {
+  for (const int heads : {1, 8, 100, 200}) {
+    const Problem shapes = problem_of(
+        SageAttentionProblem{}, heads_of("f16", heads, 128, 4000) + "/precision=unquantized");
+    auto misaligned = std::get<SageAttentionProblem>(shapes);
+    alignas(16) static constexpr std::array<char, 4> kMemory{};
+    misaligned.query.data = &kMemory[2];
+    for (const Instance* instance : takers_of(shapes))
+      EXPECT_EQ(instance->workspace_bytes(misaligned), instance->workspace_bytes(shapes));
   }
 }
 
@@ -176,12 +195,14 @@ TEST(AppendKv, RotatesQueriesInPlace) {
 Problem spread_out(const SweepCase& each, std::size_t dim, int64_t stride, char* memory) {
   Problem problem = each.problem;
   const auto move = [&]<class Pointee>(std::string_view field, BasicTensor<Pointee>& tensor) {
-    if (tensor.lengths.size() <= dim || tensor.lengths[dim] != 4 || size_of(tensor.type) > 2) return;
+    if (tensor.lengths.size() <= dim || tensor.lengths[dim] != 4 || size_of(tensor.type) > 2)
+      return;
     tensor.data = memory += 1 << 13;
     tensor.strides[dim] = stride;
     if constexpr (std::is_const_v<Pointee>) profiler::upload(each.get(field), tensor);
   };
-  sweep::with_fields(problem, [&](auto& alternative) { sweep::for_each_tensor(alternative, move); });
+  sweep::with_fields(problem,
+                     [&](auto& alternative) { sweep::for_each_tensor(alternative, move); });
   return problem;
 }
 
@@ -202,25 +223,29 @@ TEST(AttentionOffsets, DoNotWrap) {
          {problem_of(AttentionProblem{}, heads),
           problem_of(AttentionProblem{}, heads + fmt::format("/page_table=i32:{}x1", sequences)),
           problem_of(SageAttentionProblem{}, heads),
-          problem_of(GemmGemmProblem{}, all({"a", "b0", "b1", "out", "d1"},
-                                            std::array{"f16:4x2x64", "f16:1x4x64", "f16:1x2x4"}[dim])),
+          problem_of(GemmGemmProblem{},
+                     all({"a", "b0", "b1", "out", "d1"},
+                         std::array{"f16:4x2x64", "f16:1x4x64", "f16:1x2x4"}[dim])),
           problem_of(AppendKvProblem{}, all({"key", "value", "key_cache", "value_cache"}, shape) +
                                             "/cached_lengths=i32:" + sequences)}) {
       const SweepCase each(shapes);
       const profiler::Answers answers = profiler::reference_of(each.problem);
-      const Problem far = spread_out(each, dim, kStride, static_cast<char*>(memory.GetDeviceBuffer()));
+      const Problem far =
+          spread_out(each, dim, kStride, static_cast<char*>(memory.GetDeviceBuffer()));
       std::map<std::string_view, OutputTensor> outputs;
       sweep::with_fields(far, [&](const auto& p) {
-        sweep::for_each_tensor(p, [&]<class T>(std::string_view field, const BasicTensor<T>& tensor) {
-          if constexpr (!std::is_const_v<T>) outputs[field] = tensor;
-        });
+        sweep::for_each_tensor(p,
+                               [&]<class T>(std::string_view field, const BasicTensor<T>& tensor) {
+                                 if constexpr (!std::is_const_v<T>) outputs[field] = tensor;
+                               });
       });
       for (const Instance* instance : takers_of(far)) {
         const ck_tile::DeviceMem workspace(instance->workspace_bytes(far));
         for (const auto& [field, output] : outputs) fill(output, profiler::Distribution::poison);
         instance->launch(far, nullptr, workspace.GetDeviceBuffer());
         for (const auto& [field, output] : outputs)
-          EXPECT_EQ(why_unlike(output, answers.at(field)), "") << instance->name() << ": " << describe(far);
+          EXPECT_EQ(why_unlike(output, answers.at(field)), "")
+              << instance->name() << ": " << describe(far);
       }
     }
   }

@@ -34,7 +34,8 @@ class Poisoner {
       return;
     Values values = profiler::download(*tensor_);
     for (int64_t row = 0; row < lengths_[0] * lengths_[1] * lengths_[2]; ++row) {
-      const int64_t kept = kept_[row / (lengths_[1] * lengths_[2]) * lengths_[2] + row % lengths_[2]];
+      const int64_t kept =
+          kept_[row / (lengths_[1] * lengths_[2]) * lengths_[2] + row % lengths_[2]];
       for (int64_t c = kept; c < lengths_[3]; ++c)
         values[row * lengths_[3] + c] = tensor_->type == DataType::i8 ? -128 : std::nan("");
     }

@@ -43,14 +43,16 @@ std::vector<const Instance*> takers_of(const Problem& problem) {
 
 bool is_attention(const Instance& instance) {
   const std::string& name = instance.operation();
-  return name == "fmha_fwd" || name == "sageattn_fwd" || name == "batched_gemm_gemm" || name == "append_kv";
+  return name == "fmha_fwd" || name == "sageattn_fwd" || name == "batched_gemm_gemm" ||
+         name == "append_kv";
 }
 
 std::string why_unlike(const OutputTensor& output, const std::vector<profiler::Expected>& answer) {
   const ck_tile::DeviceMem expected(answer.size() * sizeof(profiler::Expected));
   expected.ToDevice(answer.data());
-  return profiler::why_wrong(output, static_cast<const profiler::Expected*>(expected.GetDeviceBuffer()),
-        profiler::Overflow::saturates);
+  return profiler::why_wrong(output,
+                             static_cast<const profiler::Expected*>(expected.GetDeviceBuffer()),
+                             profiler::Overflow::saturates);
 }
 
 void expect_refused(const Problem& blank, const std::string& fields, const char* cause) {

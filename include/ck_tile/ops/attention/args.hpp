@@ -125,7 +125,7 @@ struct AttentionArgs {
   PageTable page_table;
   MaskArgs mask;
   HeadTensor log_sum_exp;
-  /// With split keys, each split's f32 result, with its log-sum-exp in the chunk before the row.
+  /// With split keys, each split's f32 result, with its `RowTotal` in the chunk before the row.
   HeadTensor partial;
   int64_t split_stride;
   int splits;

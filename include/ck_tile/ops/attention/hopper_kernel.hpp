@@ -19,6 +19,9 @@ class HopperAttention {
   static constexpr int kGroups = Loads::kGroups;
   static constexpr bool kIn8Bits = size_of(Spec.type) == 1;
   static constexpr int kDepth = arch::kWgmmaDepthBytes / size_of(Spec.type);
+  /// The 8-bit instruction keeps too few bits for a long sum, so its results are set aside in f32
+  /// after this many steps.
+  static constexpr int kStepsPerRun = 8;
 
   using Sums = Array<scalar_t<accumulator_of(Spec.type)>, kConfig.keys / 2>;
   using Weights = Array<float, Sums::kSize>;
@@ -26,7 +29,10 @@ class HopperAttention {
 
  public:
   using Args = HopperAttentionArgs;
-  using Shared = typename Loads::Shared;
+  struct Shared : Loads::Shared {
+    alignas(16) Array<Array<Array<float, 4>, kIn8Bits ? kGroups * arch::kWarpgroupThreads : 1>,
+                      Results::kSize / 4> aside;
+  };
   static constexpr int kThreads = (kGroups + 1) * arch::kWarpgroupThreads;
   static constexpr int kMinBlocks = 1;
 
@@ -90,6 +96,9 @@ class HopperAttention {
         await_values_product(true);
         pack(weights);
         correct_results(corrections);
+        if constexpr (kIn8Bits) {
+          if ((step - steps.begin) % kStepsPerRun == 0) set_aside();
+        }
       }
       finished = band.softmax();
     }
@@ -158,11 +167,6 @@ class HopperAttention {
     arch::pin(products_);
     if (was_real) shared_.values.release(step_ - 1);
     ++step_;
-    if constexpr (kIn8Bits) {
-      results_ = generate<Results::kSize>([&](int i) {
-        return arch::fma(results_[i], corrections_[Fragment::slot(i)], products_[i]);
-      });
-    }
   }
 
   CK_TILE_DEVICE void pack(const Weights& weights) {
@@ -177,21 +181,36 @@ class HopperAttention {
 
   CK_TILE_DEVICE void begin_results() {
     has_results_ = 0;
-    if constexpr (kIn8Bits) {
-      results_ = {};
-      corrections_ = {};
-    }
+    aside_factors_ = {};
   }
 
   CK_TILE_DEVICE void correct_results(PerSlot<float> corrections) {
+    if (!(kConfig.variant & 4) || arch::ballot(corrections[0] != 1 || corrections[1] != 1) != 0)
+      scale_rows(products_, corrections);
+    arch::pin(products_);
+    has_results_ = 1;
+    aside_factors_ = aside_factors_ * corrections;
+  }
+
+  CK_TILE_DEVICE auto& aside(int four) const {
+    return shared_.aside[four][arch::thread_id() - arch::kWarpgroupThreads];
+  }
+
+  /// A row's results, with what was set aside.
+  CK_TILE_DEVICE float result(int i) const {
     if constexpr (kIn8Bits) {
-      corrections_ = corrections;
-    } else {
-      if (!(kConfig.variant & 4) || arch::ballot(corrections[0] != 1 || corrections[1] != 1) != 0)
-        scale_rows(products_, corrections);
-      arch::pin(products_);
-      has_results_ = 1;
+      const float factor = aside_factors_[Fragment::slot(i)];
+      return arch::fma(factor == 0 ? 0 : aside(i / 4)[i % 4], factor, products_[i]);
     }
+    return products_[i];
+  }
+
+  CK_TILE_DEVICE void set_aside() {
+    CK_TILE_UNROLL
+    for (int four = 0; four < Results::kSize / 4; ++four)
+      aside(four) = generate<4>([&](int i) { return result(4 * four + i); });
+    aside_factors_ = repeat<Fragment::kSlots>(1.0F);
+    has_results_ = 0;
   }
 
   /// Four lanes each hold two features of four chunks. Afterwards each holds a whole one.
@@ -209,12 +228,10 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void store(const Work work, const typename Band::Softmax& softmax) const {
-    const Results& results = kIn8Bits ? results_ : products_;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       const auto row = Band::finish(args_, work, softmax, work.first_row + warp_row_, slot);
-      if (args_.log_sum_exp.data != nullptr)
-        row.store_log_sum_exp(work.row_in(args_.log_sum_exp, row.query));
+      row.store_log_sum_exp(args_, work);
       auto* chunks = reinterpret_cast<Chunk*>(work.row_in(args_.out, row.query));
       CK_TILE_UNROLL
       for (int quad = 0; quad < kConfig.value / 32; ++quad) {
@@ -222,7 +239,7 @@ class HopperAttention {
             args_, generate<8>([&](int n) {
               const int i = Fragment::index(slot, quad * 8 + n);
               return row.result(args_, work, Fragment::lane_column() + Fragment::column(i),
-                                results[i]);
+                                result(i));
             })));
         const int chunk = quad * 4 + arch::lane_id() % 4;
         if (row.exists && chunk * 8 < args_.value_size) chunks[chunk] = whole;
@@ -241,9 +258,8 @@ class HopperAttention {
   Array<Chunk, kConfig.keys / kDepth> weights_{};
   Results products_;
   int has_results_ = 0;
-  /// The 8-bit instruction keeps too few bits for a long sum, so each step is added to these.
-  Results results_{};
-  PerSlot<float> corrections_{};
+  /// What the results that were set aside must be multiplied by. It is 0 while there are none.
+  PerSlot<float> aside_factors_{};
 };
 
 }  // namespace ck_tile

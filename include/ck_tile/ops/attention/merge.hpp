@@ -1,7 +1,7 @@
 // Merges the results of split keys, in order, each weighted by its share of the row's sum.
 #pragma once
 
-#include "ck_tile/ops/attention/fragment.hpp"
+#include "ck_tile/ops/attention/softmax.hpp"
 #include "ck_tile/ops/attention/work.hpp"
 
 namespace ck_tile {
@@ -17,28 +17,31 @@ struct MergeSplits {
     const Work work = Work::of(args.partition, args.first_tile + arch::block_id());
     if (work.is_empty()) return;
     const Query query = work.query(args.partition, work.first_row);
-    const auto partial = [&](int split, int feature) {
-      return reinterpret_cast<const float*>(work.row_in(args.partial, query) +
-                                            split * args.split_stride)[feature];
+    const auto partial = [&](int split) {
+      return work.row_in(args.partial, query) + split * args.split_stride;
     };
-    constexpr int kLogSumExp = -kChunkBytes / int{sizeof(float)};
+    const auto total_of = [&](int split) {
+      return *reinterpret_cast<const RowTotal*>(partial(split) - kChunkBytes);
+    };
 
     float top = -kLargestFinite<float>;
     for (int split = 0; split < args.splits; ++split)
-      top = arch::max_number(top, partial(split, kLogSumExp));
+      top = arch::max_number(top, total_of(split).top);
     for (int feature = arch::thread_id(); feature < args.value_size; feature += kThreads) {
       float sum = 0;
       float total = 0;
       for (int split = 0; split < args.splits; ++split) {
-        const float share = arch::exp(partial(split, kLogSumExp) - top);
-        sum += share * partial(split, feature);
+        const float share = arch::exp(total_of(split).top - top) * total_of(split).sum;
+        sum += share * reinterpret_cast<const float*>(partial(split))[feature];
         total += share;
       }
       const auto value = repeat<2>(total == 0 ? 0 : sum / total);
       args.out.feature<uint16_t>(work.row_in(args.out, query), feature) =
           (args.in_f16 ? pack_bounded<half_t>(value) : pack_bounded<bf16_t>(value))[0];
-      if (feature == 0 && args.log_sum_exp.data != nullptr)
-        *reinterpret_cast<float*>(work.row_in(args.log_sum_exp, query)) = top + arch::log(total);
+      if (feature == 0 && args.log_sum_exp.data != nullptr) {
+        *reinterpret_cast<float*>(work.row_in(args.log_sum_exp, query)) =
+            RowTotal{top, total}.log_sum_exp();
+      }
     }
   }
 };

@@ -270,10 +270,8 @@ class Attention {
     const bool is_split = args_.splits > 1;
     char* to = is_split ? work_.row_in(args_.partial, row.query) + work_.split * args_.split_stride
                         : work_.row_in(args_.out, row.query);
-    if (work_.value_part == 0 && (is_split || args_.log_sum_exp.data != nullptr)) {
-      row.store_log_sum_exp(is_split ? to - kChunkBytes
-                                     : work_.row_in(args_.log_sum_exp, row.query));
-    }
+    if (work_.value_part == 0 && is_split) row.store_once(to - kChunkBytes, row.total);
+    if (work_.value_part == 0 && !is_split) row.store_log_sum_exp(args_, work_);
     constexpr int kHeld = Fragment::kSums / Fragment::kSlots;
     CK_TILE_UNROLL
     for (int n = 0; n < kGroups * kHeld; ++n) {

@@ -20,7 +20,7 @@ struct FinishedRow {
   Query query;
   bool exists;
   float inverse_sum;
-  float log_sum_exp;
+  RowTotal total;
 
   /// Without a visible key it is 0, whatever the masked values were.
   CK_TILE_DEVICE float result(const AttentionArgs& args, const Work& work, int feature,
@@ -30,8 +30,14 @@ struct FinishedRow {
     return inverse_sum == 0 ? 0 : value;
   }
 
-  CK_TILE_DEVICE void store_log_sum_exp(char* address) const {
-    if (exists && Fragment::lane_column() == 0) *reinterpret_cast<float*>(address) = log_sum_exp;
+  /// One of the row's lanes stores it.
+  template <class T>
+  CK_TILE_DEVICE void store_once(char* address, T value) const {
+    if (exists && Fragment::lane_column() == 0) *reinterpret_cast<T*>(address) = value;
+  }
+  CK_TILE_DEVICE void store_log_sum_exp(const AttentionArgs& args, const Work& work) const {
+    if (args.log_sum_exp.data != nullptr)
+      store_once(work.row_in(args.log_sum_exp, query), total.log_sum_exp());
   }
 };
 
@@ -67,9 +73,9 @@ class RowBand {
   CK_TILE_DEVICE static FinishedRow<Spec> finish(const AttentionArgs& args, const Work& work,
                                                  const Softmax& softmax, int first_row, int slot) {
     const int row = first_row + Fragment::row(slot);
-    const auto [sum, log_sum_exp] = softmax.total(slot);
-    return {work.query(args.partition, row), row < work.rows, sum == 0 ? 0 : arch::reciprocal(sum),
-            log_sum_exp};
+    const RowTotal total = softmax.total(slot, Step::factor(args));
+    return {work.query(args.partition, row), row < work.rows,
+            total.sum == 0 ? 0 : arch::reciprocal(total.sum), total};
   }
 
  private:

@@ -21,7 +21,7 @@ struct LaneQueries {
 };
 
 struct PlainScores {
-  using Softmax = OnlineSoftmax<true>;
+  using Softmax = OnlineSoftmax<>;
   static constexpr float kHidden = -kInfinity<float>;
 
   CK_TILE_DEVICE PlainScores(const AttentionArgs& /*args*/, const LaneQueries& /*lane*/) {}
@@ -82,9 +82,6 @@ class BiasedScores : public PlainScores {
 template <class T>
 class AdjustedScores : public BiasedScores<T> {
  public:
-  // A bias is often the lowest finite value, which no factor must take to -infinity.
-  using Softmax = OnlineSoftmax<false>;
-
   CK_TILE_DEVICE AdjustedScores(const AttentionArgs& args, const LaneQueries& lane)
       : BiasedScores<T>(args, lane),
         queries_(lane.queries),
@@ -169,7 +166,7 @@ template <DataType Weight>
 class QuantizedScores : public PlainScores {
  public:
   /// Enlarges the weights to the largest power of two that their type holds.
-  using Softmax = OnlineSoftmax<true, Weight == DataType::f8_ocp ? 8 : 7>;
+  using Softmax = OnlineSoftmax<Weight == DataType::f8_ocp ? 8 : 7>;
 
   CK_TILE_DEVICE QuantizedScores(const AttentionArgs& args, const LaneQueries& lane)
       : PlainScores(args, lane),

@@ -7,9 +7,16 @@ namespace ck_tile {
 
 inline constexpr float kLog2E = 1.44269504F;
 
+/// A row's weights are relative to its largest score, `top`, and add up to `sum`.
+struct RowTotal {
+  float top;
+  float sum;
+
+  CK_TILE_DEVICE float log_sum_exp() const { return top + arch::log2(sum) * (1 / kLog2E); }
+};
+
 /// A weight is 2^(factor (score - top) + `Boost`), where top is its row's largest score so far.
-/// `Folds` saves an instruction on each, but needs factor times score to be finite.
-template <bool Folds, int Boost = 0>
+template <int Boost = 0>
 class OnlineSoftmax {
  public:
   /// Turns scores into weights, and returns what the earlier weights must be multiplied by.
@@ -18,19 +25,26 @@ class OnlineSoftmax {
     const auto larger = [](float a, float b) { return arch::max_number(a, b); };
     PerSlot<float> corrections;
     PerSlot<float> bases;
+    float magnitude = 0;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       const float largest = Fragment::across_row(reduce(scores, slot, larger), larger);
-      const float top = larger(top_[slot], Folds ? largest * factor : largest);
+      const float top = larger(top_[slot], largest);
       bases[slot] = top == -kInfinity<float> ? 0 : top;
-      corrections[slot] = arch::exp2((top_[slot] - bases[slot]) * (Folds ? 1 : factor));
+      corrections[slot] = arch::exp2((top_[slot] - bases[slot]) * factor);
+      magnitude = larger(magnitude, arch::abs(bases[slot]));
       top_[slot] = top;
+    }
+    // One instruction scales and subtracts, unless rounding the scaled base would show in a weight.
+    if (magnitude * factor > kLargestScaledBase) {
+      CK_TILE_UNROLL
+      for (int i = 0; i < N; ++i) scores[i] -= bases[Fragment::slot(i)];
+      bases = {};
     }
     CK_TILE_UNROLL
     for (int i = 0; i < N; ++i) {
-      const float base = bases[Fragment::slot(i)];
-      scores[i] = arch::exp2(Folds ? arch::fma(scores[i], factor, Boost - base)
-                                   : (scores[i] - base) * factor);
+      const float offset = Boost - bases[Fragment::slot(i)] * factor;
+      scores[i] = arch::exp2(arch::fma(scores[i], factor, offset));
     }
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot)
@@ -38,18 +52,14 @@ class OnlineSoftmax {
     return corrections;
   }
 
-  struct Total {
-    float sum;
-    float log_sum_exp;
-  };
-
   /// All lanes must call it.
-  CK_TILE_DEVICE Total total(int slot) const {
-    const float sum = Fragment::across_row(sum_[slot], add);
-    return {sum, top_[slot] * (Folds ? 1 / kLog2E : 1) + arch::log2(sum) * (1 / kLog2E)};
+  CK_TILE_DEVICE RowTotal total(int slot, float factor) const {
+    return {top_[slot] * (factor * (1 / kLog2E)), Fragment::across_row(sum_[slot], add)};
   }
 
  private:
+  static constexpr float kLargestScaledBase = 256;
+
   CK_TILE_DEVICE static float add(float a, float b) { return a + b; }
 
   /// In two chains, which halves the latency.
@@ -73,7 +83,7 @@ struct NoSoftmax {
   CK_TILE_DEVICE PerSlot<float> weigh(Array<float, N>& /*scores*/, float /*factor*/) {
     return repeat<Fragment::kSlots>(1.0F);
   }
-  CK_TILE_DEVICE static OnlineSoftmax<true>::Total total(int /*slot*/) { return {1, 0}; }
+  CK_TILE_DEVICE static RowTotal total(int /*slot*/, float /*factor*/) { return {0, 1}; }
 };
 
 }  // namespace ck_tile

@@ -48,8 +48,8 @@ CK_TILE_DEVICE auto load_run(const DView& d, const OutputRun& run) {
     return *next;
   };
   return step == 1 && run.count == N && is_aligned(next, alignof(Raw))
-                      ? *reinterpret_cast<const Raw*>(next)
-                      : bit_cast<Raw>(generate<N>(element));
+             ? *reinterpret_cast<const Raw*>(next)
+             : bit_cast<Raw>(generate<N>(element));
 }
 
 /// A run of each D, as it is stored.

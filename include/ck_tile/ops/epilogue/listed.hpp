@@ -15,8 +15,8 @@ struct Interpreter {
   }
 
   template <class Output, class Source, class T, int N>
-  CK_TILE_DEVICE static Array<T, N> apply(const Source& source, Array<T, N> x,
-                                          const OutputRun& run, FetchedDs<N> /*none*/) {
+  CK_TILE_DEVICE static Array<T, N> apply(const Source& source, Array<T, N> x, const OutputRun& run,
+                                          FetchedDs<N> /*none*/) {
     CK_TILE_ROLLED
     for (int i = 0; i < source.list().count; ++i) {
       const StepArgs& step = source.list().steps[i];
@@ -75,13 +75,13 @@ struct Interpreter {
     } else if (d.type == DataType::f32) {
       FetchedDs<N, float>::of(&d, run).widen(&values);
     } else {
-    one_by_one(values, [&](T /*unset*/, int i) {
-      const int64_t offset = run.start_in(d) + run.clamped(i) * run.step_in(d);
-      return with_type(d.type, [&]<class Stored>(Stored) {
-        return convert_saturating<T>(
-            Array<Stored, 1>{static_cast<const Stored*>(d.data)[offset]})[0];
+      one_by_one(values, [&](T /*unset*/, int i) {
+        const int64_t offset = run.start_in(d) + run.clamped(i) * run.step_in(d);
+        return with_type(d.type, [&]<class Stored>(Stored) {
+          return convert_saturating<T>(
+              Array<Stored, 1>{static_cast<const Stored*>(d.data)[offset]})[0];
+        });
       });
-    });
     }
     return values;
   }
@@ -106,7 +106,8 @@ struct Compiled<TypeList<DTypes...>, Steps...> {
 
   template <class Output, class Source, class T, int N>
   CK_TILE_DEVICE static Array<T, N> apply(const Source& source, const Array<T, N>& x,
-                                          const OutputRun& run, const FetchedDs<N, DTypes...>& fetched) {
+                                          const OutputRun& run,
+                                          const FetchedDs<N, DTypes...>& fetched) {
     Chain<StepSequence<Steps...>, DTypes...> chain{};
     set_parameters(chain.steps, &source.list().steps[0]);
     return chain.template apply<Output>(x, run, fetched);
@@ -137,7 +138,8 @@ struct ListedSteps {
     return Recipe::template fetch<N>(source, run);
   }
   template <class Output, class T, int N, class Fetched>
-  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run, const Fetched& fetched) const {
+  CK_TILE_DEVICE Array<T, N> apply(const Array<T, N>& x, const OutputRun& run,
+                                   const Fetched& fetched) const {
     return Recipe::template apply<Output>(source, x, run, fetched);
   }
 };

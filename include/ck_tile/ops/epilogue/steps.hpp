@@ -20,15 +20,18 @@ namespace detail {
 /// The standard normal distribution's share below x, to 1e-7, in a third of the instructions of
 /// `erf`. The polynomial is a weighted minimax fit to the tail's logarithm, and falls without end.
 CK_TILE_DEVICE float normal_share(float x) {
-  constexpr Array<float, 8> kTerms{2.8495273e-05F, -1.38216739e-04F, -2.42619513e-04F, 7.18635786e-03F,
-                                   -5.25692627e-02F, -0.45918864F, -1.15110683F, -1};
+  constexpr Array<float, 8> kTerms{
+      2.8495273e-05F,   -1.38216739e-04F, -2.42619513e-04F, 7.18635786e-03F,
+      -5.25692627e-02F, -0.45918864F,     -1.15110683F,     -1};
   float exponent = -1.86715272e-06F;
   CK_TILE_UNROLL
   for (int i = 0; i < kTerms.kSize; ++i) exponent = arch::fma(exponent, arch::abs(x), kTerms[i]);
   const float tail = arch::exp2(exponent);
   return x > 0 ? 1 - tail : tail;
 }
-CK_TILE_DEVICE double normal_share(double x) { return (1 + arch::erf(x * 0.70710678118654752)) / 2; }
+CK_TILE_DEVICE double normal_share(double x) {
+  return (1 + arch::erf(x * 0.70710678118654752)) / 2;
+}
 
 }  // namespace detail
 

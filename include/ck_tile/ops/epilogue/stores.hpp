@@ -53,8 +53,8 @@ struct CShuffle {
     return steps.template fetch<N>(detail::run_at<N>(tile, at));
   }
   template <class Output, class Sum, int N, class Fetched>
-  CK_TILE_DEVICE Array<Output, N> compute(const OutputTile& tile, Coord at, const Array<Sum, N>& sums,
-                                          const Fetched& fetched) const {
+  CK_TILE_DEVICE Array<Output, N> compute(const OutputTile& tile, Coord at,
+                                          const Array<Sum, N>& sums, const Fetched& fetched) const {
     return convert_saturating<Output>(
         detail::apply_steps<Output>(steps, sums, detail::run_at<N>(tile, at), fetched));
   }

@@ -30,9 +30,9 @@ struct DeviceBatchedGemmSoftmaxGemmPermute : detail::Interface {
   static constexpr detail::List kList{
       "fmha_fwd", data_type_v<A>,
       (NumDimG == 1 || NumDimG == 2) && NumDimM == 1 && NumDimN == 1 && NumDimK == 1 &&
-          NumDimO == 1 && std::is_same_v<Tuple<B0, B1, C>, Tuple<A, A, A>>&& NumAcc1Bias == 0 &&
-          detail::kPassThrough<AOp, B0Op, B1Op, COp>&&
-              detail::has_score_step<A, Acc0Biases, Acc0Op>()};
+          NumDimO == 1 && std::is_same_v<Tuple<B0, B1, C>, Tuple<A, A, A>> && NumAcc1Bias == 0 &&
+          detail::kPassThrough<AOp, B0Op, B1Op, COp> &&
+          detail::has_score_step<A, Acc0Biases, Acc0Op>()};
   using Sizes = detail::Sizes;
 
   virtual std::unique_ptr<BaseArgument> MakeArgumentPointer(
