@@ -301,8 +301,8 @@ class Attention {
   void answer_row(const Query& query, const Token& token, const Head& head,
                   const Arithmetic& arithmetic) {
     const int64_t keys = std::ssize(head.keys);
-    const auto bytes = random_bytes(query, p_.dropout > 0 || p_.random ? keys : 0);
-    for (int64_t j = 0; j < std::min(keys, random_keys_); ++j)
+    const auto bytes = random_bytes(query, std::max(p_.dropout > 0 ? keys : 0, random_keys_));
+    for (int64_t j = 0; j < random_keys_; ++j)
       random_[query.row * random_keys_ + j] = near(static_cast<std::int8_t>(bytes[j]), 0);
 
     const std::vector<Expected> logits =

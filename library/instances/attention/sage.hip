@@ -24,6 +24,9 @@ void add_type(sweep::Kernels& kernels) {
 
 void add_sage_kernels(sweep::Kernels& kernels) {
   add_type<DataType::i8>(kernels);
+  add_sage<DataType::i8, AttentionConfig{hopper, 128, 128, 128, 128, 0, 2}>(kernels);
+  add_sage<DataType::i8, AttentionConfig{hopper, 128, 128, 128, 128, 0, 8}>(kernels);
+  add_sage<DataType::i8, AttentionConfig{hopper, 128, 128, 128, 128, 0, 10}>(kernels);
   add_type<sweep::kF8>(kernels);
 }
 

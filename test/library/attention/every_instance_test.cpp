@@ -57,9 +57,10 @@ class EveryAttention : public testing::TestWithParam<std::string> {
     return std::ranges::max(problems, {}, width_of);
   }
 
-  /// Outputs that kept their poison in the last run must keep other contents too, and all the rest
+  /// Outputs that keep their poison must keep other contents too, and all the rest
   /// must come out the same.
   void expect_same_again(const SweepCase& each, bool has_workspace) {
+    each.run(instance, has_workspace);
     NamedValues outputs;
     const auto note = [&]<class Pointee>(std::string_view field,
                                          const BasicTensor<Pointee>& tensor) {

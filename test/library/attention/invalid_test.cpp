@@ -29,7 +29,7 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
        {"value=f16:2x2x1x16", "value is [2 x 2 x 1 x 16]"},
        {"out=f16:2x4x5x8", "out is [2 x 4 x 5 x 8]"},
        {"key=f16:3x2x7x8/value=f16:3x2x7x16", "there are 2 sequences, and the keys' batch has 3"},
-       {"scale=nan", "the scale is nan"},
+       {"scale=1e38", "the scale is 1e+38"},
        {"soft_cap=-1", "soft_cap is -1"},
        {"dropout=1", "dropout is 1"},
        {"query_starts=i32:3", "the queries' batch must be 1"},

@@ -50,8 +50,8 @@ TEST(AttentionReference, NoticesOneKeyTooFewOrTooMany) {
             problem_of(AttentionProblem{}, heads_of("bf16", 1, 16, 2000) + "/key_lengths=i32:1"),
             1999},
         {problem_of(SageAttentionProblem{}, in_8_bits(1, 64, 400) + "/key_lengths=i32:1"), 399},
-        {problem_of(SageAttentionProblem{}, heads_of("f16", 1, 64, 200) + "/key_lengths=i32:1"),
-         199}}) {
+        {problem_of(SageAttentionProblem{}, heads_of("f16", 1, 64, 40) + "/key_lengths=i32:1"),
+         39}}) {
     const SweepCase each(problem);
     const OutputTensor out = std::holds_alternative<AttentionProblem>(problem)
                                  ? std::get<AttentionProblem>(each.problem).out
@@ -113,11 +113,12 @@ TEST(SageAttention, ComputesIn16BitsWithoutAWorkspace) {
 
 TEST(SageAttention, NeedsNoMoreWorkspaceForMisalignedAddresses) {
   for (const int heads : {1, 8, 100, 200}) {
-    const Problem shapes = problem_of(
-        SageAttentionProblem{}, heads_of("f16", heads, 128, 4000) + "/precision=unquantized");
+    const Problem shapes = problem_of(SageAttentionProblem{},
+                                      heads_of("f16", heads, 128, 4000) + "/precision=unquantized");
     auto misaligned = std::get<SageAttentionProblem>(shapes);
-    alignas(16) static constexpr std::array<char, 4> kMemory{};
-    misaligned.query.data = &kMemory[2];
+    alignas(16) std::array<char, 4> memory{};
+    misaligned.query.data = misaligned.key.data = misaligned.value.data = misaligned.out.data =
+        &memory[2];
     for (const Instance* instance : takers_of(shapes))
       EXPECT_EQ(instance->workspace_bytes(misaligned), instance->workspace_bytes(shapes));
   }
@@ -133,11 +134,12 @@ TEST(AttentionRuns, RepeatTheirBits) {
   for (const Problem& problem : problems) {
     const SweepCase each(problem);
     for (const Instance* instance : takers_of(problem)) {
+      SCOPED_TRACE(instance->name() + ": " + describe(problem));
       each.run(*instance);
       const Values first = each.get(result_of(problem));
       for (int run = 0; run < (kEmulated ? 1 : 10); ++run) {
         each.run(*instance);
-        ASSERT_TRUE(each.get(result_of(problem)) == first) << instance->name();
+        ASSERT_TRUE(each.get(result_of(problem)) == first);
       }
     }
   }

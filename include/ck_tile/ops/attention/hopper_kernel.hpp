@@ -65,12 +65,12 @@ class HopperAttention {
       const HopperTile& next = shared_.tile(tile);
       const Range steps = next.steps;
       const bool has_next = steps.begin < steps.end;
-      if constexpr (kConfig.variant & 1) hold_queries(tile);
       if (has_next) shared_.keys.await(step_);
       if (tile > 0) shared_.values.await(step_ - 1);
       start_products(tile);
 
-      Band band(args_, next.work, next.keys, next.work.first_row + warp_row_);
+      Band band(args_, next.work, next.keys, next.work.first_row + warp_row_,
+                steps.begin * kConfig.keys);
       await_keys_product();
       // Left undefined on one path, they would take registers throughout.
       auto weights = bit_cast<Weights>(sums_);
@@ -109,15 +109,6 @@ class HopperAttention {
       arch::arrive_at_barrier(1 + (group_ + 1) % kGroups, 2 * arch::kWarpgroupThreads);
   }
 
-  CK_TILE_DEVICE void hold_queries(int tile) {
-    const int row = warp_row_ + arch::lane_id() % 16;
-    queries_ = generate<kConfig.head / kDepth>([&](int slice) {
-      const int chunk = (slice % 4 * 2 + arch::lane_id() / 16) ^ (row % 8);
-      return arch::load_matrices(arch::shared_address(shared_.queries.buffer(tile)) +
-                                 (slice / 4 * kConfig.rows + row) * 128 + chunk * 16);
-    });
-  }
-
   CK_TILE_DEVICE void start_products(int tile) {
     constexpr int kRowBytes = Loads::kRowBytes;
     const auto describe = [](const void* buffer, int offset, int box_rows) {
@@ -138,12 +129,8 @@ class HopperAttention {
     arch::wgmma_begin();
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.head / kDepth; ++i) {
-      if constexpr (kConfig.variant & 1) {
-        arch::wgmma<Spec.type, false>(sums_, queries_[i], keys + slice(i, kConfig.keys), i);
-      } else {
-        arch::wgmma<Spec.type, false, false>(sums_, queries + slice(i, kConfig.rows),
-                                             keys + slice(i, kConfig.keys), i);
-      }
+      arch::wgmma<Spec.type, false, false>(sums_, queries + slice(i, kConfig.rows),
+                                           keys + slice(i, kConfig.keys), i);
     }
     arch::wgmma_commit();
     CK_TILE_UNROLL
@@ -185,8 +172,7 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void correct_results(PerSlot<float> corrections) {
-    if (!(kConfig.variant & 4) || arch::ballot(corrections[0] != 1 || corrections[1] != 1) != 0)
-      scale_rows(products_, corrections);
+    scale_rows(products_, corrections);
     arch::pin(products_);
     has_results_ = 1;
     aside_factors_ = aside_factors_ * corrections;
@@ -200,7 +186,8 @@ class HopperAttention {
   CK_TILE_DEVICE float result(int i) const {
     if constexpr (kIn8Bits) {
       const float factor = aside_factors_[Fragment::slot(i)];
-      return arch::fma(factor == 0 ? 0 : aside(i / 4)[i % 4], factor, products_[i]);
+      const float earlier = aside(i / 4)[i % 4];
+      return factor == 0 ? products_[i] : arch::fma(earlier, factor, products_[i]);
     }
     return products_[i];
   }
@@ -235,12 +222,12 @@ class HopperAttention {
       auto* chunks = reinterpret_cast<Chunk*>(work.row_in(args_.out, row.query));
       CK_TILE_UNROLL
       for (int quad = 0; quad < kConfig.value / 32; ++quad) {
-        const Chunk whole = gather_chunk(round_results<Spec>(
-            args_, generate<8>([&](int n) {
-              const int i = Fragment::index(slot, quad * 8 + n);
-              return row.result(args_, work, Fragment::lane_column() + Fragment::column(i),
-                                result(i));
-            })));
+        const auto held = generate<8>([&](int n) { return Fragment::index(slot, quad * 8 + n); });
+        const auto features =
+            zip([](int i) { return Fragment::lane_column() + Fragment::column(i); }, held);
+        const auto sums = zip([&](int i) { return result(i); }, held);
+        const Chunk whole =
+            gather_chunk(round_results<Spec>(args_, row.results(args_, work, features, sums)));
         const int chunk = quad * 4 + arch::lane_id() % 4;
         if (row.exists && chunk * 8 < args_.value_size) chunks[chunk] = whole;
       }
@@ -254,7 +241,6 @@ class HopperAttention {
   /// Counts the steps of all tiles.
   int step_ = 0;
   Sums sums_;
-  Array<Chunk, kConfig.head / kDepth> queries_;
   Array<Chunk, kConfig.keys / kDepth> weights_{};
   Results products_;
   int has_results_ = 0;

@@ -60,6 +60,7 @@ class Attention {
   using Args = AttentionArgs;
   using Shared = conditional_t<kHoldsQueries, Overlaid, Apart>;
   static constexpr int kThreads = kConfig.threads;
+  static constexpr int kMinBlocks = kConfig.variant;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     arch::await_earlier_kernels();
@@ -82,7 +83,7 @@ class Attention {
         KeyMask(args_.mask, work_.span.count, keys_.count).steps<kKeys>(args_.partition, work_);
     // A wave without rows only helps to load.
     const bool has_rows = work_.first_row + wave_row_ < work_.rows;
-    auto bands = make_bands();
+    auto bands = make_bands(steps.begin * kKeys);
     Array<Results, kBands> results{};
     hold_queries();
     if (steps.begin < steps.end) start_keys(steps.begin * kKeys, 0);
@@ -126,8 +127,10 @@ class Attention {
     return work_.first_row + wave_row_ + band * Fragment::kSize;
   }
 
-  CK_TILE_DEVICE Array<RowBand<Spec>, kBands> make_bands() const {
-    const auto make = [&](int band) { return RowBand<Spec>(args_, work_, keys_, first_row(band)); };
+  CK_TILE_DEVICE Array<RowBand<Spec>, kBands> make_bands(int first_key) const {
+    const auto make = [&](int band) {
+      return RowBand<Spec>(args_, work_, keys_, first_row(band), first_key);
+    };
     if constexpr (kBands == 1) {
       return {make(0)};
     } else {
@@ -177,7 +180,16 @@ class Attention {
                                        min(key + row, keys_.count - 1));
         return key + row < keys_.count && found != nullptr ? found + offset : nullptr;
       };
-      loader.start(tile, rows, features, used);
+      if constexpr (kStrided || kKeys > arch::kWaveSize) {
+        loader.start(tile, rows, features, used);
+      } else {
+        // Each lane looks up one row for all.
+        const auto mine = bit_cast<Array<uint32_t, 2>>(rows(arch::lane_id() % kKeys));
+        const auto shared_rows = [&](int row) {
+          return bit_cast<const char*>(zip([&](uint32_t half) { return arch::shuffle(half, row); }, mine));
+        };
+        loader.start(tile, shared_rows, features, used);
+      }
     } else {
       const char* base = tensor.row(keys_.batch, work_.key_head, keys_.start + key) + offset;
       const auto rows = [&](int row) {
@@ -278,10 +290,11 @@ class Attention {
       const int column = Fragment::lane_column() + Fragment::column(Fragment::index(slot, n));
       const int feature = first_feature_ + column * Values::kRun;
       if (!row.exists || feature >= args_.value_size) continue;
-      const auto run = generate<Values::kRun>([&](int t) {
-        return row.result(args_, work_, feature + t,
-                          results[n / kHeld * Values::kRun + t][Fragment::index(slot, n % kHeld)]);
+      const auto sums = generate<Values::kRun>([&](int t) {
+        return results[n / kHeld * Values::kRun + t][Fragment::index(slot, n % kHeld)];
       });
+      const auto features = generate<Values::kRun>([&](int t) { return feature + t; });
+      const auto run = row.results(args_, work_, features, sums);
       if (is_split) {
         *reinterpret_cast<Array<float, Values::kRun>*>(to + feature * sizeof(float)) = run;
       } else {

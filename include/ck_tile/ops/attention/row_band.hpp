@@ -23,11 +23,15 @@ struct FinishedRow {
   RowTotal total;
 
   /// Without a visible key it is 0, whatever the masked values were.
-  CK_TILE_DEVICE float result(const AttentionArgs& args, const Work& work, int feature,
-                              float sum) const {
-    const float value = ScoreStep<Spec>::finish(
-        args, work, query, min(feature, args.value_size - 1), sum * inverse_sum);
-    return inverse_sum == 0 ? 0 : value;
+  template <int N>
+  CK_TILE_DEVICE Array<float, N> results(const AttentionArgs& args, const Work& work,
+                                         const Array<int, N>& features,
+                                         const Array<float, N>& sums) const {
+    auto values = sums * Array<float, 1>{inverse_sum};
+    const auto within =
+        zip([&](int feature) { return min(feature, args.value_size - 1); }, features);
+    ScoreStep<Spec>::finish(args, work, query, within, values);
+    return zip([&](float value) { return inverse_sum == 0 ? 0 : value; }, values);
   }
 
   /// One of the row's lanes stores it.
@@ -49,11 +53,8 @@ class RowBand {
   using Softmax = typename Step::Softmax;
 
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, const Work& work, const Span& keys,
-                         int first_row)
-      : RowBand(args, first_row, {work, keys, generate<Fragment::kSlots>([&](int slot) {
-                                    return work.query(args.partition,
-                                                      first_row + Fragment::row(slot));
-                                  })}) {}
+                         int first_row, int first_key)
+      : RowBand(args, first_row, {work, keys, queries_of(args, work, first_row), first_key}) {}
 
   /// Makes the weights of a step, and returns what the earlier results must be multiplied by.
   template <class Sum, int N>
@@ -79,6 +80,12 @@ class RowBand {
   }
 
  private:
+  CK_TILE_DEVICE static PerSlot<Query> queries_of(const AttentionArgs& args, const Work& work,
+                                                  int first_row) {
+    return generate<Fragment::kSlots>(
+        [&](int slot) { return work.query(args.partition, first_row + Fragment::row(slot)); });
+  }
+
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, int first_row, const LaneQueries& lane)
       : step_(args, lane) {
     const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);

@@ -4,7 +4,7 @@
 //   kHidden                        the score of a key that is masked
 //   score(args, sums, first_key)   scores from products
 //   thin(args, weights, first_key) changes weights after they were summed
-//   finish(args, work, query, feature, value)  changes a result
+//   finish(args, work, query, features, values) changes results
 #pragma once
 
 #include "ck_tile/ops/attention/config.hpp"
@@ -18,6 +18,8 @@ struct LaneQueries {
   const Work& work;
   const Span& keys;
   PerSlot<Query> queries;
+  /// That of the first step.
+  int first_key;
 };
 
 struct PlainScores {
@@ -35,10 +37,10 @@ struct PlainScores {
   template <int N>
   CK_TILE_DEVICE static void thin(const AttentionArgs& /*args*/, Array<float, N>& /*weights*/,
                                   int /*first_key*/) {}
-  CK_TILE_DEVICE static float finish(const AttentionArgs& /*args*/, const Work& /*work*/,
-                                     Query /*query*/, int /*feature*/, float value) {
-    return value;
-  }
+  template <int N>
+  CK_TILE_DEVICE static void finish(const AttentionArgs& /*args*/, const Work& /*work*/,
+                                    Query /*query*/, const Array<int, N>& /*features*/,
+                                    Array<float, N>& /*values*/) {}
 };
 
 /// Adds the bias, which holds `T` or f32.
@@ -130,9 +132,11 @@ class AdjustedScores : public BiasedScores<T> {
     }
   }
 
-  CK_TILE_DEVICE static float finish(const AttentionArgs& args, const Work& /*work*/,
-                                     Query /*query*/, int /*feature*/, float value) {
-    return value * args.gain;
+  template <int N>
+  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const Work& /*work*/,
+                                    Query /*query*/, const Array<int, N>& /*features*/,
+                                    Array<float, N>& values) {
+    values = values * Array<float, 1>{args.gain};
   }
 
  private:
@@ -154,11 +158,13 @@ struct LinearScores : BiasedScores<T> {
     return zip([&](float x) { return args.relu && x < 0 ? 0 : x; }, sums);
   }
 
-  CK_TILE_DEVICE static float finish(const AttentionArgs& args, const Work& work, Query query,
-                                     int feature, float value) {
-    if (args.addend.data == nullptr) return value;
-    const T addend = args.addend.feature<T>(work.row_in(args.addend, query), feature);
-    return value + convert<float>(repeat<2>(addend))[0];
+  template <int N>
+  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const Work& work, Query query,
+                                    const Array<int, N>& features, Array<float, N>& values) {
+    if (args.addend.data == nullptr) return;
+    char* row = work.row_in(args.addend, query);
+    values = values +
+             convert<float>(zip([&](int at) { return args.addend.feature<T>(row, at); }, features));
   }
 };
 
@@ -180,27 +186,31 @@ class QuantizedScores : public PlainScores {
           return args.scale * kLog2E * scale_of(of, scales, first, query.token);
         },
         lane.queries);
+    fetch_key_scales(args, lane.first_key);
   }
 
   CK_TILE_DEVICE static float factor(const AttentionArgs& /*args*/) { return 1; }
 
   template <class Sum, int N>
   CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<Sum, N>& sums,
-                                       int first_key) const {
+                                       int first_key) {
     const auto scales = generate<N / Fragment::kSums>([&](int square) {
-      return scale_of(args.key_scales, key_scales_, first_block_,
-                      first_key + square * Fragment::kSize);
+      return bit_cast<float>(arch::shuffle(bit_cast<uint32_t>(key_scale_), square));
     });
+    fetch_key_scales(args, first_key + scales.kSize * Fragment::kSize);
     return generate<N>([&](int i) {
       return static_cast<float>(sums[i]) *
              (factors_[Fragment::slot(i)] * scales[i / Fragment::kSums]);
     });
   }
 
-  CK_TILE_DEVICE static float finish(const AttentionArgs& args, const Work& work, Query /*query*/,
-                                     int feature, float value) {
-    if (args.value_scales.data == nullptr) return value;
-    return value * args.value_scales.at<float>(work.sequence, work.key_head, 0, feature);
+  template <int N>
+  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const Work& work, Query /*query*/,
+                                    const Array<int, N>& features, Array<float, N>& values) {
+    const HeadTensor& scales = args.value_scales;
+    if (scales.data == nullptr) return;
+    char* row = scales.row(work.sequence, work.key_head, 0);
+    values = values * zip([&](int at) { return scales.feature<float>(row, at); }, features);
   }
 
  private:
@@ -214,7 +224,14 @@ class QuantizedScores : public PlainScores {
     return of.scales.feature<float>(scales, min(first + (token >> of.shift), of.last));
   }
 
+  /// A step ahead, each lane loads the scale of one square of keys.
+  CK_TILE_DEVICE void fetch_key_scales(const AttentionArgs& args, int first_key) {
+    key_scale_ = scale_of(args.key_scales, key_scales_, first_block_,
+                          first_key + arch::lane_id() * Fragment::kSize);
+  }
+
   char* key_scales_;
+  float key_scale_;
   int first_block_;
   PerSlot<float> factors_;
 };
