@@ -4,7 +4,8 @@
 
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <limits>
+#include <tuple>
 
 #include "attention/hopper_args.hpp"
 #include "attention/kernels.hpp"
@@ -68,9 +69,13 @@ std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config)
   if (args.partition.rows.tokens == 0 || args.keys.tokens == 0 || call.key_batch == 0 ||
       args.head_size == 0)
     return "TMA cannot describe an empty tensor";
-  for (const HeadTensor& tensor : {args.query, args.key, args.value}) {
+  for (const auto& [tensor, heads, batch] : {std::tuple{args.query, call.heads, call.batch},
+                                             {args.key, call.key_heads, call.key_batch},
+                                             {args.value, call.key_heads, call.key_batch}}) {
     if ((tensor.batch_stride | tensor.head_stride | tensor.token_stride) >> 40 != 0)
       return "TMA takes only strides from 0 to 2^40 bytes";
+    if (OuterUnits(tensor, heads, batch).last >= std::numeric_limits<int>::max())
+      return "TMA reaches only 2^31 times the common factor of the head and batch strides";
   }
   if (box_rows_of_keys(call, config) % 8 != 0) return "its pages hold a multiple of 8 tokens";
   return args.value_size > config.value

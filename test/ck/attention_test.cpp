@@ -118,16 +118,16 @@ TEST_F(AttentionInterface, AnswersWithoutPointers) {
     return [=](Operation& attention) {
       const Sizes strides{1 << 20, 128, 2048, 1};
       return attention.MakeArgumentPointer(nullptr, nullptr, nullptr, nullptr, {}, {}, a_lengths,
-                                           strides, {48, 16, 500, 64}, strides, b1_lengths,
+                                           strides, {48, 16, 200, 64}, strides, b1_lengths,
                                            {1 << 20, 128, 1, 2048}, {48, 16, 300, 128}, strides, {},
                                            {}, {}, {}, {}, {}, Scale{0.125}, {}, {});
     };
   };
-  accepted<Operation>(given({48, 16, 300, 64}, {48, 16, 128, 500}));
-  refused<Operation>("value is [48 x 16 x 128 x 500]",
-                     given({48, 16, 300, 64}, {48, 16, 500, 128}));
+  accepted<Operation>(given({48, 16, 300, 64}, {48, 16, 128, 200}));
+  refused<Operation>("value is [48 x 16 x 128 x 200]",
+                     given({48, 16, 300, 64}, {48, 16, 200, 128}));
   refused<Operation>("there are 0 lengths of B1", given({48, 16, 300, 64}, {}));
-  refused<Operation>("the limit is 256", given({48, 16, 300, 264}, {48, 16, 128, 500}));
+  refused<Operation>("the limit is 256", given({48, 16, 300, 264}, {48, 16, 128, 200}));
 }
 
 TEST_F(AttentionInterface, HasNoListWithoutAKernel) {

@@ -10,16 +10,18 @@ ck_tile::TokenMap map_of(const HeadTensor& tensor, DataType type, std::array<int
   const auto [features, tokens, heads, batch] = lengths;
   const int size = size_of(type);
   const std::int64_t token = tensor.token_stride / size;
-  // A load's two coordinates add up to its token plus `tokens`.
-  return {make_tensor_map({.data = tensor.data - tokens * tensor.token_stride,
+  constexpr int kWindow = ck_tile::TokenMap::kWindow;
+  constexpr std::int64_t kWrappingStride = std::int64_t{1} << 34;
+  const std::int64_t back = -tensor.token_stride & (kWrappingStride - 1);
+  const OuterUnits outer(tensor, heads, batch);
+  return {make_tensor_map({.data = tensor.data,
                            .type = type,
-                           .lengths = {features, tokens, tokens + 1, heads, batch},
-                           .outer_strides = {token, token, tensor.head_stride / size,
-                                             tensor.batch_stride / size},
+                           .lengths = {features, kWindow, kWindow + 1, tokens + 1, outer.last + 1},
+                           .outer_strides = {token, back / size, token, outer.bytes / size},
                            .box_row_bytes = 128,
                            .box_rows = box_rows,
                            .rank = 5}),
-          tokens, box_rows};
+          static_cast<int>(outer.head), static_cast<int>(outer.batch), box_rows};
 }
 
 }  // namespace

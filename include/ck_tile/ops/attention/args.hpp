@@ -52,6 +52,7 @@ struct PageTable {
   Divisor page_size;
   int page_count;
 
+  CK_TILE_HOST_DEVICE bool has(int page) const { return page >= 0 && page < page_count; }
   CK_TILE_HOST_DEVICE int page(int sequence, int index) const {
     return pages.data[sequence * sequence_stride + index * pages.stride];
   }
@@ -146,11 +147,19 @@ struct AttentionArgs {
   HeadTensor value_scales;
 };
 
-/// A `HeadTensor` for TMA, of which a load can see any run of tokens and no others. Its dimensions
-/// are the features, `tokens` rows that end where the run does, that end, the heads and the batch.
+/// A `HeadTensor` for TMA, of which a load can see any run of tokens and no others. Its dimensions:
+///   1. the features;
+///   2. `kWindow` tokens, which end where the run does;
+///   3. one that at `kWindow` leads back by as many tokens, as its offset wraps around 2^64. The
+///      map cannot start there instead, since TMA faults unless its start is in mapped memory;
+///   4. the end of the run;
+///   5. the heads and the batch, in units that divide both strides.
 struct TokenMap {
+  static constexpr int kWindow = 1 << 30;
+
   TensorMap map;
-  int tokens;
+  int head_units;
+  int batch_units;
   int box_rows;
 };
 

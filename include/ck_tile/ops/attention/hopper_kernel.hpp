@@ -57,7 +57,7 @@ class HopperAttention {
 
   CK_TILE_DEVICE void attend() {
     if (group_ == kGroups - 1) pass_turn();
-    typename Band::Softmax finished;
+    PerSlot<float> weight_sums{};
     // A product before the first tile or after the last one runs on any bytes, and is not used:
     // a branch around it would make the assembler serialise them all.
     for (int tile = 0;; ++tile) {
@@ -78,7 +78,7 @@ class HopperAttention {
       if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       await_values_product(tile > 0);
       pack(weights);
-      if (tile > 0) store(shared_.tile(tile - 1).work, finished);
+      if (tile > 0) store(shared_.tile(tile - 1).work, weight_sums);
       if (!has_next) return;
       begin_results();
 
@@ -100,7 +100,12 @@ class HopperAttention {
           if ((step - steps.begin) % kStepsPerRun == 0) set_aside();
         }
       }
-      finished = band.softmax();
+      weight_sums = generate<Fragment::kSlots>([&](int slot) {
+        const FinishedRow<Spec> row(args_, next.work, next.work.first_row + warp_row_, slot,
+                                    band.total(args_, slot));
+        row.store_log_sum_exp(args_, next.work);
+        return row.total.sum;
+      });
     }
   }
 
@@ -214,11 +219,11 @@ class HopperAttention {
     return words;
   }
 
-  CK_TILE_DEVICE void store(const Work work, const typename Band::Softmax& softmax) const {
+  CK_TILE_DEVICE void store(const Work work, PerSlot<float> weight_sums) const {
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
-      const auto row = Band::finish(args_, work, softmax, work.first_row + warp_row_, slot);
-      row.store_log_sum_exp(args_, work);
+      const FinishedRow<Spec> row(args_, work, work.first_row + warp_row_, slot,
+                                  {.sum = weight_sums[slot]});
       auto* chunks = reinterpret_cast<Chunk*>(work.row_in(args_.out, row.query));
       CK_TILE_UNROLL
       for (int quad = 0; quad < kConfig.value / 32; ++quad) {

@@ -153,8 +153,9 @@ struct HopperAttentionLoads {
     CK_TILE_UNROLL
     for (int box = 0; box < Boxes; ++box) {
       arch::load_box(to + box * Rows * kRowBytes, from.map,
-                     {box * kBoxFeatures, from.tokens - span.count + token, span.start + span.count,
-                      head, span.batch},
+                     {box * kBoxFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
+                      span.start + span.count,
+                      head * from.head_units + span.batch * from.batch_units},
                      full);
     }
   }
@@ -168,11 +169,12 @@ struct HopperAttentionLoads {
     int token = step * kConfig.keys + row;
     Span span = tile.keys;
     if (table.pages && row < kConfig.keys) {
-      int page = token;
+      int index = token;
       const int left = span.count - token;
-      token = table.page_size.peel(page);
-      span = {left > 0 ? table.page(tile.work.sequence, page) : 0, 0,
-              clamp(token + left, 0, from.tokens)};
+      token = table.page_size.peel(index);
+      const int page = left > 0 ? table.page(tile.work.sequence, index) : -1;
+      const int page_size = static_cast<int>(table.page_size.value);
+      span = table.has(page) ? Span{page, 0, min(token + left, page_size)} : Span{};
     }
     ring.await_room(n);
     arch::Mbarrier& full = ring.announce(n);

@@ -60,7 +60,6 @@ class Attention {
   using Args = AttentionArgs;
   using Shared = conditional_t<kHoldsQueries, Overlaid, Apart>;
   static constexpr int kThreads = kConfig.threads;
-  static constexpr int kMinBlocks = kConfig.variant;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     arch::await_earlier_kernels();
@@ -117,8 +116,8 @@ class Attention {
     for (int band = 0; band < kBands; ++band) {
       CK_TILE_UNROLL
       for (int slot = 0; slot < Fragment::kSlots; ++slot) {
-        store(RowBand<Spec>::finish(args_, work_, bands[band].softmax(), first_row(band), slot),
-              results[band], slot);
+        store({args_, work_, first_row(band), slot, bands[band].total(args_, slot)}, results[band],
+              slot);
       }
     }
   }

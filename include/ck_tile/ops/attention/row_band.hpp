@@ -22,6 +22,13 @@ struct FinishedRow {
   float inverse_sum;
   RowTotal total;
 
+  CK_TILE_DEVICE FinishedRow(const AttentionArgs& args, const Work& work, int first_row, int slot,
+                             RowTotal row_total)
+      : query(work.query(args.partition, first_row + Fragment::row(slot))),
+        exists(first_row + Fragment::row(slot) < work.rows),
+        inverse_sum(row_total.sum == 0 ? 0 : arch::reciprocal(row_total.sum)),
+        total(row_total) {}
+
   /// Without a visible key it is 0, whatever the masked values were.
   template <int N>
   CK_TILE_DEVICE Array<float, N> results(const AttentionArgs& args, const Work& work,
@@ -50,8 +57,6 @@ class RowBand {
   using Step = ScoreStep<Spec>;
 
  public:
-  using Softmax = typename Step::Softmax;
-
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, const Work& work, const Span& keys,
                          int first_row, int first_key)
       : RowBand(args, first_row, {work, keys, queries_of(args, work, first_row), first_key}) {}
@@ -68,15 +73,9 @@ class RowBand {
     return corrections;
   }
 
-  /// All that `finish` needs of the band.
-  CK_TILE_DEVICE Softmax softmax() const { return softmax_; }
-
-  CK_TILE_DEVICE static FinishedRow<Spec> finish(const AttentionArgs& args, const Work& work,
-                                                 const Softmax& softmax, int first_row, int slot) {
-    const int row = first_row + Fragment::row(slot);
-    const RowTotal total = softmax.total(slot, Step::factor(args));
-    return {work.query(args.partition, row), row < work.rows,
-            total.sum == 0 ? 0 : arch::reciprocal(total.sum), total};
+  /// All lanes must call it.
+  CK_TILE_DEVICE RowTotal total(const AttentionArgs& args, int slot) const {
+    return softmax_.total(slot, Step::factor(args));
   }
 
  private:
@@ -108,7 +107,7 @@ class RowBand {
   }
 
   Step step_;
-  Softmax softmax_;
+  typename Step::Softmax softmax_;
   PerSlot<Range> seen_;
   /// The keys that all 16 rows see.
   Range unmasked_;

@@ -107,7 +107,7 @@ CK_TILE_DEVICE char* cached_row(const HeadTensor& cache, const PageTable& table,
                                 int head, int token) {
   const int place = table.page_size.peel(token);
   const int page = table.page(sequence, token);
-  return page >= 0 && page < table.page_count ? cache.row(page, head, place) : nullptr;
+  return table.has(page) ? cache.row(page, head, place) : nullptr;
 }
 
 }  // namespace ck_tile
