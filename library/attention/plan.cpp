@@ -85,7 +85,6 @@ std::string name_of(const Kernel& kernel) {
   name += fmt::format("_d{}", config.head);
   if (config.value != config.head) name += fmt::format("v{}", config.value);
   constexpr std::array kPipelines{"", "", "_async", "_hopper"};
-  if (config.variant != 0) name += fmt::format("_var{}", config.variant);
   return fmt::format("{}_{}x{}{}{}", name, config.rows, config.keys,
                      kPipelines.at(static_cast<int>(config.pipeline)),
                      scoring == ck_tile::Scoring::adjusted ? "_adjusted" : "");

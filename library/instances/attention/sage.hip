@@ -15,6 +15,8 @@ void add_type(sweep::Kernels& kernels) {
   add_sage<Type, kGeneral, kCore == Tier::core ? Tier::minimal : Tier::core>(kernels);
   add_sage<Type, AttentionConfig{hopper, 128, 128, 64, 64}>(kernels);
   add_sage<Type, AttentionConfig{hopper, 128, 128, 128, 128}, kCore>(kernels);
+  add_sage<Type, AttentionConfig{hopper, 192, 128, 64, 64}>(kernels);
+  add_sage<Type, AttentionConfig{hopper, 192, 128, 128, 128}>(kernels);
   add_sage<Type, AttentionConfig{staged, 128, 64, 64, 64, 256}>(kernels);
   add_sage<Type, AttentionConfig{async, 128, 64, 128, 128, 256}, kCore>(kernels);
   add_sage<Type, AttentionConfig{staged, 64, 32, 256, 128, 128}>(kernels);
@@ -24,9 +26,6 @@ void add_type(sweep::Kernels& kernels) {
 
 void add_sage_kernels(sweep::Kernels& kernels) {
   add_type<DataType::i8>(kernels);
-  add_sage<DataType::i8, AttentionConfig{hopper, 128, 128, 128, 128, 0, 2}>(kernels);
-  add_sage<DataType::i8, AttentionConfig{hopper, 128, 128, 128, 128, 0, 8}>(kernels);
-  add_sage<DataType::i8, AttentionConfig{hopper, 128, 128, 128, 128, 0, 10}>(kernels);
   add_type<sweep::kF8>(kernels);
 }
 

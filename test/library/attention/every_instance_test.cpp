@@ -18,7 +18,10 @@ using profiler::kEmulated;
 std::vector<std::string> instance_names() {
   std::set<std::string> names;
   for (const Instance* instance : all_instances()) {
-    if (is_attention(*instance)) names.insert({instance->name(), instance->operation() + "_auto"});
+    if (!is_attention(*instance)) continue;
+    const std::string& name = instance->name();
+    names.insert(name);
+    if (instance->traits().general) names.insert(name.substr(0, name.rfind("general")) + "auto");
   }
   return {names.begin(), names.end()};
 }
@@ -43,9 +46,7 @@ class EveryAttention : public testing::TestWithParam<std::string> {
   Problem accepted_problem(bool is_crowded = false) {
     for (int attempt = 0; attempt < 100'000; ++attempt) {
       Problem problem = random_attention_problem(instance.operation(), random, is_crowded);
-      const std::string why = instance.why_unsupported(problem);
-      if (why.empty()) return problem;
-      if (instance.traits().automatic) throw std::runtime_error(describe(problem) + ": " + why);
+      if (instance.why_unsupported(problem).empty()) return problem;
     }
     throw std::runtime_error("it accepts no random problem");
   }

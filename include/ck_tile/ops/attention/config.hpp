@@ -30,7 +30,6 @@ struct AttentionConfig {
   int value;
   /// On Hopper they follow from the rows.
   int threads = 0;
-  int variant = 0;
 };
 
 struct AttentionSpec {

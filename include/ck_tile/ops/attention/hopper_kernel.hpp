@@ -22,6 +22,9 @@ class HopperAttention {
   /// The 8-bit instruction keeps too few bits for a long sum, so its results are set aside in f32
   /// after this many steps.
   static constexpr int kStepsPerRun = 8;
+  /// In 8 bits the softmax takes far longer than the products, and only more warps hide its
+  /// latency. A third group leaves no registers for weights beside the next step's sums.
+  static constexpr bool kMultipliesInSeries = kIn8Bits && kGroups == 3;
 
   using Sums = Array<scalar_t<accumulator_of(Spec.type)>, kConfig.keys / 2>;
   using Weights = Array<float, Sums::kSize>;
@@ -74,7 +77,7 @@ class HopperAttention {
       await_keys_product();
       // Left undefined on one path, they would take registers throughout.
       auto weights = bit_cast<Weights>(sums_);
-      if (has_next) band.weigh(args_, sums_, steps.begin * kConfig.keys, weights);
+      if (has_next || kIn8Bits) band.weigh(args_, sums_, steps.begin * kConfig.keys, weights);
       if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       await_values_product(tile > 0);
       pack(weights);
@@ -89,7 +92,8 @@ class HopperAttention {
         await_keys_product();
         if (step == steps.end - 1) shared_.queries.release(tile);
         const PerSlot<float> corrections = band.weigh(args_, sums_, step * kConfig.keys, weights);
-        if constexpr (kConfig.variant & 8) {
+        if constexpr (kIn8Bits && !kMultipliesInSeries) {
+          // The assembler would move the next wait above the exponentials, but not past this.
           arch::pin(weights);
           shared_.values.await(step_ - 1);
         }
@@ -110,7 +114,7 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void pass_turn() const {
-    if constexpr (!(kConfig.variant & 2))
+    if constexpr (!kIn8Bits)
       arch::arrive_at_barrier(1 + (group_ + 1) % kGroups, 2 * arch::kWarpgroupThreads);
   }
 
@@ -129,15 +133,17 @@ class HopperAttention {
     const uint64_t keys = describe(shared_.keys.buffer(step_), 0, kConfig.keys);
     const uint64_t values = describe(shared_.values.buffer(step_ - 1), 0, kConfig.keys);
 
-    if constexpr (!(kConfig.variant & 2))
-      arch::wait_at_barrier(1 + group_, 2 * arch::kWarpgroupThreads);
+    if constexpr (!kIn8Bits) arch::wait_at_barrier(1 + group_, 2 * arch::kWarpgroupThreads);
+    const auto multiply_keys = [&] {
+      CK_TILE_UNROLL
+      for (int i = 0; i < kConfig.head / kDepth; ++i) {
+        arch::wgmma<Spec.type, false, false>(sums_, queries + slice(i, kConfig.rows),
+                                             keys + slice(i, kConfig.keys), i);
+      }
+      arch::wgmma_commit();
+    };
     arch::wgmma_begin();
-    CK_TILE_UNROLL
-    for (int i = 0; i < kConfig.head / kDepth; ++i) {
-      arch::wgmma<Spec.type, false, false>(sums_, queries + slice(i, kConfig.rows),
-                                           keys + slice(i, kConfig.keys), i);
-    }
-    arch::wgmma_commit();
+    if constexpr (!kMultipliesInSeries) multiply_keys();
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.keys / kDepth; ++i) {
       const int offset = kIn8Bits ? slice(i, 0) : i * kDepth * kRowBytes / kChunkBytes;
@@ -146,16 +152,22 @@ class HopperAttention {
     }
     arch::wgmma_commit();
     pass_turn();
+    if constexpr (kMultipliesInSeries) {
+      arch::wgmma_wait<0>();
+      arch::pin(products_);
+      arch::wgmma_begin();
+      multiply_keys();
+    }
   }
 
   CK_TILE_DEVICE void await_keys_product() {
-    arch::wgmma_wait<1>();
+    arch::wgmma_wait<kMultipliesInSeries ? 0 : 1>();
     arch::pin(sums_);
     shared_.keys.release(step_);
   }
 
   CK_TILE_DEVICE void await_values_product(bool was_real) {
-    arch::wgmma_wait<0>();
+    if constexpr (!kMultipliesInSeries) arch::wgmma_wait<0>();
     arch::pin(products_);
     if (was_real) shared_.values.release(step_ - 1);
     ++step_;
@@ -177,7 +189,9 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void correct_results(PerSlot<float> corrections) {
-    scale_rows(products_, corrections);
+    // After the first steps, a row's largest score seldom changes.
+    if (!kIn8Bits || arch::ballot(corrections[0] != 1 || corrections[1] != 1) != 0)
+      scale_rows(products_, corrections);
     arch::pin(products_);
     has_results_ = 1;
     aside_factors_ = aside_factors_ * corrections;
@@ -187,20 +201,23 @@ class HopperAttention {
     return shared_.aside[four][arch::thread_id() - arch::kWarpgroupThreads];
   }
 
+  CK_TILE_DEVICE float with_earlier(int i, float earlier) const {
+    const float factor = aside_factors_[Fragment::slot(i)];
+    return factor == 0 ? products_[i] : arch::fma(earlier, factor, products_[i]);
+  }
+
   /// A row's results, with what was set aside.
   CK_TILE_DEVICE float result(int i) const {
-    if constexpr (kIn8Bits) {
-      const float factor = aside_factors_[Fragment::slot(i)];
-      const float earlier = aside(i / 4)[i % 4];
-      return factor == 0 ? products_[i] : arch::fma(earlier, factor, products_[i]);
-    }
+    if constexpr (kIn8Bits) return with_earlier(i, aside(i / 4)[i % 4]);
     return products_[i];
   }
 
   CK_TILE_DEVICE void set_aside() {
     CK_TILE_UNROLL
-    for (int four = 0; four < Results::kSize / 4; ++four)
-      aside(four) = generate<4>([&](int i) { return result(4 * four + i); });
+    for (int four = 0; four < Results::kSize / 4; ++four) {
+      const Array<float, 4> earlier = aside(four);
+      aside(four) = generate<4>([&](int i) { return with_earlier(4 * four + i, earlier[i]); });
+    }
     aside_factors_ = repeat<Fragment::kSlots>(1.0F);
     has_results_ = 0;
   }

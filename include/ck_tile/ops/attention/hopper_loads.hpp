@@ -55,7 +55,9 @@ struct HopperAttentionLoads {
   static constexpr int kQueryBytes = kConfig.rows * kHeadBoxes * kRowBytes;
   static constexpr int kKeyBytes = kConfig.keys * kHeadBoxes * kRowBytes;
   static constexpr int kValueBytes = kConfig.keys * kConfig.value * size_of(Spec.type);
-  static constexpr int kRoom = 224 * 1024;
+  /// In 8 bits, the kernel also keeps its results in f32.
+  static constexpr int kRoom =
+      224 * 1024 - (size_of(Spec.type) == 1 ? kConfig.rows * kConfig.value * 4 : 0);
   static constexpr int kStages = 2 * kQueryBytes + 4 * (kKeyBytes + kValueBytes) <= kRoom ? 4 : 2;
   static constexpr int kQueryStages =
       2 * kQueryBytes + kStages * (kKeyBytes + kValueBytes) <= kRoom ? 2 : 1;
@@ -152,11 +154,11 @@ struct HopperAttentionLoads {
                                   arch::Mbarrier& full) {
     CK_TILE_UNROLL
     for (int box = 0; box < Boxes; ++box) {
-      arch::load_box(to + box * Rows * kRowBytes, from.map,
-                     {box * kBoxFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
-                      span.start + span.count,
-                      head * from.head_units + span.batch * from.batch_units},
-                     full);
+      arch::load_box(
+          to + box * Rows * kRowBytes, from.map,
+          {box * kBoxFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
+           span.start + span.count, head * from.head_units + span.batch * from.batch_units},
+          full);
     }
   }
 
