@@ -10,6 +10,8 @@ add_library(ck_device_ops SHARED
   gemm/catalogue.cpp gemm/cost.cpp gemm/cost_model.cpp gemm/fusion.cpp gemm/gemm_instance.cpp
   gemm/grouped_instance.cpp gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/run_time.cpp
   gemm/schedule.cpp gemm/validate_fusion.cpp
+  quant/moe_plan.cpp quant/preparation.cpp quant/product.cpp quant/scaled_plan.cpp quant/shapes.cpp
+  quant/sparse_plan.cpp
   sweep/catalogue.cpp sweep/layout.cpp sweep/map_plan.cpp sweep/map_sweeps.cpp sweep/moe_plan.cpp
   sweep/row_plan.cpp sweep/row_sweeps.cpp sweep/shapes.cpp sweep/topk_plan.cpp)
 set_target_properties(ck_device_ops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -6,10 +6,12 @@ set(host_sources
   progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp types.cpp
   attention/operations.cpp attention/work.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
+  quant/operations.cpp
   sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
   sweep/parameters.cpp sweep/workload.cpp)
 set(reference_sources reference/append_kv.cpp reference/formula.cpp reference/fused_gemm.cpp
-  reference/maps.cpp reference/norms.cpp reference/reductions.cpp reference/reference.cpp
+  reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
+  reference/reductions.cpp reference/reference.cpp
   reference/sequences.cpp reference/windows.cpp)
 
 file(READ report_page.html page)

@@ -28,7 +28,7 @@ Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &
 std::vector<Operation> all_operations() {
   std::vector<Operation> operations;
   for (const auto& family : {gemm_operations(), fused_gemm_operations(), sweep_operations(),
-                             ck_sweep_operations(), attention_operations()}) {
+                             ck_sweep_operations(), attention_operations(), quant_operations()}) {
     operations.insert(operations.end(), family.begin(), family.end());
   }
   std::ranges::sort(operations, {}, &Operation::name);

@@ -153,5 +153,6 @@ std::vector<Operation> sweep_operations();
 /// CK's names and arguments for some of those problems.
 std::vector<Operation> ck_sweep_operations();
 std::vector<Operation> attention_operations();
+std::vector<Operation> quant_operations();
 
 }  // namespace ck::profiler

@@ -10,6 +10,7 @@
 #include "ck/problems/epilogue.hpp"
 #include "ck/problems/map.hpp"
 #include "ck/problems/moe.hpp"
+#include "ck/problems/quant.hpp"
 #include "ck/problems/rows.hpp"
 #include "ck/tensor.hpp"
 
@@ -107,11 +108,13 @@ struct IndirectGemmProblem {
 };
 
 /// Later versions append alternatives.
-using Problem = std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProblem, NormProblem,
-                             NormBackwardProblem, SoftmaxProblem, ReduceProblem, TopkProblem,
-                             QuantizeProblem, ElementwiseProblem, RopeProblem, DropoutProblem,
-                             MaskProblem, PoolProblem, PoolBackwardProblem, Im2colProblem,
-                             Col2imProblem, ScatterAddProblem, MoeSortingProblem, AttentionProblem,
-                             SageAttentionProblem, GemmGemmProblem, AppendKvProblem>;
+using Problem =
+    std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProblem, NormProblem,
+                 NormBackwardProblem, SoftmaxProblem, ReduceProblem, TopkProblem, QuantizeProblem,
+                 ElementwiseProblem, RopeProblem, DropoutProblem, MaskProblem, PoolProblem,
+                 PoolBackwardProblem, Im2colProblem, Col2imProblem, ScatterAddProblem,
+                 MoeSortingProblem, AttentionProblem, SageAttentionProblem, GemmGemmProblem,
+                 AppendKvProblem, ScaledGemmProblem, PackWeightsProblem, SparseGemmProblem,
+                 CompressProblem, MoeProblem>;
 
 }  // namespace ck

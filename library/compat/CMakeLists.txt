@@ -63,7 +63,9 @@ ck_forward_headers(${factory}/fused_gemm
   ${factory}/gemm_bilinear
   ${factory}/gemm_fastgelu
   ${factory}/gemm_multi_abd
-  ${factory}/gemm_multiply_add)
+  ${factory}/gemm_multiply_add
+  ${factory}/gemm_multiply_multiply
+  ${factory}/quantization/gemm_quantization)
 ck_forward_headers(${factory}/grouped_gemm
   ${factory}/grouped_gemm_bias
   ${factory}/grouped_gemm_fastgelu

@@ -43,6 +43,8 @@ struct Matrices {
   OutputView c;
   std::int64_t batches;
 
+  Matrices(const Operand& a, const Operand& b, const OutputView& c)
+      : a(a), b(b), c(c), batches(1) {}
   /// Oriented as the kernel of `spec` computes them.
   Matrices(const GemmProblem& problem, const GemmSpec& spec);
 

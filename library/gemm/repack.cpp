@@ -45,6 +45,7 @@ Repacking::Repacking(const Operand& operand, int64_t batches, Access access, Dat
   constexpr int kCacheLineBytes = 128;
   OperandView view = across_rows_ ? transposed(operand.view) : operand.view;
   view.data = nullptr;
+  view.preshuffled = false;
   view.depth = round_up(view.depth, ck_tile::kChunkBytes / size_of(type));
   view.row_stride = round_up(view.depth, kCacheLineBytes / size_of(type));
   view.k_stride = 1;

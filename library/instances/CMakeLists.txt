@@ -20,4 +20,5 @@ configure_file(selection.hpp.in selection.hpp @ONLY)
 
 add_subdirectory(attention)
 add_subdirectory(gemm)
+add_subdirectory(quant)
 add_subdirectory(sweep)

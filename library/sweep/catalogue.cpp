@@ -8,6 +8,8 @@
 
 #include "attention/kernels.hpp"
 #include "attention/plan.hpp"
+#include "quant/kernels.hpp"
+#include "quant/plan.hpp"
 #include "select/automatic.hpp"
 #include "sweep/fields.hpp"
 
@@ -19,6 +21,7 @@ constexpr std::size_t kAlignment = ck_tile::kChunkBytes;
 
 std::string name_of(const Kernel& kernel) {
   if (kernel.engine == Engine::attention) return attention::name_of(kernel);
+  if (kernel.engine >= Engine::scaled_gemm && kernel.type) return quant::name_of(kernel);
   if (kernel.general) return fmt::format("{}_general", kernel.operation);
   if (kernel.engine == Engine::topk_in_registers) {
     return fmt::format("{}_resident_32x{}", kernel.operation, kernel.pieces);
@@ -65,6 +68,16 @@ Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
       return attention::plan_attention(problem, kernel_, has_workspace);
     case Engine::append_kv:
       return attention::plan_append(std::get<AppendKvProblem>(problem), kernel_);
+    case Engine::scaled_gemm:
+      return quant::plan(std::get<ScaledGemmProblem>(problem), kernel_, has_workspace);
+    case Engine::pack_weights:
+      return quant::plan(std::get<PackWeightsProblem>(problem), kernel_);
+    case Engine::sparse_gemm:
+      return quant::plan(std::get<SparseGemmProblem>(problem), kernel_, has_workspace);
+    case Engine::compress_sparse:
+      return quant::plan(std::get<CompressProblem>(problem), kernel_);
+    case Engine::fused_moe:
+      return quant::plan(std::get<MoeProblem>(problem), kernel_, has_workspace);
     default:
       return plan_topk(std::get<TopkProblem>(problem), kernel_, has_workspace);
   }
@@ -124,7 +137,9 @@ const std::vector<const SweepInstance*>& catalogue() {
          {add_norm_kernels, add_quantizing_norm_kernels, add_norm_backward_kernels,
           add_softmax_kernels, add_reduce_kernels, add_quantize_kernels, add_routing_kernels,
           add_elementwise_kernels, add_window_kernels, attention::add_f16_kernels,
-          attention::add_bf16_kernels, attention::add_sage_kernels, attention::add_other_kernels}) {
+          attention::add_bf16_kernels, attention::add_sage_kernels, attention::add_other_kernels,
+          quant::add_8_bit_kernels, quant::add_weight_only_kernels, quant::add_sparse_kernels,
+          quant::add_moe_kernels}) {
       add(kernels);
     }
     auto* made = new std::vector<const SweepInstance*>;

@@ -82,6 +82,13 @@ CK_FIELDS(SageAttentionProblem, "sageattn_fwd", query, key, value, out, scale, m
 CK_FIELDS(GemmGemmProblem, "batched_gemm_gemm", a, b0, b1, out, d0, d1, relu)
 CK_FIELDS(AppendKvProblem, "append_kv", key, value, key_cache, value_cache, cached_lengths, cache,
           cos, sin, interleaved, query, rotated_query, queries_advance)
+CK_FIELDS(ScaledGemmProblem, "scaled_gemm", a, b, c, a_scale, b_scale, block_m, block_n, block_k,
+          b_format, bias)
+CK_FIELDS(PackWeightsProblem, "pack_weights", weights, packed, format, scale, group_size)
+CK_FIELDS(SparseGemmProblem, "sparse_gemm", a, b, c, positions)
+CK_FIELDS(CompressProblem, "compress_sparse", a, values, positions, violation)
+CK_FIELDS(MoeProblem, "fused_moe", x, logits, gate, up, down, out, topk, renormalize, gate_scale,
+          up_scale, down_scale)
 #undef CK_FIELDS
 
 /// Each enumerator's name, in order.
@@ -98,6 +105,9 @@ constexpr std::string_view names_of(ElementwiseOp /*any*/) {
 constexpr std::string_view names_of(SagePrecision /*any*/) { return "int8, f8, int4, unquantized"; }
 constexpr std::string_view names_of(SageScaleMode /*any*/) {
   return "none, per_tensor, per_block, per_warp, per_thread";
+}
+constexpr std::string_view names_of(WeightFormat /*any*/) {
+  return "plain, int4, int4_interleaved";
 }
 
 /// Empty for a value that is no enumerator.
@@ -158,7 +168,7 @@ inline ListKey list_key_of(const Problem& problem) {
   with_fields(problem, [&](const auto& alternative) {
     for_each_tensor(alternative, [&](std::string_view name, const auto& tensor) {
       if (is_first) key.type = tensor.type;
-      if (name == "q") key.quantized = tensor.type;
+      if (name == "q" || (name == "gate" && size_of(tensor.type) == 1)) key.quantized = tensor.type;
       is_first = false;
     });
   });

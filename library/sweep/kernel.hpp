@@ -8,6 +8,7 @@
 #include "ck/config.h"
 #include "ck_tile/core/kernel_image.hpp"
 #include "ck_tile/ops/attention/config.hpp"
+#include "ck_tile/ops/quant/args.hpp"
 #include "ck_tile/ops/sweep/args.hpp"
 
 namespace ck::sweep {
@@ -25,6 +26,11 @@ enum class Engine : std::uint8_t {
   moe_sorting,
   attention,
   append_kv,
+  scaled_gemm,
+  pack_weights,
+  sparse_gemm,
+  compress_sparse,
+  fused_moe,
 };
 
 struct Kernel {
@@ -41,6 +47,8 @@ struct Kernel {
   int pieces = 1;
   bool unaligned = false;
   ck_tile::AttentionSpec attention = {};
+  /// Of a scaled or a sparse GEMM, or of those in an MoE layer.
+  ck_tile::ScaledSpec product = {};
 
   /// Whether a piece is one aligned access.
   bool is_packed() const { return type && !unaligned; }

@@ -55,4 +55,13 @@ void require_vector(const char* name, const Tensor& tensor, DataType type, std::
           least);
 }
 
+template <class Tensor>
+void require_packed(const char* name, const Tensor& tensor) {
+  const Lengths strides = make_packed<void>(nullptr, tensor.type, tensor.lengths).strides;
+  for (std::size_t d = 0; d < strides.size(); ++d) {
+    require(tensor.lengths[d] <= 1 || strides[d] == 0 || tensor.strides[d] == strides[d],
+            "{} is not packed", name);
+  }
+}
+
 }  // namespace ck::sweep

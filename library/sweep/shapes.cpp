@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "attention/shapes.hpp"
+#include "quant/shapes.hpp"
 #include "sweep/fields.hpp"
 #include "sweep/require.hpp"
 
@@ -259,16 +260,11 @@ void check(const MoeSortingProblem& p) {
   require_vector("total", p.total, i32, 1);
   if (p.expert_mask) require_vector("expert_mask", *p.expert_mask, i32, p.experts);
   if (p.local_tokens) require_vector("local_tokens", *p.local_tokens, i32, 1);
-  if (!p.moe_buf) return;
-  const OutputTensor packed = make_packed<void>(nullptr, i8, p.moe_buf->lengths);
-  for (std::size_t d = 0; d < packed.lengths.size(); ++d) {
-    require(packed.lengths[d] <= 1 || packed.strides[d] == 0 ||
-                p.moe_buf->strides[d] == packed.strides[d],
-            "moe_buf is not packed");
-  }
+  if (p.moe_buf) require_packed("moe_buf", *p.moe_buf);
 }
 
 using attention::check;
+using quant::check;
 
 }  // namespace
 

@@ -242,12 +242,6 @@ GemmGemmProblem read_gemm_gemm(const Arguments& arguments, DataType type, bool i
   return problem;
 }
 
-Summary best_perf(const Problem& /*problem*/) {
-  return [](const std::string& instance, const Speed& speed) {
-    return fmt::format("Best Perf: {}, {}", to_string(speed), instance);
-  };
-}
-
 Recipe gemm_gemm(const char* name, const char* description, bool is_fused) {
   const Parameters sizes{&kRows, &kInner, &kDepth, &kColumns, &kPairs};
   Parameters leading;

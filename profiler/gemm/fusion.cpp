@@ -99,13 +99,18 @@ FusionRequest read_fusion(const Arguments& arguments, const FixedFusion& fixed, 
   for_each_entry(arguments, kDs, nullptr,
                  [&](const std::string& entry) { fusion.ds.push_back(read_d(entry, d_type)); });
   fusion.ds.resize(std::max(fusion.ds.size(), ds_read_by(fusion.steps)), {{d_type}});
+  if (fixed.has_scales) {
+    // Unless a stride says otherwise, they are vectors.
+    fusion.ds = {{{DataType::f32}, false, true},
+                 {{DataType::f32, MatrixLayout::column_major}, true, false}};
+  }
   if (fixed.has_bias) fusion.ds[0].has_rows = false;
   std::size_t next = fixed.has_bias ? 1 : 0;
   for (const Parameter* stride : {&kStrideD0, &kStrideD1}) {
     if (arguments.has(*stride)) {
       DShape& d = fusion.ds.at(next);
       d.leading = arguments.integer(*stride, {});
-      d.has_rows = d.leading != 0;
+      (d.kind.layout == MatrixLayout::row_major ? d.has_rows : d.has_columns) = d.leading != 0;
     }
     ++next;
   }

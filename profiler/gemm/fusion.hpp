@@ -54,6 +54,8 @@ struct FixedFusion {
   bool has_bias = false;
   bool row_means = false;
   bool layer_norm = false;
+  /// The Ds hold f32, and D1 is column-major.
+  bool has_scales = false;
 };
 
 FusionRequest read_fusion(const Arguments& arguments, const FixedFusion& fixed, DataType d_type);

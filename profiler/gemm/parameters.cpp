@@ -190,7 +190,8 @@ std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialec
        .shown_hints = dialect.shown_hints,
        .long_summary = dialect.long_summary,
        .inputs_fit_tf32 = arguments.has(kPeer) && kind.compute_type == DataType::tf32,
-       .fusion = fusion});
+       .fusion = fusion,
+       .says_e = dialect.fusion.has_scales});
   if (workload->instances.empty()) {
     arguments.reject(kType, fmt::format("this build has no {}instance for {}{}",
                                         fusion.is_fused() ? "fused " : "", describe_types(kind),

@@ -116,13 +116,7 @@ class GemmWorkload : public Workload {
                          shows_tflops ? to_string(speed) : bandwidth_text(speed), instance,
                          shown.empty() ? "" : ",", shown);
     }
-    const GemmShape& shape = request_.shapes[0];
-    return fmt::format(
-        "Best Perf for datatype = {} ALayout =  {} BLayout =  {} M = {} N = {} K = {} "
-        "StrideA = {} StrideB = {} StrideC = {}{} : {}, {}",
-        ck_name_of(kind().c), ck_name_of(kind().a_layout), ck_name_of(kind().b_layout), shape.m,
-        shape.n, shape.k, shape.leading.a, shape.leading.b, shape.leading.c, shown,
-        to_string(speed), instance);
+    return long_summary(kind(), request_.shapes[0], request_.says_e, shown, speed, instance);
   }
 
  private:
@@ -260,6 +254,17 @@ class GemmWorkload : public Workload {
 };
 
 }  // namespace
+
+std::string long_summary(const GemmKind& kind, const GemmShape& shape, bool says_e,
+                         const std::string& hints, const Speed& speed,
+                         const std::string& instance) {
+  return fmt::format(
+      "Best Perf for datatype = {} ALayout =  {} BLayout =  {} M = {} N = {} K = {} "
+      "StrideA = {} StrideB = {} Stride{} = {}{} : {}, {}",
+      ck_name_of(kind.c), ck_name_of(kind.a_layout), ck_name_of(kind.b_layout), shape.m, shape.n,
+      shape.k, shape.leading.a, shape.leading.b, says_e ? 'E' : 'C', shape.leading.c, hints,
+      to_string(speed), instance);
+}
 
 std::unique_ptr<Workload> make_gemm_workload(GemmRequest request) {
   return std::make_unique<GemmWorkload>(std::move(request));

@@ -46,7 +46,12 @@ struct GemmRequest {
   /// The inputs hold no more bits than tf32 does, because a peer may truncate where we round.
   bool inputs_fit_tf32 = false;
   FusionRequest fusion = {};
+  bool says_e = false;
 };
+
+/// CK's closing line that lists the problem. Some operations call the output E.
+std::string long_summary(const GemmKind& kind, const GemmShape& shape, bool says_e,
+                         const std::string& hints, const Speed& speed, const std::string& instance);
 
 std::unique_ptr<Workload> make_gemm_workload(GemmRequest request);
 

@@ -74,5 +74,10 @@ Answers answers_to(const AttentionProblem& p);
 Answers answers_to(const SageAttentionProblem& p);
 Answers answers_to(const GemmGemmProblem& p);
 Answers answers_to(const AppendKvProblem& p);
+Answers answers_to(const ScaledGemmProblem& p);
+Answers answers_to(const PackWeightsProblem& p);
+Answers answers_to(const SparseGemmProblem& p);
+Answers answers_to(const CompressProblem& p);
+Answers answers_to(const MoeProblem& p);
 
 }  // namespace ck::profiler

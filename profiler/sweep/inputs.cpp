@@ -1,9 +1,11 @@
 #include "profiler/sweep/inputs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <tuple>
 
 #include "attention/shapes.hpp"
 #include "profiler/attention/work.hpp"
@@ -99,7 +101,48 @@ class Rewriter {
     shuffle_entries(p.cache, p.key_cache.lengths[0], false);
   }
 
+  void operator()(const ScaledGemmProblem& p) {
+    make_above(p.a_scale, 0.5, p.a.type == DataType::i8 ? 0x1p-5 : 1);
+    make_above(p.b_scale, 0.5, p.b.type == DataType::i8 ? 0x1p-5 : 1);
+    if (p.b_format != WeightFormat::plain)
+      rewrite(p.b, [&](std::size_t /*i*/, double /*value*/) { return below(256) - 128; });
+  }
+
+  void operator()(const SparseGemmProblem& p) {
+    if (!p.positions) prune(p.a);
+    rewrite(p.positions, [&](std::size_t /*i*/, double /*value*/) {
+      constexpr std::array kAscending{0x4U, 0x8U, 0x9U, 0xcU, 0xdU, 0xeU};
+      std::uint32_t word = 0;
+      for (int run = 0; run < 8; ++run) word = word << 4 | kAscending.at(random_() % 6);
+      return static_cast<std::int32_t>(word);
+    });
+  }
+  void operator()(const CompressProblem& p) { prune(p.a); }
+
+  /// Each GEMM's results have a deviation of about 1.
+  void operator()(const MoeProblem& p) {
+    for (const auto& [weights, scale] : {std::tie(p.gate, p.gate_scale), std::tie(p.up, p.up_scale),
+                                         std::tie(p.down, p.down_scale)}) {
+      const double factor = 1 / std::sqrt(static_cast<double>(weights.lengths[2] + 1));
+      make_above(scale, 0.5, factor);
+      if (!scale) rewrite(weights, [&](std::size_t /*i*/, double value) { return value * factor; });
+    }
+  }
+
  private:
+  /// Zeroes at least two of each run of four.
+  void prune(const InputTensor& matrix) {
+    std::array<bool, 4> is_kept{};
+    rewrite(matrix, [&](std::size_t i, double value) {
+      const std::size_t place = i % matrix.lengths[1] % 4;
+      if (place == 0) {
+        is_kept = {};
+        for (int kept = 0; kept < 2; ++kept) is_kept.at(random_() % 4) = true;
+      }
+      return is_kept.at(place) ? value : std::copysign(0.0, value);
+    });
+  }
+
   std::vector<double> shuffled(std::int64_t count) {
     std::vector<double> numbers(count);
     std::iota(numbers.begin(), numbers.end(), 0);
@@ -135,8 +178,10 @@ class Rewriter {
     upload(values, *tensor);
   }
 
-  static void make_above(const std::optional<InputTensor>& tensor, double least) {
-    rewrite(tensor, [&](std::size_t /*i*/, double value) { return least + std::abs(value); });
+  static void make_above(const std::optional<InputTensor>& tensor, double least,
+                         double factor = 1) {
+    rewrite(tensor,
+            [&](std::size_t /*i*/, double value) { return (least + std::abs(value)) * factor; });
   }
 
   std::minstd_rand random_;

@@ -98,6 +98,12 @@ Shape channels_last(DataType type, const Lengths& lengths) {
 
 }  // namespace
 
+Summary best_perf(const Problem& /*problem*/) {
+  return [](const std::string& instance, const Speed& speed) {
+    return fmt::format("Best Perf: {}, {}", to_string(speed), instance);
+  };
+}
+
 std::vector<Operation> operations_of(const std::vector<Recipe>& recipes) {
   std::vector<Operation> operations;
   for (Recipe recipe : recipes) {

@@ -53,6 +53,9 @@ struct Recipe {
   std::function<Work(const Problem&)> work = {};
 };
 
+/// CK's closing line for most operations that multiply.
+Summary best_perf(const Problem& problem);
+
 std::vector<Operation> operations_of(const std::vector<Recipe>& recipes);
 
 /// Splits a list such as "x, y".

@@ -7,30 +7,41 @@ the framework's current stream. `ck_device_ops.torch` adds gradients and `torch.
 from ._attention import append_kv, attention, sage_attention
 from ._gemm import gemm, grouped_gemm
 from ._maps import permute, rope
+from ._quant import PackedWeights, pack_weights, quantize_weights, scaled_gemm, weight_only_gemm
 from ._registry import BuildInfo, build_info, instances
-from ._routing import moe_sorting, topk_softmax
+from ._routing import fused_moe, moe_sorting, topk_softmax
 from ._rows import layer_norm, quantize_rows, rms_norm, softmax
+from ._sparse import SparseMatrix, compress_sparse, sparse_gemm
 from ._tuning import Winner, set_tuning_file, tune
 
 __all__ = [
     "BuildInfo",
+    "PackedWeights",
+    "SparseMatrix",
     "Winner",
     "append_kv",
     "attention",
     "build_info",
+    "compress_sparse",
+    "fused_moe",
     "gemm",
     "grouped_gemm",
     "instances",
     "layer_norm",
     "moe_sorting",
+    "pack_weights",
     "permute",
     "quantize_rows",
+    "quantize_weights",
     "rms_norm",
     "rope",
     "sage_attention",
+    "scaled_gemm",
     "set_tuning_file",
     "softmax",
+    "sparse_gemm",
     "topk_softmax",
     "tune",
+    "weight_only_gemm",
 ]
 __version__ = build_info().version

@@ -104,3 +104,53 @@ def append_kv(
     instance: str | None,
     /,
 ) -> _Array | None: ...
+def scaled_gemm(
+    a: _Array,
+    b: _Array,
+    a_scale: _Array | None,
+    b_scale: _Array | None,
+    block: int,
+    bias: _Array | None,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def weight_only_gemm(
+    a: _Array,
+    data: _Array,
+    scales: _Array | None,
+    format: str,
+    k: int,
+    n: int,
+    group_size: int | None,
+    bias: _Array | None,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def pack_weights(
+    weights: _Array, format: str, quantizes: bool, group_size: int | None, preshuffle: bool, /
+) -> tuple[_Array, _Array | None, int, int]: ...
+def compress_sparse(a: _Array, /) -> tuple[_Array, _Array, Any, int]: ...
+def sparse_gemm(
+    a: _Array,
+    positions: _Array | None,
+    k: int | None,
+    b: _Array,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def fused_moe(
+    x: _Array,
+    logits: _Array,
+    w1: _Array,
+    w2: _Array,
+    topk: int,
+    renormalize: bool,
+    w1_scale: _Array | None,
+    w2_scale: _Array | None,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...

@@ -1,4 +1,4 @@
-"""Routing for a mixture of experts."""
+"""A mixture of experts: its routing, and a whole layer."""
 
 from . import _core
 from ._gemm import Array
@@ -41,3 +41,34 @@ def moe_sorting(
     return _core.moe_sorting(
         topk_ids, weights, num_experts, unit_size, expert_mask, moe_buf, instance
     )
+
+
+def fused_moe(
+    x: Array,
+    logits: Array,
+    w1: Array,
+    w2: Array,
+    topk: int,
+    *,
+    renormalize: bool = False,
+    w1_scale: Array | None = None,
+    w2_scale: Array | None = None,
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns the sum of `weight * down(silu(gate(x)) * up(x))` over each token's experts.
+
+    Args:
+        x: [tokens, hidden], of bfloat16 or float16.
+        logits: [tokens, experts]. The `topk` largest of their softmax are the weights.
+        w1: [experts, 2 * inner, hidden]: the gates, then the up projections.
+        w2: [experts, hidden, inner]. Both have x's type, or this build's 8-bit float. The rows that
+            meet them are then quantised to it, each with a scale of its own.
+        topk: The experts of a token.
+        renormalize: Divides a token's weights by their sum.
+        w1_scale: For 8-bit weights: float32 [experts, 2 * inner], [experts] or a scalar.
+        w2_scale: The same, with [experts, hidden].
+        out: Receives the result, which is like x.
+        instance: One of `instances("fused_moe")`. By default the library chooses.
+    """
+    return _core.fused_moe(x, logits, w1, w2, topk, renormalize, w1_scale, w2_scale, out, instance)

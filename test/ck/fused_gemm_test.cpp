@@ -1,6 +1,9 @@
 // The interfaces that have Ds, called as CK's examples call them.
 #include "ck/library/tensor_operation_instance/gpu/batched_gemm_multi_d.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_ab_scale.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_multiply_multiply.hpp"
 #include "ck/library/tensor_operation_instance/gpu/grouped_gemm_bias.hpp"
+#include "ck/library/tensor_operation_instance/gpu/quantization/gemm_quantization.hpp"
 #include "ck/strided.hpp"
 
 namespace ck::tensor_operation::device::instance {
@@ -45,6 +48,53 @@ struct Product {
   int m, n, k;
   Strided a, b, e;
 };
+
+TEST_F(FusedInterface, MultiplyMultiply) {
+  Product<F8, F8, BF16> g;
+  const Strided columns = g.vector<F32>(), rows = Strided::input<F32>({1, g.m, 1});
+  g.expect([&](double sum, const Index& at) { return sum * columns[at] * rows[at]; });
+  check<DeviceGemmMultipleDSplitK<Row, Row, Tuple<Row, Col>, Row, F8, F8, Tuple<F32, F32>, BF16, PT,
+                                  PT, MultiplyMultiply>>({&g.e}, [&](auto& op) {
+    return op.MakeArgumentPointer(g.a.data(), g.b.data(), {columns.data(), rows.data()}, g.e.data(),
+                                  g.m, g.n, g.k, g.a.strides[1], g.b.strides[1], {0, 0},
+                                  g.e.strides[1], 1, {}, {}, {});
+  });
+}
+
+TEST_F(FusedInterface, RequantizesToInt8) {
+  using Clamp = element_wise::Activation_Mul_Clamp<PT>;
+  Product<I8, I8, I8> g;
+  g.expect(
+      [](double sum, const Index&) { return std::trunc(std::clamp(sum * 30.5, -128.0, 127.0)); });
+  check<DeviceGemmMultipleD<Row, Row, Tuple<>, Row, I8, I8, Tuple<>, I8, PT, PT, Clamp>>(
+      {&g.e}, [&](auto& op) {
+        return op.MakeArgumentPointer(g.a.data(), g.b.data(), {}, g.e.data(), g.m, g.n, g.k,
+                                      g.a.strides[1], g.b.strides[1], {}, g.e.strides[1], {}, {},
+                                      Clamp{30.5F, {}});
+      });
+}
+
+TEST_F(FusedInterface, AbScale) {
+  constexpr int kM = 130, kN = 140, kK = 150;
+  const auto positive = [](Strided tensor) { return std::move(tensor.randomize(0.5, 2)); };
+  const Strided a = positive(Strided::input<F8>({kM, kK}, 10)),
+                b = positive(Strided::input<F8>({kN, kK}, 10));
+  const Strided a_scale = positive(Strided::input<F32>({2, 2})),
+                b_scale = positive(Strided::input<F32>({2, 2}));
+  Strided e = Strided::output<BF16>({kM, kN}, 4);
+  for_each(e.lengths, [&](const Index& at) {
+    for (std::size_t k = 0; k < kK; ++k) {
+      e[at] += a[{at[0], k}] * a_scale[{at[0] / 128, k / 128}] * b[{at[1], k}] *
+               b_scale[{at[1] / 128, k / 128}];
+    }
+  });
+  check<DeviceGemmMultipleD_ABScale<Row, Col, Tuple<>, Row, F8, F32, F8, F32, Tuple<>, BF16, 128,
+                                    128, 128, PT, PT, PT>>({&e}, [&](auto& op) {
+    return op.MakeArgumentPointer(a.data(), b.data(), {}, e.data(), kM, kN, kK, a.strides[0],
+                                  b.strides[0], {}, e.strides[0], a_scale.data(), b_scale.data(),
+                                  {}, {}, {});
+  });
+}
 
 TEST_F(FusedInterface, MultipleD) {
   Product<F16, F16, F16> g;

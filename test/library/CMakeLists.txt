@@ -35,6 +35,13 @@ target_compile_options(attention_test PRIVATE -O0)
 set_source_files_properties(attention/sequences.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_tests_properties(attention_test PROPERTIES LABELS kernels)
 
+ck_add_test(quant_test
+  quant/every_instance_test.cpp quant/invalid_test.cpp quant/known_values_test.cpp
+  quant/random_problems.cpp)
+target_link_libraries(quant_test PRIVATE sweep_cases)
+target_compile_options(quant_test PRIVATE -O0)
+set_tests_properties(quant_test PROPERTIES LABELS kernels)
+
 # The library does not export these.
 ck_add_test(schedule_test gemm/schedule_test.cpp ../../library/gemm/schedule.cpp)
 target_link_libraries(schedule_test PRIVATE ck_internal)

@@ -11,11 +11,12 @@ from numpy.testing import assert_array_equal
 import ck_device_ops as ck
 from attention_cases import AttentionCases
 from fusion_cases import FusionCases
+from quant_cases import QuantCases
 from support import import_or_skip, small_integers
 from sweep_cases import SweepCases
 
 
-class ArrayCases(AttentionCases, FusionCases, SweepCases):
+class ArrayCases(AttentionCases, FusionCases, QuantCases, SweepCases):
     """A subclass defines `array(values, dtype)`, `values(array)` and `strided(array, ...)`."""
 
     def operand(self, *shape, dtype="float32"):

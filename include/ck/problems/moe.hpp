@@ -1,4 +1,4 @@
-// Routing for a mixture of experts.
+// A mixture of experts: its routing, and a whole layer.
 #pragma once
 
 #include <cstdint>
@@ -39,5 +39,29 @@ constexpr std::int64_t moe_sorting_capacity(std::int64_t tokens, std::int64_t to
                                             std::int64_t experts, std::int64_t unit_size) {
   return tokens * topk + experts * (unit_size - 1);
 }
+
+/// Each token x gives the sum, over the `topk` experts with the largest logits, of
+/// softmax(logits) * down (silu(gate x) * (up x)). It needs its workspace.
+struct MoeProblem {
+  /// [tokens, hidden]: bf16 or f16, with tokens below 2^24.
+  InputTensor x = {};
+  /// [tokens, experts]: f32, bf16 or f16. Of equals, the first wins.
+  InputTensor logits = {};
+  /// [experts, inner, hidden] twice, and [experts, hidden, inner]. All hold x's type, or all
+  /// `f8_t`. Each row that meets them is then quantised to it, with a scale of its own.
+  InputTensor gate = {};
+  InputTensor up = {};
+  InputTensor down = {};
+  /// Like x.
+  OutputTensor out = {};
+  /// From 1 to the experts, and below 256.
+  int topk = 1;
+  /// A token's weights are divided by their sum.
+  bool renormalize = false;
+  /// Only for `f8_t`: f32, with the first two lengths of their weights, or 1 to broadcast.
+  std::optional<InputTensor> gate_scale = {};
+  std::optional<InputTensor> up_scale = {};
+  std::optional<InputTensor> down_scale = {};
+};
 
 }  // namespace ck

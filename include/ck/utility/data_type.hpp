@@ -3,6 +3,7 @@
 
 #include "ck/ck.hpp"
 #include "ck_tile/core/numeric.hpp"
+#include "ck_tile/ops/quant/choices.hpp"
 
 namespace ck {
 
@@ -15,6 +16,7 @@ using ck_tile::tf32_t;
 using ck_tile::type_convert;
 
 using bhalf_t = ck_tile::bf16_t;
+using pk_i4_t = ck_tile::pk_int4_t;
 using bhalf16_t = ck_tile::Array<bhalf_t, 16>;
 
 #if CK_FP8_TYPE_FNUZ

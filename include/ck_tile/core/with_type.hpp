@@ -33,4 +33,11 @@ CK_TILE_DEVICE auto with_type(DataType type, Function function) {
   }
 }
 
+/// The same for f16, bf16 or f32.
+template <class Function>
+CK_TILE_DEVICE auto with_float_type(DataType type, Function function) {
+  if (type == DataType::f16) return function(half_t{});
+  return type == DataType::bf16 ? function(bf16_t{}) : function(float{});
+}
+
 }  // namespace ck_tile

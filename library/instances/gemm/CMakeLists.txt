@@ -6,7 +6,7 @@ target_link_libraries(ck_write_gemm_sources PRIVATE ck_gemm_table)
 
 # A file costs seconds before its first kernel, so each holds tens of them.
 list(LENGTH DTYPES files)
-if(NOT CK_OPS MATCHES gemm)
+if(NOT CK_OPS MATCHES "(^|;|grouped_|fused_)gemm")
   set(files 1)
 elseif(CK_INSTANCES STREQUAL full)
   math(EXPR files "8 * ${files}")

@@ -89,9 +89,15 @@ def main() -> int:
         import torch
     except ImportError:
         sys.exit("The comparison needs PyTorch.")
-    from . import _attention, _rows, _sweeps
+    from . import _attention, _quant, _rows, _sweeps
 
-    known: list[Row | Table] = [*_rows.ROWS, *_sweeps.ROWS, *_attention.ROWS, *_attention.TABLES]
+    known: list[Row | Table] = [
+        *_rows.ROWS,
+        *_sweeps.ROWS,
+        *_attention.ROWS,
+        *_quant.ROWS,
+        *_attention.TABLES,
+    ]
     chosen = [] if options.rows or options.shape else known
     for glob in options.rows:
         matched = [row for row in known if is_like(row, glob)]

@@ -8,6 +8,12 @@
 
 #include "ck/instance.hpp"
 #include "ck_tile/host.hpp"
+// A client may include every family at once.
+#include "ck_tile/ops/fmha.hpp"
+#include "ck_tile/ops/fused_moe.hpp"
+#include "ck_tile/ops/gemm_quant.hpp"
+#include "ck_tile/ops/sageattention.hpp"
+#include "ck_tile/ops/sparse_gemm.hpp"
 
 namespace ck_tile {
 namespace {

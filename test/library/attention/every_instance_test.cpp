@@ -1,6 +1,5 @@
 // Each attention instance, on seeded random problems that it accepts.
 #include <cmath>
-#include <set>
 #include <stdexcept>
 
 #include "ck/select.hpp"
@@ -14,17 +13,6 @@ namespace {
 
 using profiler::Distribution;
 using profiler::kEmulated;
-
-std::vector<std::string> instance_names() {
-  std::set<std::string> names;
-  for (const Instance* instance : all_instances()) {
-    if (!is_attention(*instance)) continue;
-    const std::string& name = instance->name();
-    names.insert(name);
-    if (instance->traits().general) names.insert(name.substr(0, name.rfind("general")) + "auto");
-  }
-  return {names.begin(), names.end()};
-}
 
 /// The sum of the last lengths of the tensors that hold features.
 std::int64_t width_of(const Problem& problem) {
@@ -124,23 +112,16 @@ TEST_P(EveryAttention, StaysInsideItsTensorsWhateverTheIndicesHold) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Library, EveryAttention, testing::ValuesIn(instance_names()),
+INSTANTIATE_TEST_SUITE_P(Library, EveryAttention,
+                         testing::ValuesIn(names_with_automatic(is_attention)),
                          [](const auto& info) { return info.param; });
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EveryAttention);
 
 TEST(AttentionLists, HaveAGeneralInstanceAndReadTheirDescriptionsBack) {
   std::mt19937 random;
   for (const char* operation : {"fmha_fwd", "sageattn_fwd", "batched_gemm_gemm", "append_kv"}) {
-    for (int round = 0; round < 100; ++round) {
-      const Problem problem = random_attention_problem(operation, random);
-      const std::string text = describe(problem);
-      ASSERT_TRUE(takers_of(problem).at(1)->traits().general) << text;
-      const Problem blank =
-          std::visit([]<class P>(const P& /*alternative*/) { return Problem{P{}}; }, problem);
-      const Problem again = problem_of(blank, text.substr(text.rfind(' ') + 1));
-      ASSERT_EQ(describe(again), text);
-      ASSERT_EQ(&select(again), &select(problem)) << text;
-    }
+    for (int round = 0; round < 100; ++round)
+      expect_listed_and_described(random_attention_problem(operation, random));
   }
 }
 

@@ -146,34 +146,10 @@ TEST(AttentionRuns, RepeatTheirBits) {
 }
 
 TEST(AttentionRuns, AreCapturedOnTheirOwnStream) {
-  hipStream_t stream{};
-  HIP_CHECK_ERROR(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
   for (const Problem& problem : samples()) {
-    const SweepCase each(problem);
-    for (const Instance* instance : takers_of(problem)) {
-      const ck_tile::DeviceMem workspace(instance->workspace_bytes(problem));
-      hipGraph_t graph{};
-      hipGraphExec_t replay{};
-      HIP_CHECK_ERROR(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-      instance->launch(each.problem, stream, workspace.GetDeviceBuffer());
-      HIP_CHECK_ERROR(hipStreamEndCapture(stream, &graph));
-      HIP_CHECK_ERROR(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
-      for (int round = 0; round < 2; ++round) {
-        change_inputs(each, {"value", "b1"},
-                      [](Values& values) { std::ranges::rotate(values, values.begin() + 1); });
-        each.run(*instance);
-        const Values direct = each.get(result_of(problem));
-        each.fill_outputs();
-        HIP_CHECK_ERROR(hipDeviceSynchronize());
-        HIP_CHECK_ERROR(hipGraphLaunch(replay, stream));
-        HIP_CHECK_ERROR(hipStreamSynchronize(stream));
-        EXPECT_TRUE(each.get(result_of(problem)) == direct) << instance->name();
-      }
-      HIP_CHECK_ERROR(hipGraphExecDestroy(replay));
-      HIP_CHECK_ERROR(hipGraphDestroy(graph));
-    }
+    const char* input = std::holds_alternative<GemmGemmProblem>(problem) ? "b1" : "value";
+    expect_captured(SweepCase(problem), input, result_of(problem));
   }
-  HIP_CHECK_ERROR(hipStreamDestroy(stream));
 }
 
 TEST(AppendKv, RotatesQueriesInPlace) {

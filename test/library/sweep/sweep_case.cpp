@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "ck/select.hpp"
 #include "profiler/reference/reference.hpp"
 #include "profiler/sweep/fields.hpp"
 #include "profiler/sweep/inputs.hpp"
@@ -45,6 +46,33 @@ bool is_attention(const Instance& instance) {
   const std::string& name = instance.operation();
   return name == "fmha_fwd" || name == "sageattn_fwd" || name == "batched_gemm_gemm" ||
          name == "append_kv";
+}
+
+bool is_quant(const Instance& instance) {
+  const std::string& name = instance.operation();
+  return name == "scaled_gemm" || name == "pack_weights" || name == "sparse_gemm" ||
+         name == "compress_sparse" || name == "fused_moe";
+}
+
+std::vector<std::string> names_with_automatic(bool (*is_of_family)(const Instance&)) {
+  std::vector<std::string> names;
+  for (const Instance* instance : all_instances()) {
+    if (!is_of_family(*instance)) continue;
+    const std::string& name = instance->name();
+    if (instance->traits().general) names.push_back(name.substr(0, name.rfind("general")) + "auto");
+    names.push_back(name);
+  }
+  return names;
+}
+
+void expect_listed_and_described(const Problem& problem) {
+  const std::string text = describe(problem);
+  ASSERT_TRUE(takers_of(problem).at(1)->traits().general) << text;
+  const Problem blank =
+      std::visit([]<class P>(const P& /*alternative*/) { return Problem{P{}}; }, problem);
+  const Problem again = problem_of(blank, text.substr(text.rfind(' ') + 1));
+  ASSERT_EQ(describe(again), text);
+  ASSERT_EQ(&select(again), &select(problem)) << text;
 }
 
 std::string why_unlike(const OutputTensor& output, const std::vector<profiler::Expected>& answer) {
@@ -154,6 +182,35 @@ std::string SweepCase::why_wrong(const Instance& instance, bool has_workspace) c
     if (!why.empty()) return "in " + std::string(buffer.field) + ", " + why;
   }
   return snapshot() == before ? "" : "it wrote outside its outputs";
+}
+
+void expect_captured(const SweepCase& each, std::string_view input, std::string_view output) {
+  hipStream_t stream{};
+  HIP_CHECK_ERROR(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  for (const Instance* instance : takers_of(each.problem)) {
+    const ck_tile::DeviceMem workspace(instance->workspace_bytes(each.problem));
+    hipGraph_t graph{};
+    hipGraphExec_t replay{};
+    HIP_CHECK_ERROR(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    instance->launch(each.problem, stream, workspace.GetDeviceBuffer());
+    HIP_CHECK_ERROR(hipStreamEndCapture(stream, &graph));
+    HIP_CHECK_ERROR(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
+    for (int round = 0; round < 2; ++round) {
+      std::vector<double> values = each.get(input);
+      std::ranges::rotate(values, values.begin() + 1);
+      each.set(input, values);
+      each.run(*instance);
+      const std::vector<double> direct = each.get(output);
+      each.fill_outputs();
+      HIP_CHECK_ERROR(hipDeviceSynchronize());
+      HIP_CHECK_ERROR(hipGraphLaunch(replay, stream));
+      HIP_CHECK_ERROR(hipStreamSynchronize(stream));
+      EXPECT_TRUE(each.get(output) == direct) << instance->name();
+    }
+    HIP_CHECK_ERROR(hipGraphExecDestroy(replay));
+    HIP_CHECK_ERROR(hipGraphDestroy(graph));
+  }
+  HIP_CHECK_ERROR(hipStreamDestroy(stream));
 }
 
 }  // namespace ck::test

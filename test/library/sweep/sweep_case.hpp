@@ -23,6 +23,14 @@ Problem problem_of(Problem blank, const std::string& fields);
 std::vector<const Instance*> takers_of(const Problem& problem);
 
 bool is_attention(const Instance& instance);
+/// Scaled and sparse GEMMs, what prepares them, and MoE layers.
+bool is_quant(const Instance& instance);
+
+/// The names of a family's instances, and of its automatic ones.
+std::vector<std::string> names_with_automatic(bool (*is_of_family)(const Instance&));
+
+/// A general instance must take it, and its description must make the same problem.
+void expect_listed_and_described(const Problem& problem);
 
 /// How `output` differs from `answer`, or nothing.
 std::string why_unlike(const OutputTensor& output, const std::vector<profiler::Expected>& answer);
@@ -73,5 +81,8 @@ class SweepCase {
 
   std::deque<Buffer> buffers_;
 };
+
+/// With every instance, a graph must give what a launch does, whatever `input` holds by then.
+void expect_captured(const SweepCase& each, std::string_view input, std::string_view output);
 
 }  // namespace ck::test

@@ -38,6 +38,20 @@ CK_TILE_DEVICE uint32_t pack_float8(Array<float, 4> from) {
   return bit_cast<uint32_t>(Array<To, 4>{from[0], from[1], from[2], from[3]});
 }
 
+/// The differences of two pairs of 16-bit floats, which must need no rounding.
+template <class T>
+CK_TILE_DEVICE uint32_t subtract_exactly(uint32_t a, uint32_t b) {
+  const Array<float, 2> x = to_floats(bit_cast<Array<T, 2>>(a));
+  const Array<float, 2> y = to_floats(bit_cast<Array<T, 2>>(b));
+  const Array<float, 2> wide{x[0] - y[0], x[1] - y[1]};
+  if constexpr (is_same_v<T, half_t>) return bit_cast<uint32_t>(from_floats<T>(wide));
+  return bit_cast<uint32_t>(wide[0]) >> 16 | bit_cast<uint32_t>(wide[1]);
+}
+
+CK_TILE_DEVICE uint32_t mask_and_set(uint32_t bits, uint32_t mask, uint32_t set) {
+  return (bits & mask) | set;
+}
+
 /// Each hexadecimal digit of `picks` names a byte: 0 to 3 of `low`, 4 to 7 of `high`.
 CK_TILE_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t picks) {
   const uint32_t pairs = (picks | picks << 8) & 0x00ff00ff;

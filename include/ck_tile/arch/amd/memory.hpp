@@ -102,6 +102,10 @@ CK_TILE_DEVICE T atomic_add(T* target, T value) {
   return __hip_atomic_fetch_add(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
+CK_TILE_DEVICE void atomic_min(uint32_t* target, uint32_t value) {
+  __hip_atomic_fetch_min(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
 /// In shared memory.
 CK_TILE_DEVICE void atomic_max_in_block(int* target, int value) {
   __hip_atomic_fetch_max(target, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);

@@ -180,4 +180,40 @@ struct Mma {
 #endif
 #undef CK_TILE_ISSUE
 
+#if defined(__gfx942__) || defined(__gfx950__)
+inline constexpr bool kHasSparseMma = true;
+
+/// As `Mma`, for an A whose chunks are as ck_tile/ops/sparse/operands.hpp describes.
+template <DataType Type>
+struct SparseMma : Mma<Type, 16> {
+  static constexpr int kInstructions = 1;
+
+  /// Only the first operand can be sparse, so these are not swapped.
+  CK_TILE_DEVICE static constexpr Coord sum_at(int lane, int i) {
+    return {lane / 16 * 4 + i, lane % 16};
+  }
+
+  CK_TILE_DEVICE static void multiply(Array<float, 4>& sums, const Array<Chunk, 1>& a,
+                                      const Array<Chunk, 1>& b) {
+    using Element = conditional_t<Type == DataType::f16, detail::F16, short>;
+    const int lane = lane_id();
+    const auto kept = bit_cast<detail::Vector<Element, 4>>(Bytes<8>{a[0][0], a[0][1]});
+    const auto dense = bit_cast<detail::Vector<Element, 8>>(b);
+    const uint32_t word = lane < 32 ? a[0][2] : a[0][3];
+    const auto positions = static_cast<int>(word >> (lane / 8 % 2 * 16 + lane / 16 % 2 * 8));
+    auto d = bit_cast<detail::Vector<float, 4>>(sums);
+    if constexpr (Type == DataType::f16) {
+      d = __builtin_amdgcn_smfmac_f32_16x16x32_f16(kept, dense, d, positions, 0, 0);
+    } else {
+      d = __builtin_amdgcn_smfmac_f32_16x16x32_bf16(kept, dense, d, positions, 0, 0);
+    }
+    sums = bit_cast<Array<float, 4>>(d);
+  }
+};
+#else
+inline constexpr bool kHasSparseMma = false;
+template <DataType Type>
+using SparseMma = Mma<Type, 16>;
+#endif
+
 }  // namespace ck_tile::arch

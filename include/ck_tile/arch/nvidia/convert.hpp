@@ -54,6 +54,23 @@ CK_TILE_DEVICE uint32_t pack_float8(Array<float, 4> from) {
 #endif
 }
 
+template <class T>
+CK_TILE_DEVICE uint32_t subtract_exactly(uint32_t a, uint32_t b) {
+  constexpr uint32_t kMinusOnes = 0xbf80bf80;
+  if constexpr (is_same_v<T, half_t>) {
+    asm("sub.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  } else {
+    asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(a) : "r"(b), "r"(kMinusOnes));
+  }
+  return a;
+}
+
+CK_TILE_DEVICE uint32_t mask_and_set(uint32_t bits, uint32_t mask, uint32_t set) {
+  // Given two constants, the compiler would use two instructions.
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(bits) : "r"(mask), "r"(set));
+  return bits;
+}
+
 CK_TILE_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t picks) {
   return __byte_perm(low, high, picks);
 }

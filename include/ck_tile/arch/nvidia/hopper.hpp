@@ -52,6 +52,11 @@ class Mbarrier {
         "r"(rank)
         : "memory");
   }
+  /// Arrives when this thread's `copy_async`s so far have ended.
+  CK_TILE_DEVICE void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address())
+                 : "memory");
+  }
   CK_TILE_DEVICE void arrive_expecting(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
                  "r"(bytes)
@@ -126,15 +131,6 @@ CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, Array<int, 5> at, M
       " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(shared_address(to)),
       "l"(&map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(full.address())
       : "memory");
-}
-
-CK_TILE_DEVICE Chunk load_matrices(uint32_t row) {
-  Chunk m;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
-               : "r"(row)
-               : "memory");
-  return m;
 }
 
 /// Delivers the box to the same place, and barrier, in each block whose bit is set in `ranks`.

@@ -54,6 +54,8 @@ CK_TILE_DEVICE T atomic_add(T* target, T value) {
   return atomicAdd(target, value);
 }
 
+CK_TILE_DEVICE void atomic_min(uint32_t* target, uint32_t value) { atomicMin(target, value); }
+
 CK_TILE_DEVICE void atomic_max_in_block(int* target, int value) { atomicMax(target, value); }
 
 CK_TILE_DEVICE int atomic_exchange(int* target, int value) { return atomicExch(target, value); }

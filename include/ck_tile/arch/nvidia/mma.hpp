@@ -4,6 +4,7 @@
 // same for A and B.
 #pragma once
 
+#include "ck_tile/arch/nvidia/wave.hpp"
 #include "ck_tile/core/numeric.hpp"
 
 namespace ck_tile::arch {
@@ -75,6 +76,50 @@ struct Mma {
 #endif
     }
 #undef CK_TILE_MMA
+  }
+};
+
+inline constexpr bool kHasSparseMma = true;
+
+/// As `Mma`, for an A whose chunks are as ck_tile/ops/sparse/operands.hpp describes. Two lanes
+/// share each run of four of B. The instruction's run 2 i + u is run 4 u + 2 (i % 2) + i / 2 of K.
+template <DataType Type>
+struct SparseMma : Mma<Type, 16> {
+  static constexpr int kBChunks = 4;
+  static constexpr int kInstructions = 2;
+
+  CK_TILE_DEVICE static Coord a_chunk(int lane, int i) {
+    return {lane / 4 + 8 * i, lane % 2 * 2 + lane / 2 % 2};
+  }
+  CK_TILE_DEVICE static Coord b_chunk(int lane, int i) {
+    return {lane / 4 + i / 2 * 8, (lane & 2) + i % 2};
+  }
+
+  CK_TILE_DEVICE static void multiply(Array<float, 8>& sums, const Array<Chunk, 2>& a,
+                                      const Array<Chunk, 4>& b) {
+    const int odd = lane_id() % 2;
+    const auto runs_of = [&](uint32_t word) { return word >> 4 * odd & 0x0f0f0f0f; };
+    const uint32_t positions = runs_of(a[0][2]) | runs_of(a[0][3]) << 4;
+    CK_TILE_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const auto dense = [&](int i) {
+        const Chunk& chunk = b[2 * half + i % 2];
+        return odd != 0 ? chunk[i / 2 * 2 + 1] : chunk[i / 2 * 2];
+      };
+      float* d = &sums[4 * half];
+#define CK_TILE_SPARSE_MMA(types)                                                              \
+  asm("mma.sp::ordered_metadata.sync.aligned.m16n8k32.row.col.f32." types                      \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9, %10, %11}, {%0, %1, %2, %3}, %12, 0;" \
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                         \
+      : "r"(a[0][0]), "r"(a[1][0]), "r"(a[0][1]), "r"(a[1][1]), "r"(dense(0)), "r"(dense(1)),  \
+        "r"(dense(2)), "r"(dense(3)), "r"(positions))
+      if constexpr (Type == DataType::f16) {
+        CK_TILE_SPARSE_MMA("f16.f16");
+      } else {
+        CK_TILE_SPARSE_MMA("bf16.bf16");
+      }
+#undef CK_TILE_SPARSE_MMA
+    }
   }
 };
 

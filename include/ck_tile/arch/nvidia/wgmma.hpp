@@ -1,6 +1,7 @@
 // Hopper's warpgroup matrix instruction.
 #pragma once
 
+#include "ck_tile/arch/nvidia/lanes.hpp"
 #include "ck_tile/core/numeric.hpp"
 
 namespace ck_tile::arch {
@@ -46,6 +47,20 @@ CK_TILE_DEVICE void pin(Array<Sum, Count>& sums) {
 /// Where sum `i` of a lane lies in the 16 rows that its warp holds.
 CK_TILE_DEVICE Coord wgmma_sum_at(int lane, int i) {
   return {lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2};
+}
+
+/// Four lanes each hold two 16-bit sums of four chunks. Afterwards each holds a whole one.
+CK_TILE_DEVICE Chunk gather_chunk(Chunk words) {
+  CK_TILE_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const int bit = 1 + i / 2;
+    const int low = i % 2 * (3 - bit);
+    const bool is_high = (lane_id() & bit) != 0;
+    const uint32_t got = exchange(is_high ? words[low] : words[low + bit], bit);
+    words[low] = is_high ? got : words[low];
+    words[low + bit] = is_high ? words[low + bit] : got;
+  }
+  return words;
 }
 
 // An asm statement spells out its operands, so each width has its own. Operands 0 to 2 are the
@@ -149,20 +164,46 @@ CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, uint64_t a, uint64_t b, int keep
   CK_TILE_WGMMA_HELD(128, 67, 68, 69, 70, __VA_ARGS__) \
   CK_TILE_WGMMA_HELD(256, 131, 132, 133, 134, __VA_ARGS__)
 
-/// The same with A in registers, laid out as sums are.
-template <DataType Type, bool BMnMajor, class Sum, int Count>
+/// The same with A in registers, laid out as sums are. B is MN-major, unless it has 8 bits.
+template <DataType Type, class Sum, int Count>
 CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, const Chunk& a, uint64_t b, int keep) {
   static_assert(Count == 32 || Count == 64 || Count == 128);
   int unused = 0;
   if constexpr (Type == DataType::f16) {
     CK_TILE_EACH_HELD_WIDTH("k16.f32.f16.f16", CK_TILE_FLOATS, ", 1, 1, 1")
-  } else if constexpr (Type == DataType::bf16 && BMnMajor) {
-    CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 1")
   } else if constexpr (Type == DataType::bf16) {
-    CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 0")
+    CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 1")
   } else {
     static_assert(Type == DataType::f8_ocp);
     CK_TILE_EACH_HELD_WIDTH("k32.f32.e4m3.e4m3", CK_TILE_FLOATS, ", 1, 1")
+  }
+}
+
+// The operands after the sums are the positions, and two flags in one.
+#define CK_TILE_WGMMA_SPARSE(n, i, j, types)                                                  \
+  if constexpr (2 * Count == (n)) {                                                           \
+    asm volatile(                                                                             \
+        "{.reg .pred p; setp.ne.b32 p, %2, 0; wgmma.mma_async.sp.sync.aligned.m64n" #n types  \
+        " {%3, %4, %5, %6" CK_TILE_N##n(CK_TILE_NAME) "}, %0, %1, %" #i ", %" #j              \
+                                                      " & 1, p, 1, 1, 0, %" #j " >> 1;}"      \
+        : "+l"(a), "+l"(b), "+r"(keep)CK_TILE_FLOATS(3, 4, 5, 6) CK_TILE_N##n(CK_TILE_FLOATS) \
+        : "r"(positions), "n"(Pair + 2 * int{BMnMajor}));                                     \
+  }
+#define CK_TILE_EACH_SPARSE_WIDTH(types)   \
+  CK_TILE_WGMMA_SPARSE(64, 35, 36, types)  \
+  CK_TILE_WGMMA_SPARSE(128, 67, 68, types) \
+  CK_TILE_WGMMA_SPARSE(256, 131, 132, types)
+
+/// The same for a 2:4 sparse A, and twice the depth. Of each four lanes, the first or the second
+/// `Pair` gives the positions.
+template <DataType Type, bool BMnMajor, int Pair, int Count>
+  requires(Count == 32 || Count == 64 || Count == 128)
+CK_TILE_DEVICE void wgmma_sparse(Array<float, Count>& d, uint64_t a, uint64_t b, uint32_t positions,
+                                 int keep) {
+  if constexpr (Type == DataType::f16) {
+    CK_TILE_EACH_SPARSE_WIDTH("k32.f32.f16.f16")
+  } else {
+    CK_TILE_EACH_SPARSE_WIDTH("k32.f32.bf16.bf16")
   }
 }
 

@@ -147,8 +147,8 @@ class HopperAttention {
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.keys / kDepth; ++i) {
       const int offset = kIn8Bits ? slice(i, 0) : i * kDepth * kRowBytes / kChunkBytes;
-      arch::wgmma<Spec.value_type, !kIn8Bits>(products_, weights_[i], values + offset,
-                                              i > 0 ? 1 : has_results_);
+      arch::wgmma<Spec.value_type>(products_, weights_[i], values + offset,
+                                   i > 0 ? 1 : has_results_);
     }
     arch::wgmma_commit();
     pass_turn();
@@ -222,21 +222,7 @@ class HopperAttention {
     has_results_ = 0;
   }
 
-  /// Four lanes each hold two features of four chunks. Afterwards each holds a whole one.
-  CK_TILE_DEVICE static Chunk gather_chunk(Chunk words) {
-    CK_TILE_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const int bit = 1 + i / 2;
-      const int low = i % 2 * (3 - bit);
-      const bool is_high = (arch::lane_id() & bit) != 0;
-      const uint32_t got = arch::exchange(is_high ? words[low] : words[low + bit], bit);
-      words[low] = is_high ? got : words[low];
-      words[low + bit] = is_high ? words[low + bit] : got;
-    }
-    return words;
-  }
-
-  CK_TILE_DEVICE void store(const Work work, PerSlot<float> weight_sums) const {
+  CK_TILE_DEVICE void store(const QueryTile work, PerSlot<float> weight_sums) const {
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       const FinishedRow<Spec> row(args_, work, work.first_row + warp_row_, slot,
@@ -248,8 +234,8 @@ class HopperAttention {
         const auto features =
             zip([](int i) { return Fragment::lane_column() + Fragment::column(i); }, held);
         const auto sums = zip([&](int i) { return result(i); }, held);
-        const Chunk whole =
-            gather_chunk(round_results<Spec>(args_, row.results(args_, work, features, sums)));
+        const Chunk whole = arch::gather_chunk(
+            round_results<Spec>(args_, row.results(args_, work, features, sums)));
         const int chunk = quad * 4 + arch::lane_id() % 4;
         if (row.exists && chunk * 8 < args_.value_size) chunks[chunk] = whole;
       }

@@ -64,12 +64,12 @@ class Attention {
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     arch::await_earlier_kernels();
     const int tile = args.first_tile + arch::cache_local_block_id();
-    const Work work = Work::of(args.partition, tile);
+    const QueryTile work = QueryTile::of(args.partition, tile);
     if (!work.is_empty()) Attention(args, shared, work).attend();
   }
 
  private:
-  CK_TILE_DEVICE Attention(const Args& args, Shared& shared, const Work& work)
+  CK_TILE_DEVICE Attention(const Args& args, Shared& shared, const QueryTile& work)
       : args_(args),
         shared_(shared),
         work_(work),
@@ -316,7 +316,7 @@ class Attention {
 
   const Args& args_;
   Shared& shared_;
-  const Work work_;
+  const QueryTile work_;
   const Span keys_;
   /// The wave's first row in the tile.
   const int wave_row_;

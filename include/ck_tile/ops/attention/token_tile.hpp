@@ -107,7 +107,7 @@ class TokenLoader {
   /// Lanes write consecutive bytes, so the swizzle is applied to what they read.
   template <class Rows>
   CK_TILE_DEVICE static void copy(Tile& tile, Rows rows, Features features) {
-    constexpr int kBytes = arch::kAsyncCopyBytes;
+    constexpr int kBytes = max(1, arch::kAsyncCopyBytes);
     constexpr int kRowCopies = Tile::kRowChunks * kChunkBytes / kBytes;
     constexpr int kCopyCount = sizeof(Tile) / kBytes / Threads;
     // Looking up several rows before their copies overlaps the reads of a page table.

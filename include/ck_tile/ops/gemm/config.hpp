@@ -88,6 +88,10 @@ struct GemmSpec {
   bool grouped = false;
   /// A and B may each be merged with a second tensor as they are read. It needs `Access::any`.
   bool combines = false;
+  /// On Hopper: A holds only the half of a 2:4 sparse matrix that is kept.
+  bool sparse = false;
+  /// On Hopper: a warpgroup brings A's rows, each from anywhere.
+  bool gathers = false;
   bool operator==(const GemmSpec&) const = default;
 };
 

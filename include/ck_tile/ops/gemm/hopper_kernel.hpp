@@ -11,6 +11,8 @@ class HopperGemm {
   static_assert(fits_hopper(Given));
   static_assert(!requires { Epilogue::kTakesOnlyTiles; }, "this epilogue needs a portable kernel");
   static constexpr bool kFused = !is_same_v<Epilogue, NoEpilogue>;
+  /// Such an epilogue runs the K loop itself, and returns f32 results. No tile is cut for it.
+  static constexpr bool kRunsLoop = requires { Epilogue::kRunsLoop; };
   using Problems = HopperArgs<Given.grouped ? kGroupsPerLaunch : 1>;
   static constexpr GemmSpec kSpec = as_computed(Given);
   static constexpr HopperLayout kLayout{kSpec};
@@ -23,7 +25,7 @@ class HopperGemm {
   static constexpr bool kBorrowsRegisters =
       kLayout.consumers > 1 && kLayout.sum_registers > (kLayout.consumers == 2 ? 104 : 64);
   using Loop = HopperPipeline<kSpec>;
-  using Store = HopperStore<kSpec>;
+  using Store = conditional_t<kRunsLoop, HopperStore<kSpec, float>, HopperStore<kSpec>>;
   using Output = scalar_t<Given.types.c>;
 
  public:
@@ -154,27 +156,30 @@ class HopperGemm {
         return loop.discard(work.steps);
       }
       const int row = first_row + warp % 4 * HopperLayout::kPieceRows;
-      if constexpr (kFused && !Given.config.swap) {
-        prefetch_ds(given.epilogue.steps, problem.output, batch, {at.row + row, at.col});
-        arch::wave_barrier();
-      }
-      typename Loop::Sums sums;
-      loop.consume(sums, first_row, work.steps, [&] {
+      const auto issued = [&] {
         if (kLayout.ping_pong && arch::lane_id() == 0) shared.turns[1 - consumer].arrive();
-      });
-
-      if (Given.grouped || work.run == Work::kWhole) {
-        if constexpr (kFused) {
-          finish(given.epilogue, store, sums, problem,
-                 OutputTile::of<Output>(problem.output, batch, at.row + row, at.col,
-                                        Given.config.swap));
-        } else {
-          store.store(sums, problem, batch, {at.row + row, at.col});
-        }
+      };
+      const Coord mine{at.row + row, at.col};
+      if constexpr (kRunsLoop) {
+        store.store(given.epilogue.run(loop, problem.output, mine, first_row, work.steps, issued),
+                    problem, batch, mine);
       } else {
-        Store::store_partial(sums, problem, problem.partition.slot(work.run, work.tile),
-                             {corner().row + row, corner().col},
-                             problem.output.rows - at.row - row);
+        if constexpr (kFused && !Given.config.swap) {
+          prefetch_ds(given.epilogue.steps, problem.output, batch, mine);
+          arch::wave_barrier();
+        }
+        typename Loop::Sums sums;
+        loop.consume(sums, first_row, work.steps, issued);
+        if (!Given.grouped && work.run != Work::kWhole) {
+          Store::store_partial(sums, problem, problem.partition.slot(work.run, work.tile),
+                               {corner().row + row, corner().col}, problem.output.rows - mine.row);
+        } else if constexpr (kFused) {
+          finish(
+              given.epilogue, store, sums, problem,
+              OutputTile::of<Output>(problem.output, batch, mine.row, mine.col, Given.config.swap));
+        } else {
+          store.store(sums, problem, batch, mine);
+        }
       }
     });
     Store::finish();

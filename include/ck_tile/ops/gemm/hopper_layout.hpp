@@ -15,11 +15,12 @@ struct HopperOperand {
   /// The blocks of the cluster that need this tile. Each loads a part of every box for all.
   int sharers;
   int element_bytes;
+  int depth_bytes = kDepthBytes;
 
-  CK_TILE_HOST_DEVICE constexpr int bytes() const { return rows * kDepthBytes; }
+  CK_TILE_HOST_DEVICE constexpr int bytes() const { return rows * depth_bytes; }
   /// An MN-major tile is cut across into the widest boxes that divide it.
   CK_TILE_HOST_DEVICE constexpr int box_row_bytes() const {
-    return mn_major ? min(kDepthBytes, (rows & -rows) * element_bytes) : kDepthBytes;
+    return mn_major ? min(kDepthBytes, (rows & -rows) * element_bytes) : depth_bytes;
   }
   CK_TILE_HOST_DEVICE constexpr int box_rows() const {
     return mn_major ? kDepthBytes / element_bytes : rows;
@@ -64,7 +65,8 @@ struct HopperLayout {
   /// `spec` is `as_computed`.
   CK_TILE_HOST_DEVICE constexpr explicit HopperLayout(const GemmSpec& spec)
       : block(block_tile(spec.config)),
-        a{block.m, spec.a == Access::mn_major, spec.config.cluster.n, size_of(spec.types.a)},
+        a{block.m, spec.a == Access::mn_major, spec.config.cluster.n, size_of(spec.types.a),
+          HopperOperand::kDepthBytes / (spec.sparse ? 2 : 1)},
         b{block.n, spec.b == Access::mn_major, spec.config.cluster.m, size_of(spec.types.b)},
         ping_pong(spec.config.pipeline == Pipeline::hopper_ping_pong),
         in_f64(spec.types.compute == DataType::f64 || spec.types.compute == DataType::f32),

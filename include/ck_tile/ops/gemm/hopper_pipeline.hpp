@@ -22,7 +22,7 @@ class HopperTile {
   /// they held, which reaches only sums that are never stored.
   CK_TILE_DEVICE static int bytes_loaded(int rows) {
     constexpr int kUnit = Operand.mn_major ? kRowBytes / Operand.element_bytes : 1;
-    return round_up(max(0, min(rows, Operand.rows)), kUnit) * HopperOperand::kDepthBytes;
+    return round_up(max(0, min(rows, Operand.rows)), kUnit) * Operand.depth_bytes;
   }
 
   /// Calls `copy(offset, map, origin)` for this block's share of each box. `at.row` is the tile's
@@ -33,7 +33,7 @@ class HopperTile {
     const int down = share * kShareRows;
     if constexpr (Operand.mn_major) {
       CK_TILE_UNROLL
-      for (int box = 0; box < Operand.rows * HopperOperand::kDepthBytes / kBoxBytes; ++box) {
+      for (int box = 0; box < Operand.bytes() / kBoxBytes; ++box) {
         const int row = at.row + box * kRowBytes / Operand.element_bytes;
         if (row < rows)
           copy(box * kBoxBytes + down * kRowBytes, maps.whole, {row, at.col + down, batch});
@@ -58,7 +58,7 @@ class HopperTile {
   /// `row` is a multiple of 64.
   CK_TILE_DEVICE uint64_t descriptor(int row) const {
     return arch::tile_descriptor<kRowBytes>(
-        arch::shared_address(&bytes_) + row * HopperOperand::kDepthBytes,
+        arch::shared_address(&bytes_) + row * Operand.depth_bytes,
         Operand.mn_major ? kBoxBytes : kChunkBytes);
   }
   /// What moves a descriptor on by one instruction along K.
@@ -91,6 +91,7 @@ class HopperPipeline {
   static constexpr int kStages = kLayout.stages;
 
   static constexpr int kSlices = HopperOperand::kDepthBytes / arch::kWgmmaDepthBytes;
+  static constexpr int kADepth = kLayout.a.depth_bytes / kLayout.a.element_bytes;
   using ATile = detail::HopperTile<kLayout.a>;
   using BTile = detail::HopperTile<kLayout.b>;
 
@@ -112,7 +113,7 @@ class HopperPipeline {
     CK_TILE_DEVICE void init() {
       CK_TILE_UNROLL
       for (int stage = 0; stage < kStages; ++stage) {
-        full[stage].init(1);
+        full[stage].init(Spec.gathers ? 1 + arch::kWarpgroupThreads : 1);
         empty[stage].init(4 * (kLayout.ping_pong ? 1 : kLayout.consumers) * kClusterSize);
       }
     }
@@ -155,6 +156,16 @@ class HopperPipeline {
     }
   }
 
+  /// For a producer of its own: calls `fill(stage, full, step)` as each stage becomes empty.
+  template <class Fill>
+  CK_TILE_DEVICE void produce(int steps, Fill fill) {
+    CK_TILE_ROLLED
+    for (int step = 0; step < steps; ++step, advance()) {
+      barriers_.empty[stage_].wait(parity_ ^ 1);
+      fill(stages_[stage_], barriers_.full[stage_], step);
+    }
+  }
+
   /// A block must outlive the signals that others send to its barriers. A barrier over the cluster
   /// would not do: it can overtake a signal that queues behind stores.
   CK_TILE_DEVICE void await_releases() {
@@ -185,7 +196,8 @@ class HopperPipeline {
   template <class Issued>
   CK_TILE_DEVICE void consume(Sums& sums, int first_row, int steps, Issued issued) {
     if constexpr (is_float8(Spec.types.compute)) {
-      consume_promoting(sums, first_row, steps);
+      sums = consume_promoting(first_row, steps,
+                               [](int /*step*/, int /*band*/) { return Array<float, 2>{1, 1}; });
       issued();
     } else if constexpr (kLayout.in_f64) {
       consume_in_f64(sums, first_row, steps);
@@ -194,7 +206,7 @@ class HopperPipeline {
       int previous = 0;
       CK_TILE_ROLLED
       for (int step = 0; step < steps; ++step, previous = stage_, advance()) {
-        barriers_.full[stage_].wait(parity_);
+        await_stage();
         arch::wgmma_begin();
         CK_TILE_UNROLL
         for (int i = 0; i < kSlices * Sums::kSize; ++i) {
@@ -213,11 +225,67 @@ class HopperPipeline {
     }
   }
 
+  /// The instruction keeps only about 14 bits of a sum of 8-bit floats, so each step's product is
+  /// made apart and added in f32. Another warpgroup multiplies meanwhile. `factors_of(step, band)`
+  /// weighs the lane's two rows of that product.
+  template <class FactorsOf>
+  CK_TILE_DEVICE auto consume_promoting(int first_row, int steps, FactorsOf factors_of) {
+    Array<Array<float, Band::kSize>, Sums::kSize> sums{};
+    Band product;
+    CK_TILE_ROLLED
+    for (int step = 0; step < steps; ++step, advance()) {
+      await_stage();
+      CK_TILE_UNROLL
+      for (int band = 0; band < Sums::kSize; ++band) {
+        arch::pin(product);
+        arch::wgmma_begin();
+        CK_TILE_UNROLL
+        for (int slice = 0; slice < kSlices; ++slice) {
+          multiply(product, first_row + band * arch::kWgmmaRows, slice, 0);
+        }
+        arch::wgmma_commit();
+        const Array<float, 2> factors = factors_of(step, band);
+        arch::wgmma_wait<0>();
+        arch::pin(product);
+        if (band + 1 == Sums::kSize) release(stage_);
+        CK_TILE_UNROLL
+        for (int i = 0; i < Band::kSize; ++i)
+          sums[band][i] += static_cast<float>(product[i]) * factors[i / 2 % 2];
+      }
+    }
+    return sums;
+  }
+
+  /// For a sparse A. `positions_of(step)` gives the lane's word of each band, and is asked two
+  /// steps ahead. Those registers are in use until the step ends, so another warpgroup must
+  /// multiply between steps.
+  template <class PositionsOf>
+  CK_TILE_DEVICE void consume_sparse(Sums& sums, int first_row, int steps,
+                                     PositionsOf positions_of) {
+    auto positions = positions_of(0);
+    auto next = positions_of(1);
+    CK_TILE_ROLLED
+    for (int step = 0; step < steps; ++step, advance()) {
+      const auto later = positions_of(step + 2);
+      await_stage();
+      arch::wgmma_begin();
+      multiply_sparse<0>(sums, first_row, positions, step);
+      multiply_sparse<1>(sums, first_row, positions, 1);
+      arch::wgmma_commit();
+      arch::wgmma_wait<0>();
+      release(stage_);
+      positions = next;
+      next = later;
+    }
+    CK_TILE_UNROLL
+    for (int band = 0; band < Sums::kSize; ++band) arch::pin(sums[band]);
+  }
+
   /// Hands stages back unread.
   CK_TILE_DEVICE void discard(int steps) {
     CK_TILE_ROLLED
     for (int step = 0; step < steps; ++step, advance()) {
-      barriers_.full[stage_].wait(parity_);
+      await_stage();
       arch::wave_barrier();
       release(stage_);
     }
@@ -231,30 +299,9 @@ class HopperPipeline {
   }
 
  private:
-  /// The instruction keeps only about 14 bits of a sum of 8-bit floats, so each step's product is
-  /// made apart and added in f32. Another warpgroup multiplies meanwhile.
-  CK_TILE_DEVICE void consume_promoting(Sums& sums, int first_row, int steps) {
-    sums = {};
-    Band product;
-    CK_TILE_ROLLED
-    for (int step = 0; step < steps; ++step, advance()) {
-      barriers_.full[stage_].wait(parity_);
-      CK_TILE_UNROLL
-      for (int band = 0; band < Sums::kSize; ++band) {
-        arch::pin(product);
-        arch::wgmma_begin();
-        CK_TILE_UNROLL
-        for (int slice = 0; slice < kSlices; ++slice) {
-          multiply(product, first_row + band * arch::kWgmmaRows, slice, 0);
-        }
-        arch::wgmma_commit();
-        arch::wgmma_wait<0>();
-        arch::pin(product);
-        if (band + 1 == Sums::kSize) release(stage_);
-        CK_TILE_UNROLL
-        for (int i = 0; i < Band::kSize; ++i) sums[band][i] += product[i];
-      }
-    }
+  CK_TILE_DEVICE void await_stage() {
+    barriers_.full[stage_].wait(parity_);
+    if constexpr (Spec.gathers) arch::order_before_copy_engine();
   }
 
   /// `mma.sync` leaves a warp's sums where wgmma would. f32 goes this way too: the f64 tensor cores
@@ -274,7 +321,7 @@ class HopperPipeline {
     Array<Array<double, Band::kSize>, Sums::kSize> wide{};
     CK_TILE_ROLLED
     for (int step = 0; step < steps; ++step, advance()) {
-      barriers_.full[stage_].wait(parity_);
+      await_stage();
       const Stage& stage = stages_[stage_];
       CK_TILE_UNROLL
       for (int slice = 0; slice < 4 / kPartsPerSlice; ++slice) {
@@ -311,11 +358,25 @@ class HopperPipeline {
         stage.b.descriptor(0) + slice * BTile::kSliceAdvance, slice > 0 ? 1 : step);
   }
 
+  template <int Half>
+  CK_TILE_DEVICE void multiply_sparse(Sums& sums, int first_row,
+                                      const Array<uint32_t, Sums::kSize>& positions,
+                                      int keep) const {
+    const Stage& stage = stages_[stage_];
+    CK_TILE_UNROLL
+    for (int band = 0; band < Sums::kSize; ++band) {
+      arch::wgmma_sparse<Spec.types.compute, kLayout.b.mn_major, Half>(
+          sums[band],
+          stage.a.descriptor(first_row + band * arch::kWgmmaRows) + Half * ATile::kSliceAdvance,
+          stage.b.descriptor(0) + 2 * Half * BTile::kSliceAdvance, positions[band], keep);
+    }
+  }
+
   template <class Copy>
   CK_TILE_DEVICE void for_each_a_box(const HopperProblem& problem, int batch, Coord at, int step,
                                      Copy copy) const {
     ATile::for_each_box(problem.a, static_cast<int>(problem.output.rows), rank_.col,
-                        batch * problem.a_batched, {at.row, step * Spec.config.tile.k}, copy);
+                        batch * problem.a_batched, {at.row, step * kADepth}, copy);
   }
   template <class Copy>
   CK_TILE_DEVICE void for_each_b_box(const HopperProblem& problem, int batch, Coord at, int step,

@@ -9,7 +9,7 @@
 namespace ck_tile {
 
 /// `Spec` is `as_computed`.
-template <GemmSpec Spec>
+template <GemmSpec Spec, class Sum = scalar_t<accumulator_of(Spec.types.compute)>>
 class HopperStore {
   static constexpr HopperLayout kLayout{Spec};
   static constexpr int kRows = HopperLayout::kPieceRows;
@@ -17,7 +17,6 @@ class HopperStore {
   static constexpr int kStagedCols = kLayout.staged_cols;
   static constexpr int kStagedAcross = ceil_div(kLayout.block.n, kStagedCols);
   using Output = scalar_t<Spec.types.c>;
-  using Sum = scalar_t<accumulator_of(Spec.types.compute)>;
   using Piece = Bytes<HopperLayout::kPieceBytes>;
 
  public:

@@ -124,17 +124,14 @@ class VectorWalk {
 
 }  // namespace detail
 
-/// For any strides, alignment and packing.
-template <class Convert, class Tile, int Threads, class View = OperandView>
-class GatherLoader {
-  using Gathered = conditional_t<is_same_v<View, OperandView>, GatheredChunk<Convert>,
-                                 CombinedChunk<Convert, typename Tile::Element>>;
-
+/// Makes each chunk as `Gathered(view, row, k)`, and later takes its `value()`.
+template <class Gathered, class View, class Tile, int Threads>
+class ChunkwiseLoader {
  public:
   using Fetched = Array<Gathered, detail::kChunksPerThread<Tile, Threads>>;
   static constexpr int kTransfers = Fetched::kSize;
 
-  CK_TILE_DEVICE GatherLoader(const View& view, int thread)
+  CK_TILE_DEVICE ChunkwiseLoader(const View& view, int thread)
       : view_(view), thread_(detail::wrapped<Tile, Threads>(thread)) {}
 
   CK_TILE_DEVICE Fetched fetch() {
@@ -158,7 +155,9 @@ class GatherLoader {
   /// Neighbouring threads take neighbours in memory.
   CK_TILE_DEVICE Coord chunk(int i) const {
     const int index = i * Threads + thread_;
-    if (view_.k_stride == 1) return {index / Tile::kRowChunks, index % Tile::kRowChunks};
+    constexpr bool kIsVector = requires { requires Gathered::kIsVector; };
+    if (kIsVector || view_.k_stride == 1)
+      return {index / Tile::kRowChunks, index % Tile::kRowChunks};
     return {index % Tile::kRows, index / Tile::kRows};
   }
 
@@ -166,6 +165,13 @@ class GatherLoader {
   int64_t k_ = 0;
   int thread_;
 };
+
+/// For any strides, alignment and packing.
+template <class Convert, class Tile, int Threads, class View = OperandView>
+using GatherLoader =
+    ChunkwiseLoader<conditional_t<is_same_v<View, OperandView>, GatheredChunk<Convert>,
+                                  CombinedChunk<Convert, typename Tile::Element>>,
+                    View, Tile, Threads>;
 
 /// For an operand that is contiguous along K: one load for each chunk.
 template <class Convert, class Tile, int Threads>

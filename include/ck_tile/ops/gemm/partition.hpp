@@ -64,6 +64,11 @@ struct TilePartition {
     return {batch, first_row + in_band - col * height, col};
   }
 
+  /// Where a tile starts in its matrix, whose sizes are within `kCountLimit`.
+  CK_TILE_HOST_DEVICE constexpr Coord corner(int tile, TileShape shape) const {
+    return {position(tile).row * shape.m, position(tile).col * shape.n};
+  }
+
   /// The first and the last run that hold steps of a cut tile.
   CK_TILE_HOST_DEVICE constexpr int first_run(int tile) const {
     return run_holding(int64_t{tile - whole_tiles} * steps);

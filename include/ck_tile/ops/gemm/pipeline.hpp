@@ -65,7 +65,22 @@ class RegisterFeed {
 
 }  // namespace detail
 
+/// How a pipeline brings and multiplies operands of plain elements. A is side 0, and B side 1.
 template <GemmSpec Spec>
+struct PlainOperands {
+  using Warp = WarpGemm<Spec.types, Spec.config.instruction>;
+  using AView = conditional_t<Spec.combines, CombinedView, OperandView>;
+  using BView = AView;
+  template <int Side>
+  using Convert = Conversion<scalar_t<Side == 0 ? Spec.types.a : Spec.types.b>,
+                             scalar_t<Spec.types.compute>, typename Warp::Operand>;
+  template <int Side, class Tile, int Threads>
+  using Loader = conditional_t<
+      Spec.combines, GatherLoader<Convert<Side>, Tile, Threads, AView>,
+      TileLoader<Convert<Side>, Tile, Threads, Side == 0 ? Spec.a : Spec.b, Spec.config.async>>;
+};
+
+template <GemmSpec Spec, class Operands = PlainOperands<Spec>>
 class GemmPipeline {
   static constexpr GemmConfig kConfig = Spec.config;
   static constexpr TileShape kTile = block_tile(kConfig);
@@ -82,9 +97,10 @@ class GemmPipeline {
   static_assert(!kPreshuffled || kConfig.loader_threads == 0, "weights go to those who multiply");
 
  public:
-  using Block = BlockGemm<WarpGemm<Spec.types, kConfig.instruction>, kTile, kConfig.threads>;
+  using Block = BlockGemm<typename Operands::Warp, kTile, kConfig.threads>;
   using Sums = typename Block::Sums;
-  using View = conditional_t<Spec.combines, CombinedView, OperandView>;
+  using View = typename Operands::AView;
+  using BView = typename Operands::BView;
   static constexpr int kThreads = kConfig.threads + kConfig.loader_threads;
 
  private:
@@ -95,17 +111,16 @@ class GemmPipeline {
   using Operand = typename Block::Warp::Operand;
   using ATile = SharedTile<Operand, kTile.m, kTile.k>;
   using BTile = SharedTile<Operand, kTile.n, kTile.k>;
-  template <DataType Source>
-  using Convert = Conversion<scalar_t<Source>, scalar_t<Spec.types.compute>, Operand>;
-  template <DataType Source, class Tile, Access How>
-  using Feed = detail::SharedFeed<
-      conditional_t<Spec.combines, GatherLoader<Convert<Source>, Tile, kLoaders, View>,
-                    TileLoader<Convert<Source>, Tile, kLoaders, How, kConfig.async>>,
-      kSlots>;
-  using AFeed = Feed<Spec.types.a, ATile, Spec.a>;
-  using BFeed = conditional_t<kPreshuffled,
-                              detail::RegisterFeed<Convert<Spec.types.b>, Block, kTile.k, kSlots>,
-                              Feed<Spec.types.b, BTile, Spec.b>>;
+  template <int Side, class Tile>
+  using Feed = detail::SharedFeed<typename Operands::template Loader<Side, Tile, kLoaders>, kSlots>;
+  using AFeed = Feed<0, ATile>;
+  using BFeed = conditional_t<
+      kPreshuffled,
+      detail::RegisterFeed<typename Operands::template Convert<1>, Block, kTile.k, kSlots>,
+      Feed<1, BTile>>;
+  struct Nothing {
+    CK_TILE_DEVICE void operator()(Sums& /*sums*/) const {}
+  };
 
  public:
   struct Shared {
@@ -114,15 +129,18 @@ class GemmPipeline {
   };
 
   /// The whole block calls this, with views that start at its tile and end where its K does. The
-  /// threads that multiply then call `finish(sums)`, which may reuse the shared memory.
-  template <class Finish>
-  CK_TILE_DEVICE static void run(const View& a, const View& b, Shared& shared, Finish finish) {
+  /// threads that multiply then call `finish(sums)`, which may reuse the shared memory. They call
+  /// `after_step(sums)` after each K tile, and pass a barrier before the next call.
+  template <class Finish, class AfterStep = Nothing>
+  CK_TILE_DEVICE static void run(const View& a, const BView& b, Shared& shared, Finish finish,
+                                 AfterStep after_step = {}) {
     constexpr bool kSpecialised = kConfig.loader_threads > 0;
     Sums sums{};
     if constexpr (kSpecialised) {
-      if (arch::wave_id() >= Block::kWaves) return loop<true, false>(a, b, shared, sums);
+      if (arch::wave_id() >= Block::kWaves)
+        return loop<true, false>(a, b, shared, sums, after_step);
     }
-    loop<!kSpecialised, true>(a, b, shared, sums);
+    loop<!kSpecialised, true>(a, b, shared, sums, after_step);
     finish(sums);
   }
 
@@ -139,9 +157,9 @@ class GemmPipeline {
     CK_TILE_DEVICE void consumed(int /*slot*/) {}
   };
 
-  template <bool Loads, bool Multiplies>
-  CK_TILE_DEVICE static void loop(const View& a_view, const View& b_view, Shared& shared,
-                                  Sums& sums) {
+  template <bool Loads, bool Multiplies, class AfterStep>
+  CK_TILE_DEVICE static void loop(const View& a_view, const BView& b_view, Shared& shared,
+                                  Sums& sums, AfterStep& after_step) {
     // An earlier tile may still be leaving through this memory.
     arch::block_barrier();
     if (a_view.depth <= 0) return;
@@ -178,6 +196,7 @@ class GemmPipeline {
         if constexpr (Multiplies) {
           step(block, sums, a.operand(slot, shared.a[reading]), b.operand(slot, shared.b[reading]),
                refill);
+          after_step(sums);
         } else {
           refill();
         }

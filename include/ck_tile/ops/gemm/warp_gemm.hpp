@@ -57,8 +57,9 @@ using Instruction =
 ///   a_chunk(lane, i), b_chunk(lane, i)  the row and the chunk that a lane holds as its i-th
 ///   sum_at(lane, i)                     the place of a lane's i-th sum in the square
 ///   multiply(sums, a, b)
-template <GemmTypes Types, int Size = 16>
-struct WarpGemm : detail::Instruction<detail::operand_type(Types), Size> {
+template <GemmTypes Types, int Size = 16,
+          class Instruction = detail::Instruction<detail::operand_type(Types), Size>>
+struct WarpGemm : Instruction {
   /// The elements of a chunk.
   using Operand = scalar_t<detail::operand_type(Types)>;
   using Sum = scalar_t<accumulator_of(Types.compute)>;

@@ -74,14 +74,7 @@ struct Operand {
   std::vector<std::array<T, PerLane>> registers;
 };
 
-template <class T, int Inputs, int Sums, class Instruction>
-void expect_product(const Layout& layout, Instruction instruction) {
-  Operand<T, Inputs> a(layout.at("A"), 1);
-  Operand<T, Inputs> b(layout.at("B"), 2);
-  Operand<scalar_t<accumulator_of(data_type_v<T>)>, Sums> d(layout.at("D"), 3);
-  ASSERT_EQ(layout.at("A").size(), wave_size() * Inputs);
-  ASSERT_EQ(layout.at("D").size(), wave_size() * Sums);
-
+void expect_result(const Layout& layout, auto& a, auto& b, auto& d, auto instruction) {
   ASSERT_EQ(hipSuccess, launch(1, wave_size(), [&](char&) {
               const unsigned lane = thread_id();
               d.registers[lane] =
@@ -94,6 +87,16 @@ void expect_product(const Layout& layout, Instruction instruction) {
     for (int k = 0; k < depth; ++k) expected += a.values[slot.row][k] * b.values[k][slot.col];
     ASSERT_EQ(double(d.at(slot)), expected) << "row " << slot.row << ", column " << slot.col;
   }
+}
+
+template <class T, int Inputs, int Sums, class Instruction>
+void expect_product(const Layout& layout, Instruction instruction) {
+  Operand<T, Inputs> a(layout.at("A"), 1);
+  Operand<T, Inputs> b(layout.at("B"), 2);
+  Operand<scalar_t<accumulator_of(data_type_v<T>)>, Sums> d(layout.at("D"), 3);
+  ASSERT_EQ(layout.at("A").size(), wave_size() * Inputs);
+  ASSERT_EQ(layout.at("D").size(), wave_size() * Sums);
+  expect_result(layout, a, b, d, instruction);
 }
 
 class Matrix : public testing::Test {
@@ -172,6 +175,44 @@ TEST_MFMA(f32_16x16x32_fp8_fp8, F8, 8, 4, mfma("f32_16x16x32_fp8_fp8"))
 TEST_MFMA(f32_32x32x16_fp8_fp8, F8, 8, 16, mfma("f32_32x32x16_fp8_fp8"))
 TEST_MFMA(f32_16x16x32_bf8_bf8, Bf8, 8, 4, mfma("f32_16x16x32_fp8_fp8"))
 TEST_MFMA(f32_32x32x16_bf8_bf8, Bf8, 8, 16, mfma("f32_32x32x16_fp8_fp8"))
+
+/// In this table, an element of A or of its positions (K) stands for a run of four.
+template <class T, class Instruction>
+void expect_sparse_product(Instruction instruction) {
+  const Layout layout = read_layout("gfx942_smfmac", "v_smfmac_f32_16x16x32_f16");
+  Operand<T, 4> a({}, 1);
+  Operand<T, 8> b(layout.at("B"), 2);
+  Operand<float, 4> d(layout.at("D"), 3);
+  const auto kept = [](const Slot& run) {
+    const int first = (run.row + run.col / 4) % 3;
+    return std::array{first, first + 1 + run.row / 3 % (3 - first)};
+  };
+  std::vector<int> positions(wave_size());
+  for (const Slot& run : layout.at("K"))
+    positions.at(run.lane) |= (kept(run)[0] | kept(run)[1] << 2) << 4 * run.field;
+  ASSERT_EQ(layout.at("A").size(), 16 * 32);
+  for (const Slot& slot : layout.at("A")) {
+    const auto i = std::ranges::count_if(kept(slot), [&](int at) { return at < slot.col % 4; });
+    int& value = a.values[slot.row][slot.col];
+    if (std::ranges::count(kept(slot), slot.col % 4) == 0) {
+      value = 0;
+    } else {
+      a.registers.at(slot.lane).at(2 * slot.word + i) = type_convert<T>(float(value));
+    }
+  }
+  expect_result(layout, a, b, d, [&](auto x, auto y, auto z) {
+    return instruction(x, y, z, positions[thread_id()]);
+  });
+}
+
+TEST_F(Matrix, smfmac_f32_16x16x32) {
+  expect_sparse_product<half_t>([](auto a, auto b, auto c, int positions) {
+    return __builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, positions, 0, 0);
+  });
+  expect_sparse_product<bf16_t>([](auto a, auto b, auto c, int positions) {
+    return __builtin_amdgcn_smfmac_f32_16x16x32_bf16(a, b, c, positions, 0, 0);
+  });
+}
 #endif
 
 #if defined(__gfx950__)

@@ -44,13 +44,13 @@ Loaded<Bytes> load(Buffer buffer, unsigned lane_offset, unsigned wave_offset) {
 }
 
 /// Atomic in earnest, because several host threads may run kernels.
-template <class T, class U>
-T fetch_add(T* address, U value, int /*order*/, int /*scope*/) {
+template <class T, class Change>
+T fetch_and(T* address, Change change) {
   T before;
   T after;
   __atomic_load(address, &before, __ATOMIC_RELAXED);
   do {
-    after = before + static_cast<T>(value);
+    after = change(before);
   } while (!__atomic_compare_exchange(address, &before, &after, true, __ATOMIC_ACQ_REL,
                                       __ATOMIC_RELAXED));
   return before;
@@ -155,7 +155,10 @@ CK_EMU_BUFFER_LOAD(128)
 #undef CK_EMU_BUFFER_LOAD
 
 // Macros, because clang reserves the names even for the host.
-#define __hip_atomic_fetch_add ck::emu::fetch_add
+#define __hip_atomic_fetch_add(address, value, order, scope) \
+  ck::emu::fetch_and(address, [&](auto before) { return before + (value); })
+#define __hip_atomic_fetch_min(address, value, order, scope) \
+  ck::emu::fetch_and(address, [&](auto before) { return before < (value) ? before : (value); })
 // Only for shared memory, which one host thread has to itself.
 #define __hip_atomic_fetch_max(address, value, order, scope) \
   (*(address) = *(address) < (value) ? (value) : *(address))
@@ -171,6 +174,14 @@ CK_EMU_BUFFER_LOAD(128)
                                                                int blgp) {                        \
     if ((cbsz | abid | blgp) != 0) ck::emu::fail("MFMA broadcasts are not emulated");             \
     return ck::emu::multiply<ck::emu::mfma(ck::emu::Element::element, size, depth)>(a, b, c);     \
+  }
+
+#define CK_EMU_SMFMAC(element)                                                                 \
+  template <class A, class B, class C>                                                         \
+  [[gnu::always_inline]] inline C __builtin_amdgcn_smfmac_f32_16x16x32_##element(              \
+      A a, B b, C c, int positions, int cbsz, int abid) {                                      \
+    if ((cbsz | abid) != 0) ck::emu::fail("only SMFMAC's first set of positions is emulated"); \
+    return ck::emu::multiply_sparse<ck::emu::Element::element>(a, b, c, positions);            \
   }
 
 #define CK_EMU_WMMA(name, generation, element)                                         \
@@ -205,6 +216,8 @@ CK_EMU_MFMA(i32_32x32x8i8, i8, 32, 8)
 #if defined(__gfx942__) || defined(__gfx950__)
 CK_EMU_MFMA(i32_16x16x32_i8, i8, 16, 32)
 CK_EMU_MFMA(i32_32x32x16_i8, i8, 32, 16)
+CK_EMU_SMFMAC(f16)
+CK_EMU_SMFMAC(bf16)
 #endif
 
 #if defined(__gfx942__)
@@ -242,6 +255,7 @@ CK_EMU_WMMA_IU8(i32_16x16x16_iu8_w32_gfx12, wmma_gfx12)
 #endif
 
 #undef CK_EMU_MFMA
+#undef CK_EMU_SMFMAC
 #undef CK_EMU_WMMA
 #undef CK_EMU_WMMA_IU8
 #undef CK_EMU_CDNA

@@ -53,4 +53,15 @@ C multiply(const A& a, const B& b, C c) {
   return c;
 }
 
+/// SMFMAC. A lane's A is two kept elements of each of two runs of four, with two bits of position
+/// for each.
+template <Element E, class A, class B, class C>
+C multiply_sparse(const A& a, const B& b, C c, unsigned positions) {
+  const auto kept = __builtin_bit_cast(unsigned long, a);
+  unsigned long dense[2]{};
+  for (int i = 0; i < 4; ++i)
+    dense[i / 2] |= (kept >> 16 * i & 0xffff) << 16 * (positions >> 2 * i & 3);
+  return multiply<mfma(E, 16, 32)>(dense, b, c);
+}
+
 }  // namespace ck::emu

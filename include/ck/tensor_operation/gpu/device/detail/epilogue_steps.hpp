@@ -79,6 +79,30 @@ List of(const UnaryCombinedOp<Functors...>& f) {
   return all;
 }
 
+/// The store saturates and truncates, as these functors do.
+template <class Activation>
+List requantizing(List before, const Activation& activation, EpilogueStep last) {
+  for (EpilogueStep& step : of(activation)) before.push_back(std::move(step));
+  before.push_back(std::move(last));
+  return before;
+}
+template <class Activation>
+List of(const Activation_Mul_Clamp<Activation>& f) {
+  return requantizing({}, f.activationOp_, scale(f.requantScale_));
+}
+template <class Activation>
+List of(const Activation_Mul2_Clamp<Activation>& f) {
+  return requantizing({}, f.activationOp_, times(0));
+}
+template <class Activation>
+List of(const Add_Activation_Mul_Clamp<Activation>& f) {
+  return requantizing({add(0)}, f.activationOp_, scale(f.requantScale_));
+}
+template <class Activation>
+List of(const Add_Activation_Mul2_Clamp<Activation>& f) {
+  return requantizing({add(0)}, f.activationOp_, times(1));
+}
+
 template <class Functor, class = void>
 inline constexpr bool kIsKnown = false;
 template <class Functor>

@@ -1,0 +1,37 @@
+// The end of an MoE layer: the weighted sum of each token's experts, in the order of their slots.
+#pragma once
+
+#include "ck_tile/ops/gemm/store.hpp"
+#include "ck_tile/ops/moe/layer_args.hpp"
+#include "ck_tile/ops/sweep/values.hpp"
+
+namespace ck_tile {
+
+template <class T>
+struct CombineExperts {
+  using Args = CombineArgs;
+  using Shared = NoSharedMemory;
+  static constexpr int kThreads = Args::kThreads;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
+    using Run = Array<T, kChunkBytes / sizeof(T)>;
+    const int64_t runs = args.pairs.row_stride / Run::kSize;
+    arch::await_earlier_kernels();
+    for (int64_t i = int64_t{arch::block_id()} * kThreads + arch::thread_id();
+         i < args.out.rows * runs; i += int64_t{arch::block_count()} * kThreads) {
+      const auto token = static_cast<int>(i / runs);
+      const auto run = static_cast<int>(i - token * runs);
+      Array<float, Run::kSize> total{};
+      float weights = 0;
+      for (int pair = token * args.topk; pair < (token + 1) * args.topk; ++pair) {
+        const Chunk chunk = static_cast<const Chunk*>(args.pairs.data)[pair * runs + run];
+        total = total + convert<float>(bit_cast<Run>(chunk)) * Array<float, 1>{args.weights[pair]};
+        weights += args.weights[pair];
+      }
+      if (args.renormalize) total = total * Array<float, 1>{1 / weights};
+      store_run<T>(args.out, {token, run * Run::kSize}, total);
+    }
+  }
+};
+
+}  // namespace ck_tile

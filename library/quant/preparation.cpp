@@ -1,0 +1,61 @@
+// Packing weights, and compressing a sparse matrix.
+#include "ck_tile/host/hip_check_error.hpp"
+#include "ck_tile/ops/sparse/args.hpp"
+#include "quant/product.hpp"
+
+namespace ck::quant {
+namespace {
+
+double microseconds_for(const InputTensor& matrix) {
+  const auto elements = static_cast<double>(matrix.lengths[0] * matrix.lengths[1]);
+  return sweep::estimate_microseconds(1, elements * size_of(matrix.type), 0.3, sweep::kMaxBlocks,
+                                      0);
+}
+
+}  // namespace
+
+Plan plan(const PackWeightsProblem& p, const Kernel& kernel) {
+  using Args = ck_tile::PackWeightsArgs;
+  constexpr int kUnscaledGroup = 1024;
+  const int64_t k = p.weights.lengths[0];
+  const int64_t n = p.weights.lengths[1];
+  if (k == 0 || n == 0) return {};
+  const int64_t of_scales = p.group_size == 0 ? k : std::min<int64_t>(p.group_size, k);
+  const Args args{
+      gemm::weights_view(p.weights),
+      p.weights.type,
+      {packed_view(as_input(p.packed), k, n, p.format), p.format, p.packed.type == DataType::i8},
+      p.scale ? output_view(*p.scale) : ck_tile::OutputView{},
+      p.scale ? static_cast<int>(of_scales) : kUnscaledGroup};
+  const int blocks = blocks_for(ceil_div(n * ceil_div(k, args.group_size), Args::kThreads / 32));
+  return {.microseconds = microseconds_for(p.weights),
+          .enqueue = [&kernel, args, blocks, packed = p.packed.data](hipStream_t stream,
+                                                                     char* /*workspace*/) {
+            if (args.to.preshuffled) {
+              const int64_t rows = ck_tile::round_up(args.to.rows, ck_tile::kPreshuffledRows);
+              HIP_CHECK_ERROR(hipMemsetAsync(packed, 0, rows * args.to.row_stride, stream));
+            }
+            launch_kernel(kernel.image, &args, stream, blocks);
+          }};
+}
+
+Plan plan(const CompressProblem& p, const Kernel& kernel) {
+  using Args = ck_tile::CompressArgs;
+  Args args{gemm::activations_view(p.a), output_view(p.values),
+            static_cast<std::uint32_t*>(p.positions.data),
+            p.violation ? static_cast<std::uint32_t*>(p.violation->data) : nullptr};
+  const int64_t in_band = p.positions.lengths[1] * p.positions.lengths[2];
+  const int64_t words = p.positions.lengths[0] * in_band;
+  return {
+      .microseconds = microseconds_for(p.a),
+      .enqueue = [&kernel, args, in_band, words](hipStream_t stream, char* /*workspace*/) mutable {
+        if (args.violation != nullptr)
+          HIP_CHECK_ERROR(hipMemsetAsync(args.violation, -1, 2 * sizeof(int), stream));
+        launch_kernel(kernel.image, &args, stream, blocks_for(ceil_div(words, Args::kThreads)));
+        if (args.violation == nullptr) return;
+        args.finds_column = true;
+        launch_kernel(kernel.image, &args, stream, blocks_for(ceil_div(in_band, Args::kThreads)));
+      }};
+}
+
+}  // namespace ck::quant

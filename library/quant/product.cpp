@@ -1,0 +1,126 @@
+#include "quant/product.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "gemm/hopper_args.hpp"
+#include "gemm/names.hpp"
+#include "gemm/schedule.hpp"
+#include "instances/selection.hpp"
+#include "sweep/catalogue.hpp"
+#include "sweep/fields.hpp"
+
+namespace ck::quant {
+
+std::string name_of(const Kernel& kernel) {
+  const auto& [spec, format, blocks, few_rows] = kernel.product;
+  if (kernel.general) {
+    const bool is_layer = kernel.engine == sweep::Engine::fused_moe;
+    return fmt::format("{}_{}_general", kernel.operation,
+                       is_layer ? gemm::types_name(spec.types) : ck::name_of(spec.types.a));
+  }
+  std::string name = gemm::instance_name({spec});
+  name.replace(0, name.find('_'), kernel.operation);
+  if (format != WeightFormat::plain)
+    name.replace(name.find("i8"), 2, sweep::enumerator_name(format));
+  return name + (blocks ? "_blocks" : "") + (few_rows ? "_direct" : "");
+}
+
+ck_tile::OutputView output_view(const OutputTensor& c) {
+  return {c.data, c.lengths[0], c.lengths[1], c.lengths[0] <= 1 ? c.lengths[1] : c.strides[0],
+          c.lengths[1] <= 1 ? 1 : c.strides[1]};
+}
+
+ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,
+                                 WeightFormat format) {
+  if (packed.lengths.size() == 2) return gemm::weights_view(packed);
+  return gemm::weights_view(
+      {packed.data, packed.type, packed_lengths(k, n, format), {}, Packing::preshuffled});
+}
+
+double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes) {
+  const ck_tile::GemmSpec& spec = kernel.product.gemm;
+  const ck_tile::TileShape block = block_tile(spec.config);
+  const bool on_hopper = is_hopper(spec.config);
+  // What one unit of an H100 multiplies and adds in a microsecond. Small tiles wait for their
+  // loads.
+  const double of_hopper = size_of(spec.types.a) == 1 ? 13e6 : spec.sparse ? 10e6 : 7e6;
+  const double of_portable = kernel.general ? 0.6e6 : kernel.product.few_rows ? 4e6 : 3e6;
+  const double rate = (on_hopper ? of_hopper : of_portable) /
+                      (1 + 24.0 / spec.config.tile.m + 24.0 / spec.config.tile.n) *
+                      (kernel.product.blocks ? 0.95 : 1);
+  const double blocks = tiles * spec.config.cluster.size();
+  const double multiplying = std::ceil(blocks / current_device().compute_units) * 2 * block.m *
+                             block.n * static_cast<double>(depth + 256) / rate;
+  // A portable block waits for memory in each step.
+  const int in_flight =
+      kernel.product.few_rows ? spec.config.threads / 32 * spec.config.prefetch : 1;
+  const double round_trips = on_hopper ? 0 : static_cast<double>(depth) / block.k / in_flight;
+  const double moving = sweep::estimate_microseconds(1, bytes, kernel.general ? 0.2 : 0.85,
+                                                     static_cast<int64_t>(blocks), round_trips);
+  return std::max(multiplying, moving) + std::min(multiplying, moving) / 8;
+}
+
+Readable::Readable(const ck_tile::GemmSpec& spec, gemm::Operand operand, Access access)
+    : operand_(operand), access_(access) {
+  constexpr std::size_t kLargestCopy = 768 << 20;
+  operand_.settle_free_strides(access);
+  if (gemm::reads_in_place(spec, operand_, access)) return;
+  copy_.emplace(operand_, 1, access, operand.type);
+  if (copy_->bytes() > kLargestCopy || !gemm::reads_in_place(spec, copy_->copy(), access)) {
+    refusal_ = fmt::format("it would need a copy of {}, which is too large", operand.name);
+  }
+}
+
+gemm::Operand Readable::place(char*& workspace, hipStream_t stream) const {
+  if (!copy_) return operand_;
+  return copy_->launch(std::exchange(workspace, workspace + copy_->bytes()), stream);
+}
+
+Plan Product::complete(Plan plan, const Problem& problem, double bytes, bool has_workspace) const {
+  if (c.rows == 0 || c.cols == 0) return {};
+  for (const Readable* operand : {&a, &b}) {
+    if (!operand->refusal().empty()) return {operand->refusal()};
+    plan.workspace_bytes += operand->copied_bytes();
+    plan.aligned = plan.aligned && operand->is_aligned();
+  }
+  if (depth == 0 && !kernel.general) return {"its K is not 0"};
+  if (plan.workspace_bytes > 0 && !has_workspace)
+    return sweep::fastest_plan(problem, 0, [](const Kernel& other) { return other.general; });
+  plan.microseconds = product_microseconds(kernel, partition().items(), depth, bytes);
+  if (plan.workspace_bytes > 0) {
+    plan.microseconds += sweep::estimate_microseconds(
+        1, 2.0 * static_cast<double>(plan.workspace_bytes), 0.4, sweep::kMaxBlocks, 0);
+  }
+  return plan;
+}
+
+ck_tile::TilePartition Product::partition() const {
+  const ck_tile::TileShape tile = kernel.product.gemm.config.tile;
+  ck_tile::TilePartition whole = ck_tile::TilePartition::whole(tile, 1, c.rows, c.cols, depth);
+  whole.band_rows = std::max(1, 2048 / tile.m);
+  return whole;
+}
+
+ck_tile::HopperArgs<1> Product::hopper_args([[maybe_unused]] const gemm::Operand& placed_a,
+                                            [[maybe_unused]] const gemm::Operand& placed_b) const {
+  if constexpr (kBuildsHopper) {
+    return {{gemm::make_hopper_problem(kernel.product.gemm, {placed_a, placed_b, c}, partition(),
+                                       nullptr, false)},
+            1};
+  }
+  return {};
+}
+
+void Product::launch(const void* args, hipStream_t stream) const {
+  const ck_tile::GemmConfig& config = kernel.product.gemm.config;
+  const int cluster = config.cluster.size();
+  launch_kernel(kernel.image, args, stream,
+                is_hopper(config)
+                    ? gemm::workers_needed(partition(), resident_clusters(kernel.image, cluster))
+                    : blocks_for(partition().items()),
+                cluster);
+}
+
+}  // namespace ck::quant

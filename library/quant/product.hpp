@@ -1,0 +1,75 @@
+// What the plans of scaled GEMMs, sparse GEMMs and MoE layers share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "ck_tile/ops/gemm/args.hpp"
+#include "gemm/repack.hpp"
+#include "quant/plan.hpp"
+
+namespace ck::quant {
+
+using ck_tile::Access;
+using ck_tile::ceil_div;
+using std::int64_t;
+using sweep::Kernel;
+using sweep::Plan;
+
+/// 0 where the tensor broadcasts.
+inline int64_t stride_of(const InputTensor& tensor, int dim) {
+  return tensor.lengths[dim] <= 1 ? 0 : tensor.strides[dim];
+}
+
+ck_tile::OutputView output_view(const OutputTensor& c);
+/// The bytes of weights with either kind of `packed_lengths`.
+ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,
+                                 WeightFormat format);
+
+/// Blocks for a kernel whose blocks loop over so many items.
+inline int blocks_for(int64_t items) {
+  return static_cast<int>(std::min(items, sweep::kMaxBlocks));
+}
+
+/// A rough time of so many tiles of that depth, which move `bytes`.
+double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes);
+
+/// An operand, and its copy in the workspace if the kernel cannot read it where it lies.
+class Readable {
+ public:
+  Readable(const ck_tile::GemmSpec& spec, gemm::Operand operand, Access access);
+
+  const std::string& refusal() const { return refusal_; }
+  bool is_aligned() const { return copy_ || gemm::is_aligned_for(access_, operand_); }
+  std::size_t copied_bytes() const { return copy_ ? copy_->bytes() : 0; }
+
+  /// Enqueues the copy, if any, and moves `workspace` past it.
+  gemm::Operand place(char*& workspace, hipStream_t stream) const;
+
+ private:
+  gemm::Operand operand_;
+  Access access_;
+  std::optional<gemm::Repacking> copy_;
+  std::string refusal_;
+};
+
+/// One GEMM, as a kernel would run it.
+struct Product {
+  const Kernel& kernel;
+  Readable a;
+  Readable b;
+  ck_tile::OutputView c;
+  int64_t depth;
+
+  /// Completes a plan that has only its `enqueue`, and a workspace for what precedes the copies.
+  /// If it would need a workspace that it lacks, it is that of the general kernel instead.
+  Plan complete(Plan plan, const Problem& problem, double bytes, bool has_workspace) const;
+
+  ck_tile::TilePartition partition() const;
+  /// For a `HopperGemm`, on the placed operands.
+  ck_tile::HopperArgs<1> hopper_args(const gemm::Operand& placed_a,
+                                     const gemm::Operand& placed_b) const;
+  void launch(const void* args, hipStream_t stream) const;
+};
+
+}  // namespace ck::quant

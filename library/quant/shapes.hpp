@@ -1,0 +1,14 @@
+// What makes a scaled GEMM, a sparse GEMM or an MoE layer invalid. Each throws an `Inconsistency`.
+#pragma once
+
+#include "ck/problem.hpp"
+
+namespace ck::quant {
+
+void check(const ScaledGemmProblem& p);
+void check(const PackWeightsProblem& p);
+void check(const SparseGemmProblem& p);
+void check(const CompressProblem& p);
+void check(const MoeProblem& p);
+
+}  // namespace ck::quant

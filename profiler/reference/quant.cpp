@@ -1,0 +1,191 @@
+// Scaled and sparse GEMMs, whose operands are restored first, and the routines that prepare them.
+#include <array>
+
+#include "profiler/reference/weighted_sum.hpp"
+#include "profiler/types.hpp"
+
+namespace ck::profiler {
+namespace {
+
+using std::int64_t;
+
+/// The rows of A, or the columns of B.
+std::vector<Token> tokens_of(int64_t count, int64_t depth, auto element) {
+  std::vector<Token> tokens;
+  for (int64_t i = 0; i < count; ++i) {
+    Row row(depth);
+    for (int64_t k = 0; k < depth; ++k) row[k] = element(i, k);
+    tokens.push_back({std::move(row)});
+  }
+  return tokens;
+}
+
+std::vector<Expected> product(const std::vector<Token>& a, const std::vector<Token>& b,
+                              const Row& bias, bool in_f8) {
+  const std::size_t count = a.size() * b.size();
+  const Sample sample(count == 0 ? 0 : static_cast<double>(count * a[0].features.size()));
+  return tabulate(count, [&](std::size_t i) {
+    if (!sample.has(static_cast<int64_t>(i / b.size()))) return kAnyNumber;
+    const Expected sum = product_of(a[i / b.size()], b[i % b.size()], in_f8);
+    const double addend = bias.empty() ? 0 : bias[i % b.size()];
+    return near(sum.value + addend, sum.tolerance + slack_of(DataType::f32) * std::abs(addend));
+  });
+}
+
+/// Where a weight lies among the bytes, with their last dimension fastest.
+struct WeightPlace {
+  WeightPlace(const Lengths& packed, WeightFormat format, int64_t k, int64_t n) {
+    constexpr std::array kInterleaved{2, 0, 6, 4, 3, 1, 7, 5};
+    if (format == WeightFormat::int4_interleaved)
+      k += std::ranges::find(kInterleaved, k % 8) - kInterleaved.begin() - k % 8;
+    shift = k % 2 == 0 ? 4 : 0;
+    if (format != WeightFormat::plain) k /= 2;
+    byte = packed.size() == 2 ? k * packed[1] + n
+                              : ((n / 16 * packed[1] + k / 16) * 16 + n % 16) * 16 + k % 16;
+  }
+
+  int64_t byte;
+  /// Of its nibble, if it has one.
+  int shift;
+};
+
+/// Where the position of a row's `i`th kept value lies.
+struct PositionPlace {
+  PositionPlace(const Lengths& positions, int64_t row, int64_t i)
+      : word((row / 16 * positions[1] + i / 32) * 32 + row % 8 * 4 + i % 32 / 8),
+        shift(static_cast<int>(row / 8 % 2 * 16 + i % 8 * 2)) {}
+
+  int64_t word;
+  int shift;
+};
+
+/// A matrix that broadcasts, or ones.
+auto scales_of(const std::optional<InputTensor>& tensor) {
+  return [values = tensor ? download(*tensor) : Row{1},
+          lengths = tensor ? tensor->lengths : Lengths{1, 1}](int64_t row, int64_t col) {
+    return values[row % lengths[0] * lengths[1] + col % lengths[1]];
+  };
+}
+
+std::vector<Expected> exactly(const auto& numbers) {
+  return tabulate(numbers.size(), [&](std::size_t i) { return near(numbers[i], 0); });
+}
+
+double quantized(float x, DataType type, WeightFormat format) {
+  if (type != DataType::i8) return ck_tile::scalar_t<kF8>(x);
+  const float half_range = format == WeightFormat::plain ? 128 : 8;
+  return std::isnan(x) ? 0 : std::clamp(std::nearbyint(x), -half_range, half_range - 1);
+}
+
+float scale_for(const Row& weights, const PackWeightsProblem& p, int64_t begin, int64_t end,
+                int64_t n) {
+  double most = 0;
+  for (int64_t k = begin; k < end; ++k) {
+    const double magnitude = std::abs(weights[k * p.weights.lengths[1] + n]);
+    most = std::isnan(magnitude) ? magnitude : std::max(most, magnitude);
+  }
+  const double largest = quantized(0x1p20F, p.packed.type, p.format);
+  return static_cast<float>(std::max(most / largest, kSmallestF32));
+}
+
+}  // namespace
+
+Answers answers_to(const ScaledGemmProblem& p) {
+  const int64_t depth = p.a.lengths[1];
+  const Row a = download(p.a);
+  const Row b = download(p.b);
+  const auto a_scale = scales_of(p.a_scale);
+  const auto b_scale = scales_of(p.b_scale);
+  const auto activation = [&](int64_t m, int64_t k) {
+    return a[m * depth + k] * a_scale(m / p.block_m, k / p.block_k);
+  };
+  const auto weight = [&](int64_t n, int64_t k) {
+    const WeightPlace at(p.b.lengths, p.b_format, k, n);
+    const double stored = p.b_format == WeightFormat::plain
+                              ? b[at.byte]
+                              : (static_cast<int>(b[at.byte]) >> at.shift & 15) - 8;
+    return stored * b_scale(k / p.block_k, n / p.block_n);
+  };
+  return {{"c", product(tokens_of(p.c.lengths[0], depth, activation),
+                        tokens_of(p.c.lengths[1], depth, weight),
+                        p.bias ? download(broadcast(*p.bias, {p.c.lengths[1]})) : Row{},
+                        p.a.type == kF8)}};
+}
+
+Answers answers_to(const PackWeightsProblem& p) {
+  const int64_t depth = p.weights.lengths[0];
+  const int64_t columns = p.weights.lengths[1];
+  const int64_t group = p.group_size == 0 ? depth : p.group_size;
+  const Row weights = download(p.weights);
+  Row bytes(
+      std::reduce(p.packed.lengths.begin(), p.packed.lengths.end(), int64_t{1}, std::multiplies{}));
+  std::vector<float> scales;
+  for (int64_t begin = 0; begin < depth; begin += group) {
+    const int64_t end = std::min(begin + group, depth);
+    for (int64_t n = 0; n < columns; ++n) {
+      const float scale = scales.emplace_back(p.scale ? scale_for(weights, p, begin, end, n) : 1);
+      for (int64_t k = begin; k < ck_tile::round_up(end, per_byte(p.format)); ++k) {
+        const float x = k < depth ? static_cast<float>(weights[k * columns + n]) / scale : 0;
+        const double q = quantized(x, p.packed.type, p.format);
+        const WeightPlace at(p.packed.lengths, p.format, k, n);
+        bytes[at.byte] = p.format == WeightFormat::plain
+                             ? q
+                             : static_cast<std::int8_t>(static_cast<int>(bytes[at.byte]) |
+                                                        static_cast<int>(q + 8) << at.shift);
+      }
+    }
+  }
+  return {{"packed", exactly(bytes)}, {"scale", exactly(scales)}};
+}
+
+Answers answers_to(const SparseGemmProblem& p) {
+  const int64_t depth = p.b.lengths[0];
+  const int64_t columns = p.b.lengths[1];
+  const Row a = download(p.a);
+  const Row b = download(p.b);
+  const Row positions = p.positions ? download(*p.positions) : Row{};
+  const auto restored = [&](int64_t m, int64_t k) {
+    if (!p.positions) return a[m * depth + k];
+    for (const int64_t i : {k / 4 * 2, k / 4 * 2 + 1}) {
+      const PositionPlace at(p.positions->lengths, m, i);
+      if ((static_cast<int>(positions[at.word]) >> at.shift & 3) == k % 4)
+        return a[m * p.a.lengths[1] + i];
+    }
+    return 0.0;
+  };
+  const auto dense = [&](int64_t n, int64_t k) { return b[k * columns + n]; };
+  return {{"c", product(tokens_of(p.c.lengths[0], depth, restored),
+                        tokens_of(columns, depth, dense), {}, false)}};
+}
+
+Answers answers_to(const CompressProblem& p) {
+  const int64_t rows = p.a.lengths[0];
+  const int64_t depth = p.a.lengths[1];
+  const Lengths& tiles = p.positions.lengths;
+  const Row a = download(p.a);
+  Row values;
+  std::vector<std::int32_t> words(tiles[0] * tiles[1] * tiles[2]);
+  std::vector<int64_t> violation;
+  for (int64_t row = 0; row < 16 * tiles[0]; ++row) {
+    for (int64_t run = 0; run < 64 * tiles[1]; run += 4) {
+      const auto element = [&](int i) {
+        return row < rows && run + i < depth ? a[row * depth + run + i] : 0;
+      };
+      std::array order{3, 2, 1, 0};
+      std::ranges::sort(order, {}, [&](int i) { return element(i) != 0 ? i : 8 - i; });
+      if (element(order[2]) != 0) violation.insert(violation.end(), {row, run});
+      std::sort(order.begin(), order.begin() + 2);
+      for (int i = 0; i < 2; ++i) {
+        const PositionPlace at(tiles, row, run / 2 + i);
+        words[at.word] |= order.at(i) << at.shift;
+        if (row < rows && run < depth) values.push_back(element(order.at(i)));
+      }
+    }
+  }
+  violation.resize(2, -1);
+  return {{"values", exactly(values)},
+          {"positions", exactly(words)},
+          {"violation", exactly(violation)}};
+}
+
+}  // namespace ck::profiler

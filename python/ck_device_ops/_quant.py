@@ -1,0 +1,116 @@
+"""Products of quantised operands, and the routines that prepare weights."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal
+
+from . import _core
+from ._gemm import Array
+
+Format = Literal["int4_interleaved", "int4", "int8", "f8"]
+
+
+@dataclass(frozen=True)
+class PackedWeights(Generic[Array]):
+    """Narrow weights. Those that were packed elsewhere can be wrapped as they are.
+
+    Attributes:
+        data: [N, bytes along K], or preshuffled with four dimensions. It holds int8, except in the
+            format "f8".
+        scales: float32 [groups, N], or None for ones.
+        format: docs/quantization.md defines each.
+        shape: (K, N).
+        group_size: The weights along K that share a scale: a multiple of 32, or None for all.
+    """
+
+    data: Array
+    scales: Array | None
+    format: Format
+    shape: tuple[int, int]
+    group_size: int | None
+
+
+def scaled_gemm(
+    a: Array,
+    b: Array,
+    a_scale: Array | None,
+    b_scale: Array | None,
+    *,
+    block: int = 128,
+    bias: Array | None = None,
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns `(a * a_scale) @ (b * b_scale) + bias`, in bfloat16 unless `out` has another type.
+
+    Each dimension of a scale is 1 for all, or has an entry for each `block` elements, of which the
+    last may be fewer. Along M and N it may also have one for each element.
+
+    Args:
+        a: [M, K], of int8 or of this build's 8-bit float.
+        b: [K, N], of the same type. It is fastest with K contiguous, as in `weight.T`.
+        a_scale: float32: a scalar, [M] or a matrix such as [M, 1] or [M, K / block]. None is 1.
+        b_scale: float32: a scalar, [N] or a matrix such as [1, N] or [K / block, N / block].
+        block: A multiple of 64.
+        bias: [N], of bfloat16, float16 or float32.
+        out: Receives the result. It has one of the same three types.
+        instance: One of `instances("scaled_gemm")`. By default the library chooses.
+    """
+    return _core.scaled_gemm(a, b, a_scale, b_scale, block, bias, out, instance)
+
+
+def weight_only_gemm(
+    a: Array,
+    weights: PackedWeights[Array],
+    *,
+    bias: Array | None = None,
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns `a @ weights + bias`, for [M, K] of float16 or bfloat16, and by default in that type.
+
+    The other arguments are those of `scaled_gemm`.
+    """
+    if not isinstance(weights, PackedWeights):
+        raise TypeError(f"weights must be PackedWeights, not {type(weights).__name__}")
+    k, n = weights.shape
+    return _core.weight_only_gemm(
+        a,
+        weights.data,
+        weights.scales,
+        weights.format,
+        k,
+        n,
+        weights.group_size,
+        bias,
+        out,
+        instance,
+    )
+
+
+def quantize_weights(
+    weights: Array,
+    format: Format = "int4_interleaved",
+    group_size: int | None = 128,
+    *,
+    preshuffle: bool = True,
+) -> PackedWeights[Array]:
+    """Rounds [K, N] floats to the nearest narrow value, and packs them.
+
+    A group's largest magnitude becomes 7, 127 or the largest 8-bit float. "int4_interleaved" needs
+    a K that is a multiple of 8. It, and preshuffling, only make `weight_only_gemm` faster.
+    """
+    data, scales, k, n = _core.pack_weights(weights, format, True, group_size, preshuffle)
+    return PackedWeights(data, scales, format, (k, n), group_size)
+
+
+def pack_weights(
+    weights: Array,
+    scales: Array | None,
+    format: Format = "int4_interleaved",
+    group_size: int | None = 128,
+    *,
+    preshuffle: bool = True,
+) -> PackedWeights[Array]:
+    """Packs [K, N] weights that are quantised already. For int4 they are int8, clamped to -8 to 7."""
+    data, _, k, n = _core.pack_weights(weights, format, False, group_size, preshuffle)
+    return PackedWeights(data, scales, format, (k, n), group_size)

@@ -1,0 +1,52 @@
+"""Products of 2:4 sparse matrices: each aligned run of four in a row has at least two zeros."""
+
+from dataclasses import dataclass
+from typing import Generic
+
+from . import _core
+from ._gemm import Array
+
+
+@dataclass(frozen=True)
+class SparseMatrix(Generic[Array]):
+    """What is kept of a matrix with so many columns. docs/quantization.md has the format."""
+
+    values: Array
+    positions: Array
+    columns: int
+
+
+def compress_sparse(a: Array) -> SparseMatrix[Array]:
+    """Compresses a matrix of float16 or bfloat16. It waits for the device, to check the pattern.
+
+    Raises:
+        ValueError: It is not 2:4 sparse. The message has the first place.
+    """
+    values, positions, violation, columns = _core.compress_sparse(a)
+    row, column = violation.tolist()
+    if row >= 0:
+        raise ValueError(
+            f"a[{row}, {column}:{column + 4}] has more than two elements that are not 0"
+        )
+    return SparseMatrix(values, positions, columns)
+
+
+def sparse_gemm(
+    a: Array | SparseMatrix[Array],
+    b: Array,
+    *,
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns `a @ b`, by default in their type, which is float16 or bfloat16.
+
+    Args:
+        a: [M, K], compressed or not. If not, each call compresses it, and none checks the pattern.
+        b: [K, N].
+        out: Receives the result, in float16, bfloat16 or float32.
+        instance: One of `instances("sparse_gemm")`. By default the library chooses.
+    """
+    if isinstance(a, SparseMatrix):
+        result: Array = _core.sparse_gemm(a.values, a.positions, a.columns, b, out, instance)
+        return result
+    return _core.sparse_gemm(a, None, None, b, out, instance)

@@ -1,0 +1,64 @@
+// Every instance refuses an invalid problem, and names the cause.
+#include "library/sweep/sweep_case.hpp"
+
+namespace ck::test {
+namespace {
+
+using Causes = std::initializer_list<std::pair<const char*, const char*>>;
+
+void expect_causes(const Problem& blank, const std::string& valid, Causes causes) {
+  ASSERT_EQ(why_invalid(problem_of(blank, valid)), "");
+  for (const auto& [change, cause] : causes) expect_refused(blank, valid + "/" + change, cause);
+}
+
+TEST(InvalidQuant, ScaledGemm) {
+  expect_causes(ScaledGemmProblem{}, "a=i8:4x200/b=i8:200x6/c=bf16:4x6",
+                {{"a_scale=f32:4x3", "a_scale is [4 x 3], and must broadcast to [4 x 2]"},
+                 {"b_scale=f32:6", "b_scale is [6]"},
+                 {"b_scale=f16:1x1", "b_scale holds f16"},
+                 {"block_k=96", "multiple of 64"},
+                 {"block_n=0", "must be positive"},
+                 {"b=f8:200x6", "must hold i8"},
+                 {"a=f32:4x200", "a holds f32"},
+                 {"c=i32:4x6", "c holds i32"},
+                 {"c=bf16:5x6", "must be [4 x 6]"},
+                 {"a=i8:200", "must have 2"},
+                 {"bias=f32:4", "bias is [4]"},
+                 {"b_format=int4", "need an A of f16 or bf16"}});
+}
+
+TEST(InvalidQuant, WeightsOfAnotherLayout) {
+  expect_causes(ScaledGemmProblem{}, "a=f16:4x64/b=i8:32x6/c=f16:4x6/b_format=int4",
+                {{"b_format=plain", "in the format plain are [64 x 6]"},
+                 {"b=i8:1x4x16x16", "or [1 x 2 x 16 x 16] if preshuffled"},
+                 {"b=i8:1x2x16x16:512,256,1,16", "b is not packed"},
+                 {"b=f8:32x6", "must hold i8"},
+                 {"block_k=16", "multiple of 32"},
+                 {"a=f16:4x63/b_format=int4_interleaved", "needs a multiple of 8"}});
+  expect_causes(PackWeightsProblem{}, "weights=f32:64x6/packed=i8:64x6",
+                {{"group_size=48", "multiple of 32"},
+                 {"group_size=32/scale=f32:1x6", "must be [2 x 6]"},
+                 {"format=int4", "are [32 x 6]"}});
+}
+
+TEST(InvalidQuant, Sparse) {
+  expect_causes(SparseGemmProblem{}, "a=f16:4x64/b=f16:64x6/c=f16:4x6",
+                {{"positions=i32:1x1x32", "a is [4 x 64], and must be [4 x 32]"},
+                 {"a=f16:4x32/positions=i32:4x8", "must be [1 x 1 x 32]"},
+                 {"b=bf16:64x6", "must hold f16"}});
+  expect_causes(CompressProblem{}, "a=f16:4x5/values=f16:4x4/positions=i32:1x1x32",
+                {{"values=f16:4x3", "must be [4 x 4]"}, {"violation=i32:1", "must be [2]"}});
+}
+
+TEST(InvalidQuant, Moe) {
+  expect_causes(MoeProblem{},
+                "x=f16:3x8/logits=f32:3x2/gate=f16:2x4x8/up=f16:2x4x8/down=f16:2x8x4/out=f16:3x8",
+                {{"topk=3", "from 1 to the 2 experts"},
+                 {"down=f16:2x4x8", "must be [2 x 8 x 4]"},
+                 {"logits=f32:3x3", "must be [3 x 2]"},
+                 {"up=f8:2x4x8", "must hold f16"},
+                 {"down_scale=f32:1x1", "have scales"}});
+}
+
+}  // namespace
+}  // namespace ck::test
