@@ -57,7 +57,10 @@ double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, d
   const int in_flight =
       kernel.product.few_rows ? spec.config.threads / 32 * spec.config.prefetch : 1;
   const double round_trips = on_hopper ? 0 : static_cast<double>(depth) / block.k / in_flight;
-  const double moving = sweep::estimate_microseconds(1, bytes, kernel.general ? 0.2 : 0.85,
+  const double moving = sweep::estimate_microseconds(1, bytes,
+                                                     kernel.general ? 0.2
+                                                     : on_hopper    ? 0.9
+                                                                    : 0.75,
                                                      static_cast<int64_t>(blocks), round_trips);
   return std::max(multiplying, moving) + std::min(multiplying, moving) / 8;
 }

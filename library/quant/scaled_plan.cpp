@@ -1,6 +1,8 @@
 // Scaled GEMMs.
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "quant/product.hpp"
 #include "sweep/fields.hpp"
 
@@ -48,6 +50,8 @@ std::string why_unsuited(const ScaledGemmProblem& p, const Kernel& kernel, const
   if (scaling.block_depth % tile.k != 0)
     return fmt::format("its blocks along K are multiples of {}", tile.k);
   if (few_rows && p.a_scale) return "it takes no scales for A";
+  if (few_rows && p.a.lengths[1] % tile.k != 0)
+    return fmt::format("its K is a multiple of {}", tile.k);
   if (few_rows &&
       ceil_div(p.c.lengths[0], tile.m) * ceil_div(p.c.lengths[1], tile.n) > sweep::kMaxBlocks)
     return "it takes fewer than 2^22 tiles";
@@ -60,6 +64,17 @@ std::string why_unsuited(const ScaledGemmProblem& p, const Kernel& kernel, const
   if (scaling.b.block_stride != 0 && scaling.b.row_stride != 0 && p.block_n % tile.n != 0)
     return fmt::format("scales of B that vary along K are for multiples of {} columns", tile.n);
   return {};
+}
+
+/// In each step, a warp on Hopper loads a scale for each of its rows. If those lie apart, a copy
+/// that puts them side by side costs less than they do, once many tiles read it.
+std::optional<gemm::Repacking> turned_scales(const ScaledGemmProblem& p, const ScaleView& view) {
+  constexpr int64_t kLeastProducts = int64_t{1} << 33;
+  if (!p.a_scale || view.block_stride == 0 || std::abs(view.row_stride) <= 1 || p.block_m > 1 ||
+      p.c.lengths[0] * p.c.lengths[1] < kLeastProducts / p.a.lengths[1])
+    return {};
+  return gemm::Repacking({"a_scale", gemm::activations_view(*p.a_scale), DataType::f32}, 1,
+                         Access::mn_major, DataType::f32);
 }
 
 }  // namespace
@@ -79,18 +94,26 @@ Plan plan(const ScaledGemmProblem& p, const Kernel& kernel, bool has_workspace) 
       c,
       k};
 
-  const auto enqueue = [product, scaling, format = p.b_format, c_type = p.c.type](
+  std::optional<gemm::Repacking> turned;
+  if (is_hopper(spec.config) && has_workspace) turned = turned_scales(p, scaling.a);
+
+  const auto enqueue = [product, scaling, turned, format = p.b_format, c_type = p.c.type](
                            hipStream_t stream, char* workspace) {
     const gemm::Operand a = product.a.place(workspace, stream);
     const gemm::Operand b = product.b.place(workspace, stream);
     const ck_tile::GemmConfig& config = product.kernel.product.gemm.config;
     const Divisor block_steps = Divisor::of(scaling.block_depth / config.tile.k);
     if (is_hopper(config)) {
+      ScaleView of_a = scaling.a;
+      if (turned) {
+        const ck_tile::OperandView copy = turned->launch(workspace, stream).view;
+        of_a = {static_cast<const float*>(copy.data), 1, copy.k_stride, of_a.rows};
+      }
       const bool in_loop = scaling.b.block_stride != 0;
       const ck_tile::Fused<ck_tile::HopperArgs<1>, ck_tile::HopperScales> args{
           product.hopper_args(a, b),
-          {scaling.a, in_loop ? scaling.b : ScaleView{}, in_loop ? ScaleView{} : scaling.b,
-           block_steps, scaling.bias}};
+          {of_a, in_loop ? scaling.b : ScaleView{}, in_loop ? ScaleView{} : scaling.b, block_steps,
+           scaling.bias}};
       product.launch(&args, stream);
     } else {
       const ck_tile::ScaledGemmArgs args{a.view,
@@ -107,7 +130,8 @@ Plan plan(const ScaledGemmProblem& p, const Kernel& kernel, bool has_workspace) 
   };
   const int64_t bytes =
       c.rows * (k * size_of(p.a.type) + c.cols * size_of(p.c.type)) + c.cols * weights.depth;
-  return product.complete({.enqueue = enqueue}, p, static_cast<double>(bytes), has_workspace);
+  return product.complete({.workspace_bytes = turned ? turned->bytes() : 0, .enqueue = enqueue}, p,
+                          static_cast<double>(bytes), has_workspace);
 }
 
 }  // namespace ck::quant

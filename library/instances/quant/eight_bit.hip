@@ -13,17 +13,17 @@ void add(sweep::Kernels& kernels) {
 template <GemmTypes Types, bool Blocks>
 void add_hopper(sweep::Kernels& kernels) {
   constexpr Tier kCore = Types.c == bf16 && Blocks == (Types.a == kF8) ? core : full;
-  // Converting each step's integers leaves no registers for a second band.
-  if constexpr (Types.a == kF8 || !Blocks) {
-  add<Types, GemmConfig{.tile = {256, 128, 128}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, Blocks, kCore>(kernels);
-  add<Types, GemmConfig{.tile = {256, 256, 128}, .pipeline = hopper, .cluster = {1, 2}}, Blocks>(kernels);
-  }
-  add<Types, GemmConfig{.tile = {64, 64, 128}, .pipeline = hopper, .threads = 128, .buffers = 6}, Blocks>(kernels);
+  add<Types, GemmConfig{.tile = {256, 256, 128}, .pipeline = hopper, .cluster = {1, 2}}, Blocks,
+      kCore>(kernels);
+  add<Types,
+      GemmConfig{.tile = {192, 256, 128}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}},
+      Blocks>(kernels);
   add<Types, GemmConfig{.tile = {128, 128, 128}, .pipeline = hopper}, Blocks>(kernels);
-  if constexpr (Types.a == kF8) {
-  add<Types, GemmConfig{.tile = {192, 256, 128}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}, Blocks>(kernels);
-  add<Types, GemmConfig{.tile = {256, 128, 128}, .pipeline = hopper}, Blocks>(kernels);
-  if constexpr (!Blocks) add<Types, GemmConfig{.tile = {256, 192, 128}, .pipeline = hopper, .cluster = {2, 1}}, Blocks>(kernels);
+  add<Types, GemmConfig{.tile = {64, 64, 128}, .pipeline = hopper, .threads = 128, .buffers = 6},
+      Blocks>(kernels);
+  if constexpr (Types.a == kF8 && Types.c == bf16 && !Blocks) {
+    add<Types, GemmConfig{.tile = {256, 208, 128}, .pipeline = hopper, .cluster = {2, 1}}>(kernels);
+    add<Types, GemmConfig{.tile = {512, 128, 128}, .pipeline = hopper, .cluster = {2, 1}}>(kernels);
   }
 }
 
@@ -32,6 +32,8 @@ void add_type(sweep::Kernels& kernels) {
   add_scaled<ScaledSpec{{{Type}, any, any, {.tile = {64, 64, 64}}}}, core>(kernels);
   add_hopper<GemmTypes{Type, Type, bf16}, false>(kernels);
   add_hopper<GemmTypes{Type, Type, bf16}, true>(kernels);
+  add_hopper<GemmTypes{Type, Type, f16}, false>(kernels);
+  add_hopper<GemmTypes{Type, Type, f16}, true>(kernels);
   add<GemmTypes{Type}, GemmConfig{.tile = {128, 64, 64}}, false, Type == kF8 ? core : full>(
       kernels);
   add<GemmTypes{Type}, GemmConfig{.tile = {32, 64, 64}}>(kernels);

@@ -42,18 +42,6 @@ void add_type(sweep::Kernels& kernels) {
   add_config<Type,
              GemmConfig{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 8}>(
       kernels);
-  if constexpr (kIsFirst) {
-    add_config<Type, GemmConfig{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {1, 2}}>(
-        kernels);
-    add_config<Type, GemmConfig{.tile = {512, 128, 64}, .pipeline = hopper, .cluster = {2, 1}}>(
-        kernels);
-    add_config<Type, GemmConfig{.tile = {512, 256, 64}, .pipeline = hopper, .cluster = {2, 2}}>(
-        kernels);
-    add_config<Type,
-               GemmConfig{
-                   .tile = {384, 256, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}>(
-        kernels);
-  }
   add_config<Type, GemmConfig{.tile = {128, 128, 32}}, kIsFirst ? minimal : core>(kernels);
 }
 

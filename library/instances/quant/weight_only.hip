@@ -6,31 +6,45 @@ namespace {
 
 using ck_tile::WeightFormat;
 
-template <GemmTypes Types, WeightFormat Format, int Cols, int Depth, int Threads, int Prefetch,
-          Tier From = full>
-void add_few_rows(sweep::Kernels& kernels) {
-  constexpr GemmConfig kConfig{.tile = {16, Cols, Depth}, .threads = Threads, .prefetch = Prefetch};
+template <GemmTypes Types, WeightFormat Format, GemmConfig Config, Tier From = full>
+void add(sweep::Kernels& kernels) {
+  constexpr bool kFewRows = Config.tile.m == 16;
   add_scaled<ScaledSpec{
-                 .gemm = {Types, k_major, k_major, kConfig}, .format = Format, .few_rows = true},
+                 .gemm = {Types, k_major, k_major, Config}, .format = Format, .few_rows = kFewRows},
              From>(kernels);
 }
 
 template <GemmTypes Types, WeightFormat Format, Tier From = full>
 void add_format(sweep::Kernels& kernels) {
-  // One load is 16 bytes deep.
+  // A lane then loads 16 bytes at once.
   constexpr int kDepth = 64 * per_byte(Format);
-  add_few_rows<Types, Format, 32, kDepth, 128, 2, From>(kernels);
-  add_few_rows<Types, Format, 32, 32, 256, 4>(kernels);
-  if constexpr (Types.a == bf16 && Format == WeightFormat::int4_interleaved) {
-    add_few_rows<Types, Format, 32, kDepth, 128, 4>(kernels);
-    add_few_rows<Types, Format, 32, kDepth, 256, 1>(kernels);
-    add_few_rows<Types, Format, 32, kDepth, 256, 2>(kernels);
-    add_few_rows<Types, Format, 16, kDepth, 128, 2>(kernels);
-    add_few_rows<Types, Format, 64, kDepth, 128, 2>(kernels);
-    add_few_rows<Types, Format, 64, kDepth, 256, 1>(kernels);
-  }
-  add_scaled<ScaledSpec{{Types, k_major, k_major, {.tile = {128, 128, 32}}}, Format}, From>(
+  add<Types, Format,
+      GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 2, .prefetch = 2}, From>(
       kernels);
+  add<Types, Format, GemmConfig{.tile = {16, 32, 32}, .threads = 128, .buffers = 8, .prefetch = 4}>(
+      kernels);
+  if constexpr (Types.a == bf16 && Format == WeightFormat::int4_interleaved) {
+    add<Types, Format,
+        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 0, .prefetch = 2}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 4, .prefetch = 2}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 8, .prefetch = 2}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 8, .prefetch = 1}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 2, .prefetch = 1}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 32, kDepth}, .threads = 64, .buffers = 4, .prefetch = 2}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .buffers = 2, .prefetch = 2}>(kernels);
+    add<Types, Format,
+        GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .buffers = 8, .prefetch = 1}>(kernels);
+    add<Types, Format, GemmConfig{.tile = {128, 64, 64}}>(kernels);
+    add<Types, Format, GemmConfig{.tile = {128, 128, 64}, .buffers = 1}>(kernels);
+    add<Types, Format, GemmConfig{.tile = {128, 64, 128}, .buffers = 1}>(kernels);
+  }
+  add<Types, Format, GemmConfig{.tile = {128, 128, 32}}, From>(kernels);
 }
 
 template <DataType Type>

@@ -81,6 +81,9 @@ CK_TILE_DEVICE void await_async_copies() {}
 
 CK_TILE_DEVICE void close_async_group() {}
 
+/// Brings a line into L2, where there is such an instruction. It is safe while a kernel writes it.
+CK_TILE_DEVICE void prefetch_line(const void* /*address*/) {}
+
 /// What a chunk's place in `row` is XORed with, so that the lanes that LDS serves together read
 /// from different banks.
 template <int RowChunks>

@@ -24,6 +24,10 @@ CK_TILE_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
+CK_TILE_DEVICE void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 inline constexpr int kAsyncCopyBytes = 16;
 
 CK_TILE_DEVICE void copy_async(void* wave_destination, const void* source, bool valid) {

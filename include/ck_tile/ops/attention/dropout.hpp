@@ -53,7 +53,7 @@ struct StoreDropoutBytes {
   /// A tile is one row.
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
     arch::await_earlier_kernels();
-    const QueryTile work = QueryTile::of(args.partition, args.first_tile + arch::block_id());
+    const TileWork work = TileWork::of(args.partition, args.first_tile + arch::block_id());
     if (work.is_empty()) return;
     const Query query = work.query(args.partition, work.first_row);
     for (int key = arch::thread_id(); key < args.value_size; key += kThreads) {

@@ -222,7 +222,7 @@ class HopperAttention {
     has_results_ = 0;
   }
 
-  CK_TILE_DEVICE void store(const QueryTile work, PerSlot<float> weight_sums) const {
+  CK_TILE_DEVICE void store(const TileWork work, PerSlot<float> weight_sums) const {
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       const FinishedRow<Spec> row(args_, work, work.first_row + warp_row_, slot,

@@ -10,7 +10,7 @@ namespace ck_tile {
 
 /// What the loading warp tells the others with a tile's queries. One without steps ends the block.
 struct HopperTile {
-  QueryTile work;
+  TileWork work;
   Span keys;
   Range steps;
 };
@@ -138,7 +138,7 @@ struct HopperAttentionLoads {
           round % 2 == 0 ? arch::block_id() : arch::block_count() - 1 - arch::block_id();
       const int index = ((round * arch::block_count() + place) << args.pairs) + (n & args.pairs);
       if (index >= problem.partition.count) return;
-      const QueryTile work = QueryTile::of(problem.partition, index);
+      const TileWork work = TileWork::of(problem.partition, index);
       if (work.is_empty()) continue;
       const Span keys = Span::of(problem.keys, work.sequence);
       const Range steps = KeyMask(problem.mask, work.span.count, keys.count)

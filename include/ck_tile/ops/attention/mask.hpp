@@ -28,7 +28,7 @@ class KeyMask {
 
   /// The steps of `Keys` keys that a tile must take. With split keys, it gets an even share.
   template <int Keys>
-  CK_TILE_DEVICE Range steps(const RowPartition& partition, const QueryTile& work) const {
+  CK_TILE_DEVICE Range steps(const RowPartition& partition, const TileWork& work) const {
     const int last_row = work.first_row + static_cast<int>(partition.tile_rows.value) - 1;
     const Range seen = seen_by_any(work.query(partition, work.first_row).token,
                                    work.query(partition, last_row).token);

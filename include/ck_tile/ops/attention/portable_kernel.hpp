@@ -64,12 +64,12 @@ class Attention {
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     arch::await_earlier_kernels();
     const int tile = args.first_tile + arch::cache_local_block_id();
-    const QueryTile work = QueryTile::of(args.partition, tile);
+    const TileWork work = TileWork::of(args.partition, tile);
     if (!work.is_empty()) Attention(args, shared, work).attend();
   }
 
  private:
-  CK_TILE_DEVICE Attention(const Args& args, Shared& shared, const QueryTile& work)
+  CK_TILE_DEVICE Attention(const Args& args, Shared& shared, const TileWork& work)
       : args_(args),
         shared_(shared),
         work_(work),
@@ -185,7 +185,8 @@ class Attention {
         // Each lane looks up one row for all.
         const auto mine = bit_cast<Array<uint32_t, 2>>(rows(arch::lane_id() % kKeys));
         const auto shared_rows = [&](int row) {
-          return bit_cast<const char*>(zip([&](uint32_t half) { return arch::shuffle(half, row); }, mine));
+          return bit_cast<const char*>(
+              zip([&](uint32_t half) { return arch::shuffle(half, row); }, mine));
         };
         loader.start(tile, shared_rows, features, used);
       }
@@ -316,7 +317,7 @@ class Attention {
 
   const Args& args_;
   Shared& shared_;
-  const QueryTile work_;
+  const TileWork work_;
   const Span keys_;
   /// The wave's first row in the tile.
   const int wave_row_;

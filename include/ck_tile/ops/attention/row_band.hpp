@@ -22,8 +22,8 @@ struct FinishedRow {
   float inverse_sum;
   RowTotal total;
 
-  CK_TILE_DEVICE FinishedRow(const AttentionArgs& args, const QueryTile& work, int first_row, int slot,
-                             RowTotal row_total)
+  CK_TILE_DEVICE FinishedRow(const AttentionArgs& args, const TileWork& work, int first_row,
+                             int slot, RowTotal row_total)
       : query(work.query(args.partition, first_row + Fragment::row(slot))),
         exists(first_row + Fragment::row(slot) < work.rows),
         inverse_sum(row_total.sum == 0 ? 0 : arch::reciprocal(row_total.sum)),
@@ -31,7 +31,7 @@ struct FinishedRow {
 
   /// Without a visible key it is 0, whatever the masked values were.
   template <int N>
-  CK_TILE_DEVICE Array<float, N> results(const AttentionArgs& args, const QueryTile& work,
+  CK_TILE_DEVICE Array<float, N> results(const AttentionArgs& args, const TileWork& work,
                                          const Array<int, N>& features,
                                          const Array<float, N>& sums) const {
     auto values = sums * Array<float, 1>{inverse_sum};
@@ -46,7 +46,7 @@ struct FinishedRow {
   CK_TILE_DEVICE void store_once(char* address, T value) const {
     if (exists && Fragment::lane_column() == 0) *reinterpret_cast<T*>(address) = value;
   }
-  CK_TILE_DEVICE void store_log_sum_exp(const AttentionArgs& args, const QueryTile& work) const {
+  CK_TILE_DEVICE void store_log_sum_exp(const AttentionArgs& args, const TileWork& work) const {
     if (args.log_sum_exp.data != nullptr)
       store_once(work.row_in(args.log_sum_exp, query), total.log_sum_exp());
   }
@@ -57,7 +57,7 @@ class RowBand {
   using Step = ScoreStep<Spec>;
 
  public:
-  CK_TILE_DEVICE RowBand(const AttentionArgs& args, const QueryTile& work, const Span& keys,
+  CK_TILE_DEVICE RowBand(const AttentionArgs& args, const TileWork& work, const Span& keys,
                          int first_row, int first_key)
       : RowBand(args, first_row, {work, keys, queries_of(args, work, first_row), first_key}) {}
 
@@ -79,7 +79,7 @@ class RowBand {
   }
 
  private:
-  CK_TILE_DEVICE static PerSlot<Query> queries_of(const AttentionArgs& args, const QueryTile& work,
+  CK_TILE_DEVICE static PerSlot<Query> queries_of(const AttentionArgs& args, const TileWork& work,
                                                   int first_row) {
     return generate<Fragment::kSlots>(
         [&](int slot) { return work.query(args.partition, first_row + Fragment::row(slot)); });

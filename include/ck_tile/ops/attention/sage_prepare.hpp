@@ -120,7 +120,7 @@ struct SageQuantize {
     while (tile >= args.operands[which].partition.count)
       tile -= args.operands[which++].partition.count;
     const SageOperand& operand = args.operands[which];
-    const QueryTile work = QueryTile::of(operand.partition, tile);
+    const TileWork work = TileWork::of(operand.partition, tile);
     if (work.is_empty()) return;
     shared[arch::thread_id()] = adjustment(args, operand, work, arch::thread_id());
     arch::block_barrier();
@@ -180,7 +180,7 @@ struct SageQuantize {
   static constexpr float kLeastScaled = 0x1p-100F;
 
   CK_TILE_DEVICE static float adjustment(const Args& args, const SageOperand& operand,
-                                         const QueryTile& work, int feature) {
+                                         const TileWork& work, int feature) {
     if (operand.statistics.data == nullptr || feature >= operand.features)
       return operand.role == Role::value ? 1 : 0;
     float total = 0;
@@ -195,8 +195,8 @@ struct SageQuantize {
   }
 
   /// Stores the scale of a block of tokens, and returns its inverse.
-  CK_TILE_DEVICE static float share_scale(const SageOperand& operand, const QueryTile& work, int token,
-                                          float largest) {
+  CK_TILE_DEVICE static float share_scale(const SageOperand& operand, const TileWork& work,
+                                          int token, float largest) {
     const int shift = operand.role == Role::key ? SageOperand::kKeyShift : SageOperand::kQueryShift;
     const int threads = (Patch::kStripThreads << shift) / Patch::kTokens;
     for (int bit = 1; bit < threads; bit *= 2) {
@@ -230,7 +230,7 @@ struct SageQuantize {
     }
   }
 
-  CK_TILE_DEVICE static void store_transposed(const SageOperand& operand, const QueryTile& work,
+  CK_TILE_DEVICE static void store_transposed(const SageOperand& operand, const TileWork& work,
                                               int feature, int features,
                                               const typename Patch::Values& values) {
     const int tile = work.span.first_block(work.sequence, SageOperand::kTileShift) +

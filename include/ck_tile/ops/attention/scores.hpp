@@ -15,7 +15,7 @@ namespace ck_tile {
 
 /// What a lane knows of its rows.
 struct LaneQueries {
-  const QueryTile& work;
+  const TileWork& work;
   const Span& keys;
   PerSlot<Query> queries;
   /// That of the first step.
@@ -38,7 +38,7 @@ struct PlainScores {
   CK_TILE_DEVICE static void thin(const AttentionArgs& /*args*/, Array<float, N>& /*weights*/,
                                   int /*first_key*/) {}
   template <int N>
-  CK_TILE_DEVICE static void finish(const AttentionArgs& /*args*/, const QueryTile& /*work*/,
+  CK_TILE_DEVICE static void finish(const AttentionArgs& /*args*/, const TileWork& /*work*/,
                                     Query /*query*/, const Array<int, N>& /*features*/,
                                     Array<float, N>& /*values*/) {}
 };
@@ -133,7 +133,7 @@ class AdjustedScores : public BiasedScores<T> {
   }
 
   template <int N>
-  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const QueryTile& /*work*/,
+  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const TileWork& /*work*/,
                                     Query /*query*/, const Array<int, N>& /*features*/,
                                     Array<float, N>& values) {
     values = values * Array<float, 1>{args.gain};
@@ -159,7 +159,7 @@ struct LinearScores : BiasedScores<T> {
   }
 
   template <int N>
-  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const QueryTile& work, Query query,
+  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const TileWork& work, Query query,
                                     const Array<int, N>& features, Array<float, N>& values) {
     if (args.addend.data == nullptr) return;
     char* row = work.row_in(args.addend, query);
@@ -205,8 +205,9 @@ class QuantizedScores : public PlainScores {
   }
 
   template <int N>
-  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const QueryTile& work, Query /*query*/,
-                                    const Array<int, N>& features, Array<float, N>& values) {
+  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const TileWork& work,
+                                    Query /*query*/, const Array<int, N>& features,
+                                    Array<float, N>& values) {
     const HeadTensor& scales = args.value_scales;
     if (scales.data == nullptr) return;
     char* row = scales.row(work.sequence, work.key_head, 0);

@@ -43,7 +43,7 @@ struct Query {
 };
 
 /// One tile of rows.
-struct QueryTile {
+struct TileWork {
   int sequence;
   Span span;
   int bundle;
@@ -67,8 +67,8 @@ struct QueryTile {
     return tensor.row(span.batch, query.head, span.start + query.token);
   }
 
-  CK_TILE_DEVICE static QueryTile of(const RowPartition& partition, int index) {
-    QueryTile work{};
+  CK_TILE_DEVICE static TileWork of(const RowPartition& partition, int index) {
+    TileWork work{};
     work.split = partition.splits.peel(index);
     work.value_part = partition.value_parts.peel(index);
     int slot = partition.slots.peel(index);

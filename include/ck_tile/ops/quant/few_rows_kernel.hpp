@@ -1,5 +1,6 @@
 // Narrow weights times a few rows, which is bound by reading the weights. They go straight from
 // memory to the registers of a matrix instruction. A block's waves deal out K among themselves.
+// K is a multiple of the tile's.
 #pragma once
 
 #include "ck_tile/ops/attention/fragment.hpp"
@@ -33,13 +34,15 @@ class FewRowsGemm {
  public:
   using Args = ScaledGemmArgs;
   static constexpr int kThreads = kConfig.threads;
+  static constexpr int kMinBlocks = (kSquares <= 2 ? 512 : 256) / kThreads;
   using Shared = Array<Array<Array<float, kConfig.tile.n + 4>, kSize>, kWaves>;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     const Coord corner = args.partition.corner(arch::block_id(), kConfig.tile);
     const FewRowsGemm wave(args, corner);
+    wave.prefetch(arch::wave_id());
     arch::await_earlier_kernels();
-    const Totals totals = wave.multiply();
+    const Totals totals = wave.multiply(arch::wave_id());
 
     auto& mine = shared[arch::wave_id()];
     CK_TILE_UNROLL
@@ -60,92 +63,110 @@ class FewRowsGemm {
   }
 
  private:
+  /// Rows beyond either operand repeat its last one, and reach only sums that are never stored.
   CK_TILE_DEVICE FewRowsGemm(const Args& args, Coord corner)
-      : args_(args),
-        activations_(args.a.from<T>(0, corner.row, 0, args.a.depth)),
-        weights_(args.b.from<uint8_t>(0, corner.col, 0, args.b.depth)),
-        first_col_(corner.col) {}
-
-  CK_TILE_DEVICE Totals multiply() const {
-    const int steps = ceil_div(static_cast<int>(activations_.depth), kDepth);
-    const int first = arch::wave_id();
-    auto ahead = generate<kConfig.prefetch>([&](int i) { return fetch(first + i * kWaves); });
-    Totals totals{};
-    CK_TILE_ROLLED
-    for (int lap = first; lap < steps; lap += kConfig.prefetch * kWaves) {
-      CK_TILE_UNROLL
-      for (int i = 0; i < kConfig.prefetch; ++i) {
-        const int step = lap + i * kWaves;
-        if (step < steps) add_product(totals, ahead[i], step);
-        ahead[i] = fetch(step + kConfig.prefetch * kWaves);
-      }
-    }
-    return totals;
-  }
-
-  /// Rows beyond the weights repeat the last one, and steps beyond K read nothing.
-  CK_TILE_DEVICE Fetched fetch(int step) const {
-    const int last_row = static_cast<int>(weights_.rows) - 1;
-    const bool exists = step * kDepth < static_cast<int>(activations_.depth);
-    const int block = args_.block_steps.divide(step * kDepth / kConfig.tile.k);
-    const arch::GlobalWindow window(weights_.data);
-    Fetched fetched;
-    CK_TILE_UNROLL
-    for (int square = 0; square < kSquares; ++square) {
-      fetched.weights[square] = generate<Warp::kAChunks>([&](int i) {
-        const Coord at = Warp::a_chunk(arch::lane_id(), i);
-        const int byte = step * kStepBytes + at.col * int{sizeof(Load)};
-        return bit_cast<Load>(
-            window.load<sizeof(Load)>(offset_of(min(square * kSize + at.row, last_row), byte),
-                                      byte < static_cast<int>(weights_.depth)));
-      });
-      fetched.scales[square] = generate<Fragment::kSlots>([&](int slot) {
-        const int col = first_col_ + min(square * kSize + Fragment::row(slot), last_row);
-        return exists ? args_.b_scales(col, block) : 0;
-      });
-    }
-    return fetched;
-  }
-
-  /// `OperandView::offset`, in 32 bits and as a sum whose first term stays the same along K.
-  CK_TILE_DEVICE int offset_of(int row, int byte) const {
-    const int shuffled = weights_.preshuffled ? kPreshuffledRows - 1 : 0;
-    return ((row & ~shuffled) * static_cast<int>(weights_.row_stride) +
-            (row & shuffled) * kChunkBytes) +
-           (byte + (byte & -kChunkBytes) * shuffled);
-  }
-
-  CK_TILE_DEVICE void add_product(Totals& totals, const Fetched& fetched, int step) const {
-    const arch::GlobalWindow window(activations_.data);
-    const auto rows = generate<kSlices>([&](int slice) {
-      return generate<Warp::kBChunks>([&](int i) {
-        const Coord at = Warp::b_chunk(arch::lane_id(), i);
-        const int k = step * kDepth + (at.col * kSlices + slice) * 8;
-        return window.load<kChunkBytes>(
-            (at.row * static_cast<int>(activations_.row_stride) + k) * int{sizeof(T)},
-            at.row < static_cast<int>(activations_.rows) &&
-                k < static_cast<int>(activations_.depth));
-      });
+      : args_(args), steps_(static_cast<int>(args.a.depth) / kDepth) {
+    const int lane = arch::lane_id();
+    const auto col = [&](int i) { return min(corner.col + i, static_cast<int>(args.c.cols) - 1); };
+    activations_ = generate<Warp::kBChunks>([&](int i) {
+      const Coord at = Warp::b_chunk(lane, i);
+      const int row = min(corner.row + at.row, static_cast<int>(args.c.rows) - 1);
+      return static_cast<const Chunk*>(args.a.from<T>(0, row, at.col * kSlices * 8, 0).data);
     });
     CK_TILE_UNROLL
     for (int square = 0; square < kSquares; ++square) {
-      typename Warp::Sums sums{};
+      weights_[square] = generate<Warp::kAChunks>([&](int i) {
+        const Coord at = Warp::a_chunk(lane, i);
+        return static_cast<const char*>(
+            args.b.from<char>(0, col(square * kSize + at.row), at.col * sizeof(Load), 0).data);
+      });
+      scales_[square] = generate<Fragment::kSlots>([&](int slot) {
+        return args.b_scales.of_row(col(square * kSize + Fragment::row(slot)));
+      });
+    }
+  }
+
+  CK_TILE_DEVICE uint32_t offset_of(int step) const {
+    const int byte = step * kStepBytes;
+    return args_.b.preshuffled ? byte + (byte & -kChunkBytes) * (kPreshuffledRows - 1) : byte;
+  }
+
+  /// Keeps memory busy while the kernel before this one ends.
+  CK_TILE_DEVICE void prefetch(int first) const {
+    CK_TILE_ROLLED
+    for (int step = first; step < min(steps_, kConfig.buffers * kWaves); step += kWaves) {
       CK_TILE_UNROLL
-      for (int slice = 0; slice < kSlices; ++slice) {
-        const auto widen = [&](const Load& load) {
-          return widen_weights<T, scalar_t<Spec.gemm.types.b>, Spec.format>(load[slice]);
-        };
-        Warp::multiply(sums, zip(widen, fetched.weights[square]), rows[slice]);
+      for (int i = 0; i < kSquares * Warp::kAChunks; ++i)
+        arch::prefetch_line(weights_[i / Warp::kAChunks][i % Warp::kAChunks] + offset_of(step));
+    }
+  }
+
+  CK_TILE_DEVICE Totals multiply(int first) const {
+    Totals totals{};
+    if (first >= steps_) return totals;
+    Array<Fetched, kConfig.prefetch> ahead{};
+    CK_TILE_UNROLL
+    for (int i = 0; i < kConfig.prefetch; ++i) fetch(first + i * kWaves, ahead[i]);
+    auto rows = generate<kSlices>([&](int slice) { return rows_of(first, slice); });
+    CK_TILE_ROLLED
+    for (int step = first;;) {
+      CK_TILE_UNROLL
+      for (int i = 0; i < kConfig.prefetch; ++i) {
+        add_product(totals, ahead[i], rows, min(step + kWaves, steps_ - 1));
+        fetch(step + kConfig.prefetch * kWaves, ahead[i]);
+        step += kWaves;
+        if (step >= steps_) return totals;
       }
-      scale_rows(sums, fetched.scales[square]);
-      totals[square] = totals[square] + sums;
+    }
+  }
+
+  CK_TILE_DEVICE void fetch(int step, Fetched& fetched) const {
+    if (step >= steps_) return;
+    const ScaleView& view = args_.b_scales;
+    const int64_t block =
+        args_.block_steps.divide(step * kDepth / kConfig.tile.k) * view.block_stride;
+    const auto load = [&](const char* row) {
+      return bit_cast<Load>(*reinterpret_cast<const Bytes<sizeof(Load)>*>(row + offset_of(step)));
+    };
+    const auto scale = [&](const float* row) { return view.data == nullptr ? 1 : row[block]; };
+    CK_TILE_UNROLL
+    for (int square = 0; square < kSquares; ++square) {
+      fetched.weights[square] = zip(load, weights_[square]);
+      fetched.scales[square] = zip(scale, scales_[square]);
+    }
+  }
+
+  CK_TILE_DEVICE typename Warp::BFragment rows_of(int step, int slice) const {
+    return zip([&](const Chunk* row) { return row[step * (kDepth / 8) + slice]; }, activations_);
+  }
+
+  /// Each slice of `rows` is replaced by that of the next step as soon as it has been used.
+  CK_TILE_DEVICE void add_product(Totals& totals, const Fetched& fetched,
+                                  Array<typename Warp::BFragment, kSlices>& rows, int next) const {
+    Totals sums{};
+    CK_TILE_UNROLL
+    for (int slice = 0; slice < kSlices; ++slice) {
+      const auto widen = [&](const Load& load) {
+        return widen_weights<T, scalar_t<Spec.gemm.types.b>, Spec.format>(load[slice]);
+      };
+      CK_TILE_UNROLL
+      for (int square = 0; square < kSquares; ++square)
+        Warp::multiply(sums[square], zip(widen, fetched.weights[square]), rows[slice]);
+      rows[slice] = rows_of(next, slice);
+    }
+    CK_TILE_UNROLL
+    for (int square = 0; square < kSquares; ++square) {
+      scale_rows(sums[square], fetched.scales[square]);
+      totals[square] = totals[square] + sums[square];
     }
   }
 
   const Args& args_;
-  const OperandView activations_;
-  const OperandView weights_;
-  const int first_col_;
+  const int steps_;
+  /// The lane's places in the first step.
+  Array<const Chunk*, Warp::kBChunks> activations_;
+  Array<Array<const char*, Warp::kAChunks>, kSquares> weights_;
+  Array<PerSlot<const float*>, kSquares> scales_;
 };
 
 }  // namespace ck_tile

@@ -63,7 +63,8 @@ struct HopperScaling : HopperScales {
       issued();
     } else {
       const Rows of_rows([&](int /*lane*/) { return rows(row); });
-      typename Loop::Sums sums;
+      // Left undefined, integers would keep their registers beside the results.
+      typename Loop::Sums sums{};
       loop.consume(sums, first_row, steps, issued);
       CK_TILE_UNROLL
       for (int band = 0; band < kLayout.bands; ++band) {

@@ -32,7 +32,8 @@ class SparseChunk {
     const auto in_tile = static_cast<int>(row & 15);
     const auto along = static_cast<int>(k & 63);
     bit_ = along % 32 / 16 * 32 + in_tile / 8 * 16 + along % 16;
-    if (!exists || (!IsVector && is_dense_)) return;
+    // A chunk beyond K may supply the positions of its neighbours.
+    if (row >= view.rows || k - along % 32 >= view.depth || (!IsVector && is_dense_)) return;
     const uint32_t* words = view.positions.tile(row, k) + (in_tile % 8 * 4 + along / 32 * 2);
     words_ = {words[0], words[1]};
   }
