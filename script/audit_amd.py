@@ -88,7 +88,9 @@ WIDE_TYPES = ("f64", "f32", "tf32", "f16", "bf16", "i32")
 DATA_TYPES = (*WIDE_TYPES, "i8", "f8_ocp", "bf8_ocp", "f8_fnuz", "bf8_fnuz")
 
 # These have many arguments, and may keep scalars in the lanes of one vector register.
-RICH_IN_SCALARS = re.compile(r"::(RowKernel|MapKernel|Topk|MoeSorting|ListedSteps|FusedGroups)")
+RICH_IN_SCALARS = re.compile(
+    r"::(RowKernel|MapKernel|Topk|MoeSorting|ListedSteps|FusedGroups|Attention)"
+)
 SCALARS_IN_LANES = 64
 
 ATOMIC = re.compile(r"(global|flat|buffer)_atomic_")

@@ -61,7 +61,8 @@ double typical_keys(const AttentionArgs& args, double tile_queries) {
 double flops_per_microsecond(const ck_tile::AttentionSpec& spec) {
   constexpr std::array kByPipeline{0.3e6, 1.8e6, 2e6, 5e6};
   return kByPipeline.at(static_cast<int>(spec.config.pipeline)) *
-         (spec.scoring == Scoring::adjusted ? 0.9 : 1);
+         (spec.scoring == Scoring::adjusted ? 0.9 : 1) *
+         (spec.scoring == Scoring::quantized && spec.config.rows == 192 ? 1.2 : 1);
 }
 
 std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config) {

@@ -39,28 +39,42 @@ ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n
       {packed.data, packed.type, packed_lengths(k, n, format), {}, Packing::preshuffled});
 }
 
-double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes) {
+namespace {
+
+/// What one unit of an H100 multiplies and adds in a microsecond.
+double flops_per_microsecond(const Kernel& kernel) {
   const ck_tile::GemmSpec& spec = kernel.product.gemm;
-  const ck_tile::TileShape block = block_tile(spec.config);
-  const bool on_hopper = is_hopper(spec.config);
-  // What one unit of an H100 multiplies and adds in a microsecond. Small tiles wait for their
-  // loads.
-  const double of_hopper = size_of(spec.types.a) == 1 ? 13e6 : spec.sparse ? 10e6 : 7e6;
-  const double of_portable = kernel.general ? 0.6e6 : kernel.product.few_rows ? 4e6 : 3e6;
-  const double rate = (on_hopper ? of_hopper : of_portable) /
-                      (1 + 24.0 / spec.config.tile.m + 24.0 / spec.config.tile.n) *
-                      (kernel.product.blocks ? 0.95 : 1);
-  const double blocks = tiles * spec.config.cluster.size();
+  if (kernel.product.few_rows) return 1.2e6;
+  double peak = kernel.general ? 0.4e6 : 1.5e6;
+  if (is_hopper(spec.config)) peak = spec.sparse ? 10e6 : 13e6 / size_of(spec.types.a);
+  // A third warpgroup hides more of the additions between steps.
+  if (spec.config.threads == 384) peak *= 1.1;
+  if (kernel.product.blocks) peak *= 0.85;
+  // Small tiles wait for their loads.
+  return peak / (1 + 24.0 / spec.config.tile.m + 24.0 / spec.config.tile.n);
+}
+
+double bandwidth_share(const Kernel& kernel) {
+  const ck_tile::GemmConfig& config = kernel.product.gemm.config;
+  if (is_hopper(config)) return 0.9;
+  // A wide tile leaves room for half as many waves.
+  if (kernel.product.few_rows && config.tile.n > 32) return 0.7;
+  return kernel.general ? 0.2 : 0.75;
+}
+
+}  // namespace
+
+double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes) {
+  const ck_tile::GemmConfig& config = kernel.product.gemm.config;
+  const ck_tile::TileShape block = block_tile(config);
+  const double blocks = tiles * config.cluster.size();
   const double multiplying = std::ceil(blocks / current_device().compute_units) * 2 * block.m *
-                             block.n * static_cast<double>(depth + 256) / rate;
+                             block.n * static_cast<double>(depth + 256) /
+                             flops_per_microsecond(kernel);
   // A portable block waits for memory in each step.
-  const int in_flight =
-      kernel.product.few_rows ? spec.config.threads / 32 * spec.config.prefetch : 1;
-  const double round_trips = on_hopper ? 0 : static_cast<double>(depth) / block.k / in_flight;
-  const double moving = sweep::estimate_microseconds(1, bytes,
-                                                     kernel.general ? 0.2
-                                                     : on_hopper    ? 0.9
-                                                                    : 0.75,
+  const int at_once = kernel.product.few_rows ? config.threads / 32 : 1;
+  const double round_trips = is_hopper(config) ? 0 : static_cast<double>(depth) / block.k / at_once;
+  const double moving = sweep::estimate_microseconds(1, bytes, bandwidth_share(kernel),
                                                      static_cast<int64_t>(blocks), round_trips);
   return std::max(multiplying, moving) + std::min(multiplying, moving) / 8;
 }

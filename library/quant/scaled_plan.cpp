@@ -128,10 +128,13 @@ Plan plan(const ScaledGemmProblem& p, const Kernel& kernel, bool has_workspace) 
       product.launch(&args, stream);
     }
   };
-  const int64_t bytes =
-      c.rows * (k * size_of(p.a.type) + c.cols * size_of(p.c.type)) + c.cols * weights.depth;
+  // Each block of few rows reads them again, but from a cache that is some eight times as fast.
+  const int64_t reads = kernel.product.few_rows ? 1 + c.cols / spec.config.tile.n / 8 : 1;
+  const double bytes =
+      static_cast<double>(c.rows * k * size_of(p.a.type)) * static_cast<double>(reads) +
+      static_cast<double>(c.cols * (c.rows * size_of(p.c.type) + weights.depth));
   return product.complete({.workspace_bytes = turned ? turned->bytes() : 0, .enqueue = enqueue}, p,
-                          static_cast<double>(bytes), has_workspace);
+                          bytes, has_workspace);
 }
 
 }  // namespace ck::quant

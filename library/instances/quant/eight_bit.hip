@@ -15,16 +15,15 @@ void add_hopper(sweep::Kernels& kernels) {
   constexpr Tier kCore = Types.c == bf16 && Blocks == (Types.a == kF8) ? core : full;
   add<Types, GemmConfig{.tile = {256, 256, 128}, .pipeline = hopper, .cluster = {1, 2}}, Blocks,
       kCore>(kernels);
-  add<Types,
-      GemmConfig{.tile = {192, 256, 128}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}},
-      Blocks>(kernels);
+  // Converting each step's integers takes more registers than three warpgroups have.
+  if constexpr (Types.a == kF8 || !Blocks) {
+    add<Types,
+        GemmConfig{.tile = {192, 256, 128}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}},
+        Blocks>(kernels);
+  }
   add<Types, GemmConfig{.tile = {128, 128, 128}, .pipeline = hopper}, Blocks>(kernels);
   add<Types, GemmConfig{.tile = {64, 64, 128}, .pipeline = hopper, .threads = 128, .buffers = 6},
       Blocks>(kernels);
-  if constexpr (Types.a == kF8 && Types.c == bf16 && !Blocks) {
-    add<Types, GemmConfig{.tile = {256, 208, 128}, .pipeline = hopper, .cluster = {2, 1}}>(kernels);
-    add<Types, GemmConfig{.tile = {512, 128, 128}, .pipeline = hopper, .cluster = {2, 1}}>(kernels);
-  }
 }
 
 template <DataType Type>

@@ -18,32 +18,9 @@ template <GemmTypes Types, WeightFormat Format, Tier From = full>
 void add_format(sweep::Kernels& kernels) {
   // A lane then loads 16 bytes at once.
   constexpr int kDepth = 64 * per_byte(Format);
-  add<Types, Format,
-      GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 2, .prefetch = 2}, From>(
-      kernels);
-  add<Types, Format, GemmConfig{.tile = {16, 32, 32}, .threads = 128, .buffers = 8, .prefetch = 4}>(
-      kernels);
-  if constexpr (Types.a == bf16 && Format == WeightFormat::int4_interleaved) {
-    add<Types, Format,
-        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 0, .prefetch = 2}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 4, .prefetch = 2}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 8, .prefetch = 2}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 8, .prefetch = 1}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 32, kDepth}, .threads = 128, .buffers = 2, .prefetch = 1}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 32, kDepth}, .threads = 64, .buffers = 4, .prefetch = 2}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .buffers = 2, .prefetch = 2}>(kernels);
-    add<Types, Format,
-        GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .buffers = 8, .prefetch = 1}>(kernels);
-    add<Types, Format, GemmConfig{.tile = {128, 64, 64}}>(kernels);
-    add<Types, Format, GemmConfig{.tile = {128, 128, 64}, .buffers = 1}>(kernels);
-    add<Types, Format, GemmConfig{.tile = {128, 64, 128}, .buffers = 1}>(kernels);
-  }
+  add<Types, Format, GemmConfig{.tile = {16, 32, kDepth}, .threads = 128}, From>(kernels);
+  add<Types, Format, GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .prefetch = 2}>(kernels);
+  add<Types, Format, GemmConfig{.tile = {16, 32, 32}, .threads = 128, .prefetch = 4}>(kernels);
   add<Types, Format, GemmConfig{.tile = {128, 128, 32}}, From>(kernels);
 }
 

@@ -81,6 +81,12 @@ CK_TILE_DEVICE void await_async_copies() {}
 
 CK_TILE_DEVICE void close_async_group() {}
 
+/// A load of what the block will not read again, and so need not stay in its cache.
+template <int Size>
+CK_TILE_DEVICE Bytes<Size> load_once(const void* address) {
+  return *static_cast<const Bytes<Size>*>(address);
+}
+
 /// Brings a line into L2, where there is such an instruction. It is safe while a kernel writes it.
 CK_TILE_DEVICE void prefetch_line(const void* /*address*/) {}
 

@@ -24,6 +24,19 @@ CK_TILE_DEVICE uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
+template <int Size>
+CK_TILE_DEVICE Bytes<Size> load_once(const void* address) {
+  if constexpr (Size == kChunkBytes) {
+    Chunk value;
+    asm volatile("ld.global.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(value[0]), "=r"(value[1]), "=r"(value[2]), "=r"(value[3])
+                 : "l"(address));
+    return value;
+  } else {
+    return *static_cast<const Bytes<Size>*>(address);
+  }
+}
+
 CK_TILE_DEVICE void prefetch_line(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

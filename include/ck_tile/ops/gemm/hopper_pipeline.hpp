@@ -196,8 +196,9 @@ class HopperPipeline {
   template <class Issued>
   CK_TILE_DEVICE void consume(Sums& sums, int first_row, int steps, Issued issued) {
     if constexpr (is_float8(Spec.types.compute)) {
-      sums = consume_promoting(first_row, steps,
-                               [](int /*step*/, int /*band*/) { return Array<float, 2>{1, 1}; });
+      sums = consume_promoting(
+          first_row, steps, [](int /*band*/) { return Array<float, 2>{1, 1}; },
+          [](int /*step*/) {});
       issued();
     } else if constexpr (kLayout.in_f64) {
       consume_in_f64(sums, first_row, steps);
@@ -226,10 +227,11 @@ class HopperPipeline {
   }
 
   /// The instruction keeps only about 14 bits of a sum of 8-bit floats, so each step's product is
-  /// made apart and added in f32. Another warpgroup multiplies meanwhile. `factors_of(step, band)`
-  /// weighs the lane's two rows of that product.
-  template <class FactorsOf>
-  CK_TILE_DEVICE auto consume_promoting(int first_row, int steps, FactorsOf factors_of) {
+  /// made apart and added in f32. Another warpgroup multiplies meanwhile. `factors_of(band)`
+  /// weighs the lane's two rows of that product, and `after(step)` ends the step.
+  template <class FactorsOf, class After>
+  CK_TILE_DEVICE auto consume_promoting(int first_row, int steps, FactorsOf factors_of,
+                                        After after) {
     Array<Array<float, Band::kSize>, Sums::kSize> sums{};
     Band product;
     CK_TILE_ROLLED
@@ -244,7 +246,7 @@ class HopperPipeline {
           multiply(product, first_row + band * arch::kWgmmaRows, slice, 0);
         }
         arch::wgmma_commit();
-        const Array<float, 2> factors = factors_of(step, band);
+        const Array<float, 2> factors = factors_of(band);
         arch::wgmma_wait<0>();
         arch::pin(product);
         if (band + 1 == Sums::kSize) release(stage_);
@@ -252,6 +254,7 @@ class HopperPipeline {
         for (int i = 0; i < Band::kSize; ++i)
           sums[band][i] += static_cast<float>(product[i]) * factors[i / 2 % 2];
       }
+      after(step);
     }
     return sums;
   }

@@ -40,7 +40,9 @@ class FewRowsGemm {
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     const Coord corner = args.partition.corner(arch::block_id(), kConfig.tile);
     const FewRowsGemm wave(args, corner);
-    wave.prefetch(arch::wave_id());
+    // This keeps memory busy while the kernel before it ends.
+    CK_TILE_ROLLED
+    for (int i = 0; i < kConfig.prefetch; ++i) wave.prefetch(arch::wave_id() + i * kWaves);
     arch::await_earlier_kernels();
     const Totals totals = wave.multiply(arch::wave_id());
 
@@ -91,49 +93,37 @@ class FewRowsGemm {
     return args_.b.preshuffled ? byte + (byte & -kChunkBytes) * (kPreshuffledRows - 1) : byte;
   }
 
-  /// Keeps memory busy while the kernel before this one ends.
-  CK_TILE_DEVICE void prefetch(int first) const {
-    CK_TILE_ROLLED
-    for (int step = first; step < min(steps_, kConfig.buffers * kWaves); step += kWaves) {
-      CK_TILE_UNROLL
-      for (int i = 0; i < kSquares * Warp::kAChunks; ++i)
-        arch::prefetch_line(weights_[i / Warp::kAChunks][i % Warp::kAChunks] + offset_of(step));
-    }
+  CK_TILE_DEVICE void prefetch(int step) const {
+    if (step >= steps_) return;
+    CK_TILE_UNROLL
+    for (int i = 0; i < kSquares * Warp::kAChunks; ++i)
+      arch::prefetch_line(weights_[i / Warp::kAChunks][i % Warp::kAChunks] + offset_of(step));
   }
 
   CK_TILE_DEVICE Totals multiply(int first) const {
     Totals totals{};
     if (first >= steps_) return totals;
-    Array<Fetched, kConfig.prefetch> ahead{};
-    CK_TILE_UNROLL
-    for (int i = 0; i < kConfig.prefetch; ++i) fetch(first + i * kWaves, ahead[i]);
+    Fetched fetched = fetch(first);
     auto rows = generate<kSlices>([&](int slice) { return rows_of(first, slice); });
     CK_TILE_ROLLED
-    for (int step = first;;) {
-      CK_TILE_UNROLL
-      for (int i = 0; i < kConfig.prefetch; ++i) {
-        add_product(totals, ahead[i], rows, min(step + kWaves, steps_ - 1));
-        fetch(step + kConfig.prefetch * kWaves, ahead[i]);
-        step += kWaves;
-        if (step >= steps_) return totals;
-      }
+    for (int step = first; step < steps_; step += kWaves) {
+      const int next = step + kWaves < steps_ ? step + kWaves : step;
+      add_product(totals, fetched, rows, next);
+      if (next != step) fetched = fetch(next);
     }
+    return totals;
   }
 
-  CK_TILE_DEVICE void fetch(int step, Fetched& fetched) const {
-    if (step >= steps_) return;
+  CK_TILE_DEVICE Fetched fetch(int step) const {
     const ScaleView& view = args_.b_scales;
     const int64_t block =
         args_.block_steps.divide(step * kDepth / kConfig.tile.k) * view.block_stride;
     const auto load = [&](const char* row) {
-      return bit_cast<Load>(*reinterpret_cast<const Bytes<sizeof(Load)>*>(row + offset_of(step)));
+      return bit_cast<Load>(arch::load_once<sizeof(Load)>(row + offset_of(step)));
     };
     const auto scale = [&](const float* row) { return view.data == nullptr ? 1 : row[block]; };
-    CK_TILE_UNROLL
-    for (int square = 0; square < kSquares; ++square) {
-      fetched.weights[square] = zip(load, weights_[square]);
-      fetched.scales[square] = zip(scale, scales_[square]);
-    }
+    return {zip([&](const auto& rows) { return zip(load, rows); }, weights_),
+            zip([&](const auto& rows) { return zip(scale, rows); }, scales_)};
   }
 
   CK_TILE_DEVICE typename Warp::BFragment rows_of(int step, int slice) const {

@@ -81,24 +81,31 @@ struct HopperScaling : HopperScales {
  private:
   CK_TILE_DEVICE Results weigh_each_step(Loop& loop, int row, int col, int first_row,
                                          int steps) const {
-    const float* of_a = rows.of_row(row);
-    const float* of_b = tile.of_row(col);
-    Array<float, 2> next{1, 1};
-    const auto fetch = [&](int step) {
-      const int block = block_steps.divide(step);
-      if (rows.data != nullptr) next[0] = of_a[block * rows.block_stride];
-      if (tile.data != nullptr) next[1] = of_b[block * tile.block_stride];
-    };
-    fetch(0);
+    static constexpr float kOne = 1;
+    const float* of_a = rows.data == nullptr ? &kOne : rows.of_row(row);
+    // A value that is known to be uniform would be moved, and so awaited, at once.
+    const float* of_b =
+        tile.data == nullptr
+            ? &kOne
+            : tile.of_row(arch::opaque(col + arch::lane_id() % 2) - arch::lane_id() % 2);
+    Array<float, 2> next{*of_a, *of_b};
     float factor = 0;
-    return loop.consume_promoting(first_row, steps, [&](int step, int band) {
-      if (band == 0) {
-        factor = next[0] * next[1];
-        fetch(min(step + 1, steps - 1));
+    int steps_in_block = 0;
+    const auto begin = [&](int step) {
+      factor = next[0] * next[1];
+      if (++steps_in_block == static_cast<int>(block_steps.value) && step + 1 < steps) {
+        steps_in_block = 0;
+        of_a += rows.block_stride;
+        of_b += tile.block_stride;
       }
+      next = {*of_a, *of_b};
+    };
+    begin(0);
+    const auto factors_of = [&](int band) {
       const Rows dealt([&](int /*lane*/) { return factor; });
       return Array<float, 2>{dealt.of_row(band, 0), dealt.of_row(band, 2)};
-    });
+    };
+    return loop.consume_promoting(first_row, steps, factors_of, [&](int step) { begin(step + 1); });
   }
 
   template <class Apply>
