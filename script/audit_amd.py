@@ -83,6 +83,8 @@ TARGETS = {
     ),
 }
 
+HAVE_SMFMAC = ("gfx942", "gfx950")
+
 # In the order of ck_tile::DataType.
 WIDE_TYPES = ("f64", "f32", "tf32", "f16", "bf16", "i32")
 DATA_TYPES = (*WIDE_TYPES, "i8", "f8_ocp", "bf8_ocp", "f8_fnuz", "bf8_fnuz")
@@ -108,6 +110,8 @@ def expected_multiply(kernel: Kernel) -> str | None:
     codes = [*map(int, re.findall(r"\d+", types[1])), 0, 0, 0, 0]
     a, compute = DATA_TYPES[codes[0]], DATA_TYPES[codes[3]]
     multiply = TARGETS[kernel.target].multiply
+    if re.search(r"::SparseGemm<.*Access\)1", kernel.name) and kernel.target in HAVE_SMFMAC:
+        return rf"v_smfmac_f32_16x16x32_{compute}"
     if "f8" in compute and (a in WIDE_TYPES or compute not in multiply):
         return multiply["bf16"]
     return multiply["f32" if compute == "tf32" else compute]

@@ -48,13 +48,16 @@ class WithoutDevice(Case):
         self.assertEqual(names, sorted(names))
         self.assertIn("gemm", names)
         for name in names:
-            wanted = "type layout verify init log time M N K" if "gemm" in name else "--dtype"
-            self.assertIn(wanted, self.output(f"{name} --help"))
+            text = self.output(f"{name} --help")
+            self.assertIn("--dtype", text)
+            if "--dtype-b" in text:
+                self.assertIn("type layout verify init log time M N K", text)
 
     def test_lists_instances(self):
         instances = self.report("list")
         for operation in {"gemm", "softmax", *(entry["operation"] for entry in instances)}:
-            self.assertIn(f"\t{operation.removeprefix('fused_')}: ", self.output(""))
+            name = operation if operation == "fused_moe" else operation.removeprefix("fused_")
+            self.assertIn(f"\t{name}: ", self.output(""))
         self.assertEqual(
             self.output("list").splitlines(),
             ["{operation}\t{target}\t{name}".format(**entry) for entry in instances],

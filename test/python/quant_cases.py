@@ -115,7 +115,9 @@ class QuantCases:
         w = self.operand(2, 64, 64, dtype="float16")
         for call, error, message in (
             (
-                lambda: ck.scaled_gemm(narrow, narrow, self.operand(5), None),
+                lambda: ck.scaled_gemm(
+                    narrow, narrow, self.operand(5), None, out=self.poison(64, 64)
+                ),
                 ValueError,
                 "a_scale is",
             ),
