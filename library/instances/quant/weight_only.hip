@@ -21,7 +21,7 @@ void add_format(sweep::Kernels& kernels) {
   add<Types, Format, GemmConfig{.tile = {16, 32, kDepth}, .threads = 128}, From>(kernels);
   add<Types, Format, GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .prefetch = 2}>(kernels);
   add<Types, Format, GemmConfig{.tile = {16, 32, 32}, .threads = 128, .prefetch = 4}>(kernels);
-  add<Types, Format, GemmConfig{.tile = {128, 128, 32}}, From>(kernels);
+  add<Types, Format, GemmConfig{.tile = {128, 64, 32}}, From>(kernels);
 }
 
 template <DataType Type>

@@ -29,7 +29,7 @@ class Attention {
   static constexpr int kSlices = kConfig.head / kDepth;
   static constexpr int kGroups = kConfig.value / Values::kFeatures;
   /// Otherwise they stay in shared memory.
-  static constexpr bool kHoldsQueries = !kStrided && kSlices * KeyGemm::kAChunks <= 16;
+  static constexpr bool kHoldsQueries = !kStrided && kSlices * KeyGemm::kAChunks <= 8;
 
   using QueryTile = TokenTile<typename KeyGemm::Operand, kConfig.rows, kConfig.head>;
   using KeyTile = TokenTile<typename KeyGemm::Operand, kKeys, kConfig.head>;
