@@ -54,7 +54,7 @@ double flops_per_microsecond(const Kernel& kernel) {
   return peak / (1 + 24.0 / spec.config.tile.m + 24.0 / spec.config.tile.n);
 }
 
-double bandwidth_share(const Kernel& kernel) {
+double share_of_peak(const Kernel& kernel) {
   const ck_tile::GemmConfig& config = kernel.product.gemm.config;
   if (is_hopper(config)) return 0.9;
   // A wide tile leaves room for half as many waves.
@@ -74,7 +74,7 @@ double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, d
   // A portable block waits for memory in each step.
   const int at_once = kernel.product.few_rows ? config.threads / 32 : 1;
   const double round_trips = is_hopper(config) ? 0 : static_cast<double>(depth) / block.k / at_once;
-  const double moving = sweep::estimate_microseconds(1, bytes, bandwidth_share(kernel),
+  const double moving = sweep::estimate_microseconds(1, bytes, share_of_peak(kernel),
                                                      static_cast<int64_t>(blocks), round_trips);
   return std::max(multiplying, moving) + std::min(multiplying, moving) / 8;
 }
