@@ -71,8 +71,7 @@ ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
   // Drivers up to CUDA 13.1 set a bit that NVIDIA's own libraries clear for small tensors. The
   // lengths of a map of rank 5 say nothing of its size.
   constexpr cuuint64_t kSmallTensorBytes = 128 << 10;
-  if (span < kSmallTensorBytes || tensor.rank == 5)
-    map.opaque[1] &= ~(cuuint64_t{1} << 21);
+  if (span < kSmallTensorBytes || tensor.rank == 5) map.opaque[1] &= ~(cuuint64_t{1} << 21);
   return ck_tile::bit_cast<ck_tile::TensorMap>(map);
 }
 
