@@ -40,7 +40,9 @@ def preprocessor_flags(command: list[str]) -> Iterator[str]:
 
 
 def hip_flags(target: str) -> list[str]:
-    return ["-xhip", "--cuda-device-only", "-nogpulib", f"--offload-arch={target}"]
+    # HIP's headers use this macro, which clang 22 no longer defines.
+    wave_size = f"-D__AMDGCN_WAVEFRONT_SIZE={64 if target.startswith('gfx9') else 32}"
+    return ["-xhip", "--cuda-device-only", "-nogpulib", f"--offload-arch={target}", wave_size]
 
 
 def cuda_flags(nvcc: str, stubs: Path) -> list[str]:

@@ -83,8 +83,11 @@ HeadTensor view_of(const InputTensor& tensor, int dimensions) {
 }
 
 ck_tile::IndexVector indices_of(const std::optional<InputTensor>& tensor) {
-  if (!tensor) return {};
-  return {static_cast<const int*>(tensor->data), tensor->strides.back()};
+  if (!tensor || std::ranges::count(tensor->lengths, 0) > 0) return {};
+  // A problem without pointers must be planned as it will be with them. It is never launched.
+  static constexpr int kNeverRead = 0;
+  return {tensor->data == nullptr ? &kNeverRead : static_cast<const int*>(tensor->data),
+          tensor->strides.back()};
 }
 
 ck_tile::PageTable page_table_of(const CacheMap& map, const InputTensor& cache, int& tokens) {

@@ -122,6 +122,7 @@ Binary compile(const Program& program) {
   for (int i = 0; i < program.kernels; ++i) {
     Binary::Entry& entry = binary.entries.emplace_back();
     entry.symbol = compilation.symbol(entry_name(i));
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the symbol holds two ints.
     if (std::sscanf(compilation.symbol(size_name(i)), "_Z14size_of_kernelILi%dELi%d",
                     &entry.threads, &entry.dynamic_shared_bytes) != 2) {
       throw std::runtime_error("the run-time compiler did not tell a kernel's size");

@@ -66,7 +66,7 @@ struct Shared {
   }
 
   /// A result with a row, or a number, for each query, in the problem's order of dimensions.
-  OutputTensor per_query(OutputTensor tensor, std::size_t rank) const {
+  OutputTensor per_query(const OutputTensor& tensor, std::size_t rank) const {
     return with_rank(rank, query_starts.is_none() ? tensor : transposed(tensor, 0));
   }
 

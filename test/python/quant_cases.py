@@ -43,7 +43,7 @@ class QuantCases:
                 self.values(out), left @ (self.values(b) * spread(scales[1], (k, n), 64))
             )
 
-    def test_scaled_gemm_takes_scalars_and_vectors_and_gives_bfloat16(self):
+    def test_scaled_gemm_in_float8(self):
         a, b = self.operand(5, 8, dtype=FLOAT8), self.operand(8, 7, dtype=FLOAT8)
         rows, bias = powers_of_two(5), self.operand(7)
         two = self.array(np.asarray(2.0), "float32")

@@ -155,7 +155,7 @@ class TorchTest(array_cases.ArrayCases, unittest.TestCase):
 
 class BenchTest(unittest.TestCase):
     def test_rows_are_chosen_by_section_or_name(self):
-        listed = run_python("-m", "ck_device_ops.bench", "--list", "batched", "*-int8").stdout
+        listed = run_python("-m", "ck_device_ops.bench", "--list", "batched", "*4096-int8").stdout
         self.assertEqual([line.split()[0] for line in listed.splitlines()], ["batched", "types"])
 
     def test_a_section_has_parts(self):

@@ -26,9 +26,10 @@ void add_format(sweep::Kernels& kernels) {
 
 template <DataType Type>
 void add_type(sweep::Kernels& kernels) {
-  add_scaled<ScaledSpec{{{Type, kF8, Type}, any, any, {.tile = {64, 64, 32}}}}, core>(kernels);
-  add_format<GemmTypes{Type, i8, Type}, WeightFormat::int4_interleaved, Type == bf16 ? core : full>(
-      kernels);
+  add_scaled<ScaledSpec{{{Type, kF8, Type}, any, any, {.tile = {64, 64, 32}}}},
+             Type == bf16 ? minimal : core>(kernels);
+  add_format<GemmTypes{Type, i8, Type}, WeightFormat::int4_interleaved,
+             Type == bf16 ? minimal : full>(kernels);
   add_format<GemmTypes{Type, i8, Type}, WeightFormat::int4>(kernels);
   add_format<GemmTypes{Type, i8, Type}, WeightFormat::plain>(kernels);
   add_format<GemmTypes{Type, kF8, Type}, WeightFormat::plain>(kernels);

@@ -75,7 +75,7 @@ FusedCase& FusedCase::add_second(bool of_b, OperandOp op) {
   merged.upload();
   (of_b ? problem.b : problem.a).push_back(in_rank_of_c(second));
   (of_b ? problem.b_op : problem.a_op) = op;
-  (of_b ? for_reference.b : for_reference.a) = {in_rank_of_c(merged)};
+  (of_b ? for_reference.b : for_reference.a).assign(1, in_rank_of_c(merged));
   return *this;
 }
 

@@ -1,4 +1,6 @@
 // The formats and formulas, on values that were worked out on paper.
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "ck/gemm.hpp"
@@ -103,9 +105,11 @@ TEST(Moe, GatesAndWeighsTheChosenExperts) {
   // Expert e gives down(silu(16) * 16 (e + 1)) = 64 (e + 1), and the weights are 1/4 and 1/2.
   Values up(3 * std::size_t{256});
   for (std::size_t i = 0; i < up.size(); ++i) up[i] = std::floor(static_cast<double>(i) / 256) + 1;
-  for (const std::string type : {"bf16", "f8"}) {
-    const std::string fields = "x=bf16:1x16/logits=f32:1x3/out=bf16:1x16/topk=2/gate=" + type +
-                               ":3x16x16/up=" + type + ":3x16x16/down=" + type + ":3x16x16";
+  for (const char* type : {"bf16", "f8"}) {
+    const std::string fields = fmt::format(
+        "x=bf16:1x16/logits=f32:1x3/out=bf16:1x16/topk=2/gate={0}:3x16x16/up={0}:3x16x16/"
+        "down={0}:3x16x16",
+        type);
     const NamedValues inputs{
         {"x", {1}}, {"logits", {0, 0, std::log(2)}}, {"gate", {1}}, {"up", up}, {"down", {0x1p-6}}};
     expect(MoeProblem{}, fields, inputs, {{"out", {112}}});

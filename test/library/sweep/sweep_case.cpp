@@ -1,6 +1,7 @@
 #include "library/sweep/sweep_case.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -73,6 +74,16 @@ void expect_listed_and_described(const Problem& problem) {
   const Problem again = problem_of(blank, text.substr(text.rfind(' ') + 1));
   ASSERT_EQ(describe(again), text);
   ASSERT_EQ(&select(again), &select(problem)) << text;
+
+  alignas(256) static std::array<char, 1> memory;
+  Problem placed = problem;
+  sweep::with_fields(placed, [](auto& alternative) {
+    sweep::for_each_tensor(alternative,
+                           [](auto /*field*/, auto& tensor) { tensor.data = memory.data(); });
+  });
+  ASSERT_EQ(takers_of(placed), takers_of(problem)) << text;
+  for (const Instance* instance : takers_of(problem))
+    ASSERT_EQ(instance->workspace_bytes(placed), instance->workspace_bytes(problem)) << text;
 }
 
 std::string why_unlike(const OutputTensor& output, const std::vector<profiler::Expected>& answer) {

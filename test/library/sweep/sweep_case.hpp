@@ -29,7 +29,8 @@ bool is_quant(const Instance& instance);
 /// The names of a family's instances, and of its automatic ones.
 std::vector<std::string> names_with_automatic(bool (*is_of_family)(const Instance&));
 
-/// A general instance must take it, and its description must make the same problem.
+/// A general instance must take it, its description must make the same problem, and pointers must
+/// change neither who takes it nor with how much workspace.
 void expect_listed_and_described(const Problem& problem);
 
 /// How `output` differs from `answer`, or nothing.
