@@ -1,5 +1,6 @@
 #include "attention/call.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>

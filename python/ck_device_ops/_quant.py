@@ -29,6 +29,15 @@ class PackedWeights(Generic[Array]):
     group_size: int | None
 
 
+def fields_of(
+    weights: PackedWeights[Array],
+) -> tuple[Array, Array | None, str, int, int, int | None]:
+    """As the binding takes them."""
+    if not isinstance(weights, PackedWeights):
+        raise TypeError(f"weights must be PackedWeights, not {type(weights).__name__}")
+    return weights.data, weights.scales, weights.format, *weights.shape, weights.group_size
+
+
 def scaled_gemm(
     a: Array,
     b: Array,
@@ -70,21 +79,7 @@ def weight_only_gemm(
 
     The other arguments are those of `scaled_gemm`.
     """
-    if not isinstance(weights, PackedWeights):
-        raise TypeError(f"weights must be PackedWeights, not {type(weights).__name__}")
-    k, n = weights.shape
-    return _core.weight_only_gemm(
-        a,
-        weights.data,
-        weights.scales,
-        weights.format,
-        k,
-        n,
-        weights.group_size,
-        bias,
-        out,
-        instance,
-    )
+    return _core.weight_only_gemm(a, *fields_of(weights), bias, out, instance)
 
 
 def quantize_weights(

@@ -16,6 +16,11 @@ class SparseMatrix(Generic[Array]):
     columns: int
 
 
+def fields_of(a: Array | SparseMatrix[Array]) -> tuple[Array, Array | None, int | None]:
+    """As the binding takes them."""
+    return (a.values, a.positions, a.columns) if isinstance(a, SparseMatrix) else (a, None, None)
+
+
 def compress_sparse(a: Array) -> SparseMatrix[Array]:
     """Compresses a matrix of float16 or bfloat16. It waits for the device, to check the pattern.
 
@@ -46,7 +51,4 @@ def sparse_gemm(
         out: Receives the result, in float16, bfloat16 or float32.
         instance: One of `instances("sparse_gemm")`. By default the library chooses.
     """
-    if isinstance(a, SparseMatrix):
-        result: Array = _core.sparse_gemm(a.values, a.positions, a.columns, b, out, instance)
-        return result
-    return _core.sparse_gemm(a, None, None, b, out, instance)
+    return _core.sparse_gemm(*fields_of(a), b, out, instance)

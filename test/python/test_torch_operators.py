@@ -222,3 +222,25 @@ class AttentionOperatorTest(unittest.TestCase):
                 self.assertFalse(function(q, k, v).requires_grad)
         with self.assertRaisesRegex(Exception, "gradient, which attention lacks"):
             compiled(lambda: ck.attention(q, k, v))()
+
+
+class QuantTest(unittest.TestCase):
+    def test_operators_and_their_traces_match_the_functions(self):
+        narrow = tensor(small_integers(32, 32), "int8")
+        packed = ck.pack_weights(narrow, tensor(small_integers(1, 32)))
+        sparse = ck.compress_sparse(torch.eye(32, device=DEVICE, dtype=torch.float16))
+        w1, w2 = (tensor(small_integers(2, 32, size), "float16") / 8 for size in (32, 16))
+
+        def everything(module, x):
+            return (
+                module.scaled_gemm(x.to(torch.int8), narrow, x[:, 0].float(), None),
+                module.weight_only_gemm(x, packed),
+                module.sparse_gemm(sparse, x.T),
+                module.fused_moe(x, x[:, :2], w1, w2, 2),
+            )
+
+        model = compiled(lambda x: everything(ck, x), dynamic=True)
+        for rows in (5, 7):
+            x = tensor(small_integers(rows, 32), "float16")
+            for results in (everything(ops, x), model(x)):
+                torch.testing.assert_close(results, everything(ck, x), rtol=0, atol=0)

@@ -6,6 +6,7 @@ the functions of `ck_device_ops` as those of this module.
 
 from ._attention import append_kv, attention, sage_attention
 from ._gemm import gemm, grouped_gemm
+from ._quant import fused_moe, scaled_gemm, sparse_gemm, weight_only_gemm
 from ._sweeps import (
     layer_norm,
     moe_sorting,
@@ -20,6 +21,7 @@ from ._sweeps import (
 __all__ = [
     "append_kv",
     "attention",
+    "fused_moe",
     "gemm",
     "grouped_gemm",
     "layer_norm",
@@ -29,6 +31,9 @@ __all__ = [
     "rms_norm",
     "rope",
     "sage_attention",
+    "scaled_gemm",
     "softmax",
+    "sparse_gemm",
     "topk_softmax",
+    "weight_only_gemm",
 ]

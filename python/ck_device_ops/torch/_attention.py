@@ -1,6 +1,5 @@
-"""The operators of attention. They write to tensors that they are given, and have no gradient."""
+"""The operators of attention."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,7 +7,8 @@ from torch import Tensor
 
 from .. import _attention, _core
 from .._attention import Precision, check_sage_options, mask_of
-from ._checks import check_types, given
+from ._checks import given
+from ._inference import check, define
 
 _SHARED = (
     "Tensor query, Tensor key, Tensor value, Tensor? query_starts, Tensor? key_starts,"
@@ -16,41 +16,22 @@ _SHARED = (
 )
 
 
-def _define(name: str, arguments: str, run: Callable[..., object]) -> Any:
-    def discard_result(*inputs: object) -> None:
-        run(*inputs)
-
-    written = [each.split()[-1] for each in arguments.split(",") if "!" in each]
-    schema = f"({arguments}, str? instance) -> ()"
-    return torch.library.custom_op(
-        f"ck_device_ops::{name}", discard_result, mutates_args=written, schema=schema
-    )
-
-
-_attention_op = _define(
+_attention_op = define(
     "attention",
     f"{_SHARED}, Tensor? page_table, Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap,"
     " float dropout_p, SymInt? seed, Tensor(a!)? lse, Tensor(b!) out",
     _core.attention,
 )
-_sage_attention_op = _define(
+_sage_attention_op = define(
     "sage_attention", f"{_SHARED}, str precision, Tensor(a!) out", _core.sage_attention
 )
-_append_kv_op = _define(
+_append_kv_op = define(
     "append_kv",
     "Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor cached_lengths,"
     " Tensor? page_table, Tensor? cos, Tensor? sin, bool interleaved, Tensor? query,"
     " Tensor(c!)? rotated_query",
     _core.append_kv,
 )
-
-
-def _check(name: str, instance: object, *tensors: Tensor) -> None:
-    check_types(instance, *tensors)
-    if torch.is_grad_enabled() and any(each.requires_grad for each in tensors):
-        raise ValueError(
-            f"an argument requires a gradient, which {name} lacks: use torch.no_grad()"
-        )
 
 
 def _new_result(query: Tensor, value: Tensor) -> Tensor:
@@ -90,7 +71,7 @@ def attention(
         (query_starts, key_starts, key_lengths),
         (page_table, attn_mask, alibi_slopes),
     )
-    _check("attention", instance, query, key, value, *given(*sequences, *others, out))
+    check("attention", instance, query, key, value, *given(*sequences, *others, out))
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     out = _new_result(query, value) if out is None else out
     lse = query.new_empty(query.shape[:-1], dtype=torch.float32) if return_lse else None
@@ -121,7 +102,7 @@ def sage_attention(
 ) -> Tensor:
     """`ck_device_ops.sage_attention`. It has no gradient."""
     sequences = query_starts, key_starts, key_lengths
-    _check("sage_attention", instance, query, key, value, *given(*sequences, out))
+    check("sage_attention", instance, query, key, value, *given(*sequences, out))
     check_sage_options(attn_mask, dropout_p)
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths)
     out = _new_result(query, value) if out is None else out
@@ -145,7 +126,7 @@ def append_kv(
 ) -> Tensor | None:
     """`ck_device_ops.append_kv`. It has no gradient."""
     arrays = key, value, key_cache, value_cache, cached_lengths
-    _check("append_kv", instance, *arrays, *given(page_table, cos, sin, query))
+    check("append_kv", instance, *arrays, *given(page_table, cos, sin, query))
     rotated = None if query is None else query.new_empty(query.shape)
     _append_kv_op(*arrays, page_table, cos, sin, interleaved, query, rotated, instance)
     return rotated
