@@ -41,21 +41,22 @@ Plan plan(const PackWeightsProblem& p, const Kernel& kernel) {
 
 Plan plan(const CompressProblem& p, const Kernel& kernel) {
   using Args = ck_tile::CompressArgs;
-  Args args{gemm::activations_view(p.a), output_view(p.values),
-            static_cast<std::uint32_t*>(p.positions.data),
-            p.violation ? static_cast<std::uint32_t*>(p.violation->data) : nullptr};
+  const Args args{gemm::activations_view(p.a), output_view(p.values),
+                  static_cast<std::uint32_t*>(p.positions.data),
+                  p.violation ? static_cast<std::uint32_t*>(p.violation->data) : nullptr};
   const int64_t in_band = p.positions.lengths[1] * p.positions.lengths[2];
   const int64_t words = p.positions.lengths[0] * in_band;
-  return {
-      .microseconds = microseconds_for(p.a),
-      .enqueue = [&kernel, args, in_band, words](hipStream_t stream, char* /*workspace*/) mutable {
-        if (args.violation != nullptr)
-          HIP_CHECK_ERROR(hipMemsetAsync(args.violation, -1, 2 * sizeof(int), stream));
-        launch_kernel(kernel.image, &args, stream, blocks_for(ceil_div(words, Args::kThreads)));
-        if (args.violation == nullptr) return;
-        args.finds_column = true;
-        launch_kernel(kernel.image, &args, stream, blocks_for(ceil_div(in_band, Args::kThreads)));
-      }};
+  return {.microseconds = microseconds_for(p.a),
+          .enqueue = [&kernel, args, in_band, words](hipStream_t stream, char* /*workspace*/) {
+            if (args.violation != nullptr)
+              HIP_CHECK_ERROR(hipMemsetAsync(args.violation, -1, 2 * sizeof(int), stream));
+            launch_kernel(kernel.image, &args, stream, blocks_for(ceil_div(words, Args::kThreads)));
+            if (args.violation == nullptr) return;
+            Args again = args;
+            again.finds_column = true;
+            launch_kernel(kernel.image, &again, stream,
+                          blocks_for(ceil_div(in_band, Args::kThreads)));
+          }};
 }
 
 }  // namespace ck::quant

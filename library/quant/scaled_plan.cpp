@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "quant/product.hpp"
+#include "quant/shapes.hpp"
 #include "sweep/fields.hpp"
 
 namespace ck::quant {
@@ -11,9 +12,6 @@ namespace {
 
 using ck_tile::Divisor;
 using ck_tile::ScaleView;
-
-/// Sums of i8 fit i32 up to here.
-constexpr int kLongestRun = 1 << 16;
 
 struct Scaling {
   explicit Scaling(const ScaledGemmProblem& p)

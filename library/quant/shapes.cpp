@@ -93,6 +93,8 @@ void check(const ScaledGemmProblem& p) {
           p.block_m, p.block_n);
   require(p.block_k > 0 && p.block_k % unit == 0,
           "a block or group is {} deep, and must be a positive multiple of {}", p.block_k, unit);
+  require(p.a.type != i8 || p.block_k <= kLongestRun || p.block_k >= k,
+          "a block is {} deep, and the limit for i8 is 2^16", p.block_k);
   check_scale("a_scale", p.a_scale, {ceil_div(m, p.block_m), ceil_div(k, p.block_k)});
   check_scale("b_scale", p.b_scale, {ceil_div(k, p.block_k), ceil_div(n, p.block_n)});
   if (p.bias) require_one_of("bias", p.bias->type, {bf16, f16, f32});

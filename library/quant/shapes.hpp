@@ -5,6 +5,9 @@
 
 namespace ck::quant {
 
+/// Sums of so many products of i8 fit i32.
+inline constexpr int kLongestRun = 1 << 16;
+
 void check(const ScaledGemmProblem& p);
 void check(const PackWeightsProblem& p);
 void check(const SparseGemmProblem& p);

@@ -106,6 +106,9 @@ def pack_weights(
     *,
     preshuffle: bool = True,
 ) -> PackedWeights[Array]:
-    """Packs [K, N] weights that are quantised already. For int4, pass int8 from -8 to 7."""
+    """Packs [K, N] weights that are quantised already.
+
+    For int4, pass int8 from -8 to 7: others saturate, so subtract 8 from unsigned nibbles first.
+    """
     data, _, k, n = _core.pack_weights(weights, format, False, group_size, preshuffle)
     return PackedWeights(data, scales, format, (k, n), group_size)

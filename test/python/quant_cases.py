@@ -111,7 +111,7 @@ class QuantCases:
 
     def test_bad_quantized_operands(self):
         a, narrow = self.operand(4, 64, dtype="float16"), self.operand(64, 64, dtype="int8")
-        packed = ck.pack_weights(narrow, None)
+        packed, wide = ck.pack_weights(narrow, None), self.operand(256, 256, dtype="int8")
         w = self.operand(2, 64, 64, dtype="float16")
         for call, error, message in (
             (
@@ -120,6 +120,13 @@ class QuantCases:
                 ),
                 ValueError,
                 "a_scale is",
+            ),
+            (
+                lambda: ck.scaled_gemm(
+                    wide.T, wide, None, self.operand(2), out=self.poison(256, 256)
+                ),
+                ValueError,
+                "b_scale is",
             ),
             (lambda: ck.scaled_gemm(narrow, narrow, 1.0, None), TypeError, "a_scale"),
             (lambda: ck.quantize_weights(a.T, group_size=48), ValueError, "multiple of 32"),

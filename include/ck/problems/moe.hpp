@@ -43,7 +43,7 @@ constexpr std::int64_t moe_sorting_capacity(std::int64_t tokens, std::int64_t to
 /// Each token x gives the sum, over the `topk` experts with the largest logits, of
 /// softmax(logits) * down (silu(gate x) * (up x)). It needs its workspace.
 struct MoeProblem {
-  /// [tokens, hidden]: bf16 or f16, with tokens below 2^24.
+  /// [tokens, hidden]: bf16 or f16, with tokens * topk below 2^24.
   InputTensor x = {};
   /// [tokens, experts]: f32, bf16 or f16. Of equals, the first wins.
   InputTensor logits = {};

@@ -17,6 +17,7 @@ TEST(InvalidQuant, ScaledGemm) {
                  {"b_scale=f32:6", "b_scale is [6]"},
                  {"b_scale=f16:1x1", "b_scale holds f16"},
                  {"block_k=96", "multiple of 64"},
+                 {"a=i8:4x200000/b=i8:200000x6/block_k=131072", "the limit for i8 is 2^16"},
                  {"block_n=0", "must be positive"},
                  {"b=f8:200x6", "must hold i8"},
                  {"a=f32:4x200", "a holds f32"},
