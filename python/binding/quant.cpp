@@ -70,7 +70,9 @@ nb::object scaled_gemm(nb::handle a, nb::handle b, nb::handle a_scale, nb::handl
   const int64_t n = p.b.lengths[1];
   const auto blocks = [&](int64_t count) { return ck_tile::ceil_div(count, p.block_k); };
   // A vector of blocks could as well be meant along K.
-  const auto is_matrix = [](nb::handle array) { return nb::len(array.attr("shape")) == 2; };
+  const auto is_matrix = [&](nb::handle scale) {
+    return call.input(scale, "scale").lengths.size() == 2;
+  };
   if (p.a_scale && is_matrix(a_scale) && p.a_scale->lengths[0] == blocks(m)) p.block_m = p.block_k;
   if (p.b_scale && is_matrix(b_scale) && p.b_scale->lengths[1] == blocks(n)) p.block_n = p.block_k;
   if (!bias.is_none()) p.bias = call.input(bias, "bias");
