@@ -31,28 +31,33 @@ struct Elementwise {
   }
 
  private:
+  /// Were the kind an argument, clang would put all formulas into one function, and call that.
+  template <StepKind Kind, class T, int N>
+  CK_TILE_DEVICE static Array<T, N> each(const Array<T, N>& x) {
+    return zip([](T v) { return formula(Kind, v); }, x);
+  }
+
   template <class T, int N>
   CK_TILE_DEVICE static Array<T, N> activated(ElementwiseOp op, const Array<T, N>& x) {
-    const auto each = [&](StepKind kind) { return zip([&](T v) { return formula(kind, v); }, x); };
     switch (op) {
       case ElementwiseOp::abs:
-        return each(StepKind::abs);
+        return each<StepKind::abs>(x);
       case ElementwiseOp::square:
-        return each(StepKind::square);
+        return each<StepKind::square>(x);
       case ElementwiseOp::sqrt:
-        return each(StepKind::sqrt);
+        return each<StepKind::sqrt>(x);
       case ElementwiseOp::relu:
-        return each(StepKind::relu);
+        return each<StepKind::relu>(x);
       case ElementwiseOp::gelu:
-        return each(StepKind::gelu);
+        return each<StepKind::gelu>(x);
       case ElementwiseOp::fast_gelu:
-        return each(StepKind::fast_gelu);
+        return each<StepKind::fast_gelu>(x);
       case ElementwiseOp::sigmoid:
-        return each(StepKind::sigmoid);
+        return each<StepKind::sigmoid>(x);
       case ElementwiseOp::silu:
-        return each(StepKind::silu);
+        return each<StepKind::silu>(x);
       default:
-        return each(StepKind::tanh);
+        return each<StepKind::tanh>(x);
     }
   }
 
