@@ -139,7 +139,7 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
   if (!lse.is_none()) {
     const Lengths rows(given.lengths.begin(), given.lengths.end() - 1);
     Result sums = lse.is(Py_True) ? call.output(f32, rows) : call.output(lse, "lse", rows);
-    p.log_sum_exp = shared.per_query(std::move(sums.tensor), 3);
+    p.log_sum_exp = shared.per_query(sums.tensor, 3);
     result = nb::make_tuple(result, sums.array);
   }
   call.run(std::move(p), instance);
