@@ -11,6 +11,9 @@ inline constexpr int kWaveSize = 32;
 inline constexpr int kWaveSize = 64;
 #endif
 
+/// Whether constants compete with arguments and addresses for a small file of registers.
+inline constexpr bool kScalarsAreScarce = true;
+
 CK_TILE_DEVICE int thread_id() { return static_cast<int>(__builtin_amdgcn_workitem_id_x()); }
 CK_TILE_DEVICE int lane_id() { return thread_id() % kWaveSize; }
 /// All lanes of the wave must call it.

@@ -49,7 +49,7 @@ struct Interpreter {
         each(StepKind::silu, none);
       } else {
         one_by_one(x, [&](T value, int /*i*/) {
-          return formula<T>(step.kind, value, 0, alpha, step.beta, step.gamma);
+          return any_formula<T>(step.kind, value, alpha, step.beta, step.gamma);
         });
       }
     }
@@ -57,6 +57,20 @@ struct Interpreter {
   }
 
  private:
+  template <class T>
+  CK_TILE_DEVICE static T any_formula(StepKind kind, T x, T alpha, T beta, T gamma) {
+    // In line, the many constants of f64 would hold their registers all through the kernel.
+    if constexpr (arch::kScalarsAreScarce && sizeof(T) == 8) {
+      return call_formula(kind, x, alpha, beta, gamma);
+    } else {
+      return formula<T>(kind, x, 0, alpha, beta, gamma);
+    }
+  }
+  template <class T>
+  CK_TILE_OUTLINED static T call_formula(StepKind kind, T x, T alpha, T beta, T gamma) {
+    return formula<T>(kind, x, 0, alpha, beta, gamma);
+  }
+
   /// Compiles `function` once. The array turns, because registers can be indexed only by constants.
   template <class T, int N, class Function>
   CK_TILE_DEVICE static void one_by_one(Array<T, N>& x, Function function) {
