@@ -15,7 +15,7 @@ function(ck_check_choices variable)
 endfunction()
 
 set(CK_ALL_OPS gemm grouped_gemm fused_gemm rows map moe_sorting attention scaled_gemm sparse_gemm
-  fused_moe)
+  fused_moe conv contraction)
 set(CK_ALL_DTYPES fp64 fp32 tf32 fp16 bf16 int8 fp8 bf8)
 set(CK_TARGETS_amd gfx90a gfx942 gfx950 gfx1100 gfx1201)
 set(CK_TARGETS_emu ${CK_TARGETS_amd})

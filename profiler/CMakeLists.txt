@@ -12,7 +12,7 @@ set(host_sources
 set(reference_sources reference/append_kv.cpp reference/formula.cpp reference/fused_gemm.cpp
   reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
   reference/reductions.cpp reference/reference.cpp
-  reference/sequences.cpp reference/windows.cpp)
+  reference/sequences.cpp reference/windows.cpp reference/conv.cpp)
 
 file(READ report_page.html page)
 file(CONFIGURE OUTPUT report_page.hpp @ONLY

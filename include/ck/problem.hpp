@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ck/problems/attention.hpp"
+#include "ck/problems/conv.hpp"
 #include "ck/problems/epilogue.hpp"
 #include "ck/problems/map.hpp"
 #include "ck/problems/moe.hpp"
@@ -115,6 +116,7 @@ using Problem =
                  PoolBackwardProblem, Im2colProblem, Col2imProblem, ScatterAddProblem,
                  MoeSortingProblem, AttentionProblem, SageAttentionProblem, GemmGemmProblem,
                  AppendKvProblem, ScaledGemmProblem, PackWeightsProblem, SparseGemmProblem,
-                 CompressProblem, MoeProblem>;
+                 CompressProblem, MoeProblem, ConvProblem, ConvBackwardDataProblem,
+                 ConvBackwardWeightProblem, ContractionProblem>;
 
 }  // namespace ck

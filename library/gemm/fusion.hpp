@@ -30,6 +30,8 @@ Fusion fusion_of(const Problem& problem);
 /// What is wrong with the parts of a problem that make it fused. Its tensors are each valid, and
 /// the lengths of A, B and C agree.
 std::string why_fusion_invalid(const GemmProblem& problem);
+/// Of a problem with so many Ds.
+std::string why_step_invalid(const EpilogueStep& step, std::ptrdiff_t ds);
 /// Whether a group has the Ds' types, the steps and the second operands of another.
 bool fuses_alike(const GemmProblem& one, const GemmProblem& other);
 

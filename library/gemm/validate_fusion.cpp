@@ -42,6 +42,8 @@ std::string why_d_invalid(const InputTensor& d, const OutputTensor& c, const std
                      fmt::join(d.lengths, " x "), fmt::join(c.lengths, " x "));
 }
 
+}  // namespace
+
 std::string why_step_invalid(const EpilogueStep& step, std::ptrdiff_t ds) {
   if (step.kind > StepKind::source) return "its kind is unknown";
   if (reads_a_d(step.kind) && (step.d < 0 || step.d >= ds)) {
@@ -52,8 +54,6 @@ std::string why_step_invalid(const EpilogueStep& step, std::ptrdiff_t ds) {
   if (step.text.find('\0') != std::string::npos) return "its text holds a NUL character";
   return step.text.size() > kLongestText ? "its text is longer than 1 MiB" : "";
 }
-
-}  // namespace
 
 std::string why_fusion_invalid(const GemmProblem& problem) {
   if (!is_fused(problem)) return {};

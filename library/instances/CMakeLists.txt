@@ -19,6 +19,7 @@ endif()
 configure_file(selection.hpp.in selection.hpp @ONLY)
 
 add_subdirectory(attention)
+add_subdirectory(conv)
 add_subdirectory(gemm)
 add_subdirectory(quant)
 add_subdirectory(sweep)

@@ -1,6 +1,7 @@
 // Selection for the operations outside the GEMMs.
 #include <fmt/format.h>
 
+#include "gemm/blueprint.hpp"
 #include "select/automatic.hpp"
 #include "select/family.hpp"
 #include "sweep/catalogue.hpp"
@@ -57,6 +58,14 @@ struct FieldWriter {
   }
   void write(std::string_view name, const std::vector<int>& dims) {
     if (!dims.empty()) add(name, fmt::format("{}", fmt::join(dims, ",")));
+  }
+  void write(std::string_view name, const std::vector<EpilogueStep>& steps) {
+    std::vector<std::string> words;
+    for (const EpilogueStep& step : steps) {
+      std::string& word = words.emplace_back(gemm::kStepNames.at(fmt::underlying(step.kind)));
+      if (reads_a_d(step.kind)) word += fmt::format(":d{}", step.d);
+    }
+    if (!steps.empty()) add(name, fmt::format("{}", fmt::join(words, ",")));
   }
   void write(std::string_view name, const Window& window) {
     add(name,

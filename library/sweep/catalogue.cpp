@@ -8,6 +8,8 @@
 
 #include "attention/kernels.hpp"
 #include "attention/plan.hpp"
+#include "conv/kernels.hpp"
+#include "conv/plan.hpp"
 #include "quant/kernels.hpp"
 #include "quant/plan.hpp"
 #include "select/automatic.hpp"
@@ -21,6 +23,7 @@ constexpr std::size_t kAlignment = ck_tile::kChunkBytes;
 
 std::string name_of(const Kernel& kernel) {
   if (kernel.engine == Engine::attention) return attention::name_of(kernel);
+  if (kernel.engine >= Engine::implicit_gemm) return conv::name_of(kernel);
   if (kernel.engine >= Engine::scaled_gemm && kernel.type) return quant::name_of(kernel);
   if (kernel.general) return fmt::format("{}_general", kernel.operation);
   if (kernel.engine == Engine::topk_in_registers) {
@@ -78,6 +81,9 @@ Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
       return quant::plan(std::get<CompressProblem>(problem), kernel_);
     case Engine::fused_moe:
       return quant::plan(std::get<MoeProblem>(problem), kernel_, has_workspace);
+    case Engine::implicit_gemm:
+    case Engine::direct_conv:
+      return conv::plan(problem, kernel_, has_workspace);
     default:
       return plan_topk(std::get<TopkProblem>(problem), kernel_, has_workspace);
   }
@@ -133,13 +139,28 @@ Plan fastest_plan(const Problem& problem, std::size_t workspace_bytes,
 const std::vector<const SweepInstance*>& catalogue() {
   static const auto& instances = *[] {
     Kernels kernels;
-    for (const auto add :
-         {add_norm_kernels, add_quantizing_norm_kernels, add_norm_backward_kernels,
-          add_softmax_kernels, add_reduce_kernels, add_quantize_kernels, add_routing_kernels,
-          add_elementwise_kernels, add_window_kernels, attention::add_f16_kernels,
-          attention::add_bf16_kernels, attention::add_sage_kernels, attention::add_other_kernels,
-          quant::add_8_bit_kernels, quant::add_weight_only_kernels, quant::add_sparse_kernels,
-          quant::add_moe_kernels}) {
+    for (const auto add : {add_norm_kernels,
+                           add_quantizing_norm_kernels,
+                           add_norm_backward_kernels,
+                           add_softmax_kernels,
+                           add_reduce_kernels,
+                           add_quantize_kernels,
+                           add_routing_kernels,
+                           add_elementwise_kernels,
+                           add_window_kernels,
+                           attention::add_f16_kernels,
+                           attention::add_bf16_kernels,
+                           attention::add_sage_kernels,
+                           attention::add_other_kernels,
+                           quant::add_8_bit_kernels,
+                           quant::add_weight_only_kernels,
+                           quant::add_sparse_kernels,
+                           quant::add_moe_kernels,
+                           conv::add_untyped_kernels,
+                           conv::add_forward_kernels,
+                           conv::add_backward_kernels,
+                           conv::add_gathering_kernels,
+                           conv::add_contraction_kernels}) {
       add(kernels);
     }
     auto* made = new std::vector<const SweepInstance*>;

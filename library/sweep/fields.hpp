@@ -89,9 +89,18 @@ CK_FIELDS(SparseGemmProblem, "sparse_gemm", a, b, c, positions)
 CK_FIELDS(CompressProblem, "compress_sparse", a, values, positions, violation)
 CK_FIELDS(MoeProblem, "fused_moe", x, logits, gate, up, down, out, topk, renormalize, gate_scale,
           up_scale, down_scale)
+CK_FIELDS(ProductOptions, "", ds, epilogue, a_compute, b_compute, a_addend, b_addend, a_scale,
+          b_scale, split_k)
+CK_FIELDS(ConvProblem, "conv_fwd", x, w, y, window, options)
+CK_FIELDS(ConvBackwardDataProblem, "conv_bwd_data", dy, w, dx, window, options)
+CK_FIELDS(ConvBackwardWeightProblem, "conv_bwd_weight", dy, x, dw, window, options)
+CK_FIELDS(ContractionProblem, "contraction", a, b, c, batch_rank, options)
 #undef CK_FIELDS
 
 /// Each enumerator's name, in order.
+constexpr std::string_view names_of(DataType /*any*/) {
+  return "f64, f32, tf32, f16, bf16, i32, i8, f8_ocp, bf8_ocp, f8_fnuz, bf8_fnuz";
+}
 constexpr std::string_view names_of(NormKind /*any*/) { return "standard, rms, rms_t5"; }
 constexpr std::string_view names_of(ReduceKind /*any*/) {
   return "sum, product, min, max, max_from_zero";

@@ -31,6 +31,8 @@ enum class Engine : std::uint8_t {
   sparse_gemm,
   compress_sparse,
   fused_moe,
+  implicit_gemm,
+  direct_conv,
 };
 
 struct Kernel {
@@ -47,7 +49,7 @@ struct Kernel {
   int pieces = 1;
   bool unaligned = false;
   ck_tile::AttentionSpec attention = {};
-  /// Of a scaled or a sparse GEMM, or of those in an MoE layer.
+  /// Of a scaled, sparse or implicit GEMM, or of those in an MoE layer.
   ck_tile::ScaledSpec product = {};
 
   /// Whether a piece is one aligned access.

@@ -17,32 +17,6 @@ namespace {
 
 using gemm::kStepNames;
 
-/// `next_d` is what a step reads that names no D.
-EpilogueStep read_step(const std::string& text, int& next_d) {
-  const std::vector<std::string> words = split(text, ':');
-  const auto names = std::span(kStepNames).first(static_cast<std::size_t>(StepKind::expression));
-  const auto name = std::ranges::find(names, words[0]);
-  if (name == names.end())
-    throw std::invalid_argument(
-        fmt::format("'{}' is none of {}", words[0], fmt::join(names, ", ")));
-  EpilogueStep step{static_cast<StepKind>(name - names.begin()), next_d};
-  std::vector unset{&step.gamma, &step.beta, &step.alpha};
-  for (const std::string& word : std::span(words).subspan(1)) {
-    const std::vector<double> number = parse_list<double>(word);
-    if (reads_a_d(step.kind) && std::regex_match(word, std::regex("d[0-3]"))) {
-      step.d = word[1] - '0';
-    } else if (number.size() == 1 && !unset.empty()) {
-      *unset.back() = number[0];
-      unset.pop_back();
-    } else {
-      throw std::invalid_argument(
-          fmt::format("in '{}', expected one of d0 to d3, or up to three numbers", text));
-    }
-  }
-  if (reads_a_d(step.kind)) next_d = step.d + 1;
-  return step;
-}
-
 DShape read_d(const std::string& text, DataType usual_type) {
   const std::size_t colon = text.find(':');
   const std::string shape = text.substr(colon + 1);
@@ -82,6 +56,31 @@ void for_each_entry(const Arguments& arguments, const Parameter& flag, const cha
 }
 
 }  // namespace
+
+EpilogueStep read_step(const std::string& text, int& next_d) {
+  const std::vector<std::string> words = split(text, ':');
+  const auto names = std::span(kStepNames).first(static_cast<std::size_t>(StepKind::expression));
+  const auto name = std::ranges::find(names, words[0]);
+  if (name == names.end())
+    throw std::invalid_argument(
+        fmt::format("'{}' is none of {}", words[0], fmt::join(names, ", ")));
+  EpilogueStep step{static_cast<StepKind>(name - names.begin()), next_d};
+  std::vector unset{&step.gamma, &step.beta, &step.alpha};
+  for (const std::string& word : std::span(words).subspan(1)) {
+    const std::vector<double> number = parse_list<double>(word);
+    if (reads_a_d(step.kind) && std::regex_match(word, std::regex("d[0-3]"))) {
+      step.d = word[1] - '0';
+    } else if (number.size() == 1 && !unset.empty()) {
+      *unset.back() = number[0];
+      unset.pop_back();
+    } else {
+      throw std::invalid_argument(
+          fmt::format("in '{}', expected one of d0 to d3, or up to three numbers", text));
+    }
+  }
+  if (reads_a_d(step.kind)) next_d = step.d + 1;
+  return step;
+}
 
 FusionRequest read_fusion(const Arguments& arguments, const FixedFusion& fixed, DataType d_type) {
   FusionRequest fusion{.row_means = fixed.row_means || arguments.has(kRowMeans),

@@ -64,4 +64,7 @@ FusionRequest read_fusion(const Arguments& arguments, const FixedFusion& fixed, 
 void compile_for_target(const Arguments& arguments, const Problem& problem,
                         const std::vector<const Instance*>& instances);
 
+/// Such as "add:d1:0.5". `next_d` is what a step reads that names no D.
+EpilogueStep read_step(const std::string& text, int& next_d);
+
 }  // namespace ck::profiler

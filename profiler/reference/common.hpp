@@ -79,5 +79,9 @@ Answers answers_to(const PackWeightsProblem& p);
 Answers answers_to(const SparseGemmProblem& p);
 Answers answers_to(const CompressProblem& p);
 Answers answers_to(const MoeProblem& p);
+Answers answers_to(const ConvProblem& p);
+Answers answers_to(const ConvBackwardDataProblem& p);
+Answers answers_to(const ConvBackwardWeightProblem& p);
+Answers answers_to(const ContractionProblem& p);
 
 }  // namespace ck::profiler

@@ -14,41 +14,6 @@ void send(const std::vector<Expected>& values, Expected* to) {
       hipMemcpy(to, values.data(), values.size() * sizeof(Expected), hipMemcpyHostToDevice));
 }
 
-/// A result may lie wherever the steps take the ends of its sum's interval.
-std::vector<Expected> after_steps(const GemmProblem& problem, const std::vector<Expected>& sums) {
-  std::vector<Formula> steps;
-  steps.reserve(problem.epilogue.size());
-  for (const EpilogueStep& step : problem.epilogue) steps.push_back(formula_of(step));
-  std::vector<std::vector<double>> ds;
-  ds.reserve(problem.ds.size());
-  for (const InputTensor& d : problem.ds) ds.push_back(download(broadcast(d, problem.c.lengths)));
-  const size_t rows = problem.c.lengths.end()[-2];
-  const size_t cols = problem.c.lengths.back();
-  const double slack = slack_of(problem.c.type == DataType::i32 ? DataType::f64 : problem.c.type);
-
-  return tabulate(sums.size(), [&](size_t i) {
-    const size_t line = i / cols;
-    const size_t batch = line / rows;
-    FormulaInputs in{.row = static_cast<double>(line % rows),
-                     .col = static_cast<double>(i % cols),
-                     .batch = static_cast<double>(batch),
-                     .largest = 1};
-    for (size_t d = 0; d < ds.size(); ++d) in.d.at(d) = ds[d][i];
-    const auto result_of = [&](double sum) {
-      in.acc = sum;
-      for (const Formula& step : steps) in.acc = step(in);
-      return in.acc;
-    };
-    const auto [sum, tolerance] = sums[i];
-    const double result = result_of(sum);
-    const double below = result_of(sum - tolerance);
-    const double above = result_of(sum + tolerance);
-    if (std::isnan(below) != std::isnan(above)) return kAnything;
-    return near(result, std::fmax(std::fabs(below - result), std::fabs(above - result)) +
-                            slack * (in.largest + std::fabs(result)));
-  });
-}
-
 /// How far C may be from the value, once it is rounded.
 double error_in(DataType type, Expected element) {
   if (type == DataType::i8 || type == DataType::i32) return element.tolerance + 1;
@@ -91,6 +56,42 @@ void normalize(std::span<Expected> row, DataType type, double epsilon,
 
 }  // namespace
 
+std::vector<Expected> after_steps(const std::vector<EpilogueStep>& epilogue,
+                                  const std::vector<InputTensor>& d_tensors, const OutputTensor& c,
+                                  const std::vector<Expected>& sums) {
+  std::vector<Formula> steps;
+  steps.reserve(epilogue.size());
+  for (const EpilogueStep& step : epilogue) steps.push_back(formula_of(step));
+  std::vector<std::vector<double>> ds;
+  ds.reserve(d_tensors.size());
+  for (const InputTensor& d : d_tensors) ds.push_back(download(broadcast(d, c.lengths)));
+  const size_t rows = c.lengths.size() < 2 ? 1 : c.lengths.end()[-2];
+  const size_t cols = c.lengths.empty() ? 1 : c.lengths.back();
+  const double slack = slack_of(c.type == DataType::i32 ? DataType::f64 : c.type);
+
+  return tabulate(sums.size(), [&](size_t i) {
+    const size_t line = i / cols;
+    const size_t batch = line / rows;
+    FormulaInputs in{.row = static_cast<double>(line % rows),
+                     .col = static_cast<double>(i % cols),
+                     .batch = static_cast<double>(batch),
+                     .largest = 1};
+    for (size_t d = 0; d < ds.size(); ++d) in.d.at(d) = ds[d][i];
+    const auto result_of = [&](double sum) {
+      in.acc = sum;
+      for (const Formula& step : steps) in.acc = step(in);
+      return in.acc;
+    };
+    const auto [sum, tolerance] = sums[i];
+    const double result = result_of(sum);
+    const double below = result_of(sum - tolerance);
+    const double above = result_of(sum + tolerance);
+    if (std::isnan(below) != std::isnan(above)) return kAnything;
+    return near(result, std::fmax(std::fabs(below - result), std::fabs(above - result)) +
+                            slack * (in.largest + std::fabs(result)));
+  });
+}
+
 void reference_fused_gemm(const GemmProblem& problem, std::span<Expected* const> expected) {
   reference_gemm(problem, expected[0]);
   const Lengths& lengths = problem.c.lengths;
@@ -99,7 +100,7 @@ void reference_fused_gemm(const GemmProblem& problem, std::span<Expected* const>
   std::vector<Expected> c(rows * cols);
   HIP_CHECK_ERROR(
       hipMemcpy(c.data(), expected[0], c.size() * sizeof(Expected), hipMemcpyDeviceToHost));
-  c = after_steps(problem, c);
+  c = after_steps(problem.epilogue, problem.ds, problem.c, c);
   if (problem.c.type == DataType::i8 || problem.c.type == DataType::i32) {
     const double limit = problem.c.type == DataType::i8 ? 0x1p7 : 0x1p31;
     for (Expected& each : c) {

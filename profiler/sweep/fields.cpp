@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "profiler/gemm/fusion.hpp"
 #include "profiler/sweep/parameters.hpp"
 #include "sweep/fields.hpp"
 
@@ -53,6 +54,11 @@ void read(const std::string& text, BasicTensor<Pointee>& tensor) {
 
 void read(const std::string& text, std::vector<InputTensor>& tensors) {
   read(text, tensors.emplace_back());
+}
+
+void read(const std::string& text, std::vector<EpilogueStep>& steps) {
+  int next_d = 0;
+  for (const std::string& step : split(text, ',')) steps.push_back(read_step(step, next_d));
 }
 
 void read(const std::string& text, Window& window) {

@@ -42,6 +42,13 @@ target_link_libraries(quant_test PRIVATE sweep_cases)
 target_compile_options(quant_test PRIVATE -O0)
 set_tests_properties(quant_test PROPERTIES LABELS kernels)
 
+ck_add_test(conv_test
+  conv/every_instance_test.cpp conv/invalid_test.cpp conv/known_values_test.cpp
+  conv/random_problems.cpp)
+target_link_libraries(conv_test PRIVATE sweep_cases)
+target_compile_options(conv_test PRIVATE -O0)
+set_tests_properties(conv_test PROPERTIES LABELS kernels)
+
 # The library does not export these.
 ck_add_test(schedule_test gemm/schedule_test.cpp ../../library/gemm/schedule.cpp)
 target_link_libraries(schedule_test PRIVATE ck_internal)

@@ -14,7 +14,8 @@ namespace {
 std::vector<std::string> instance_names() {
   std::vector<std::string> names;
   for (const Instance* instance : all_instances()) {
-    if (instance->operation().ends_with("gemm") || is_attention(*instance) || is_quant(*instance))
+    if (instance->operation().ends_with("gemm") || is_attention(*instance) || is_quant(*instance) ||
+        is_conv(*instance))
       continue;
     if (instance->traits().general) names.push_back(instance->operation() + "_auto");
     names.push_back(instance->name());

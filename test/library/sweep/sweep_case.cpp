@@ -55,6 +55,10 @@ bool is_quant(const Instance& instance) {
          name == "compress_sparse" || name == "fused_moe";
 }
 
+bool is_conv(const Instance& instance) {
+  return instance.operation().starts_with("conv_") || instance.operation() == "contraction";
+}
+
 std::vector<std::string> names_with_automatic(bool (*is_of_family)(const Instance&)) {
   std::vector<std::string> names;
   for (const Instance* instance : all_instances()) {

@@ -25,6 +25,8 @@ std::vector<const Instance*> takers_of(const Problem& problem);
 bool is_attention(const Instance& instance);
 /// Scaled and sparse GEMMs, what prepares them, and MoE layers.
 bool is_quant(const Instance& instance);
+/// Convolutions and contractions.
+bool is_conv(const Instance& instance);
 
 /// The names of a family's instances, and of its automatic ones.
 std::vector<std::string> names_with_automatic(bool (*is_of_family)(const Instance&));

@@ -108,6 +108,10 @@ class VectorWalk {
   CK_TILE_DEVICE bool holds(int row, int k) const {
     return row < rows_ && k < static_cast<int>(min<int64_t>(depth_, Tile::kDepth));
   }
+  template <int Size>
+  CK_TILE_DEVICE Bytes<Size> load(int row, int k) const {
+    return arch::GlobalWindow(tile_).load<Size>(offset(row, k), holds(row, k));
+  }
   CK_TILE_DEVICE void advance() {
     tile_ += offset(0, Tile::kDepth);
     depth_ -= Tile::kDepth;
@@ -174,25 +178,26 @@ using GatherLoader =
                     View, Tile, Threads>;
 
 /// For an operand that is contiguous along K: one load for each chunk.
-template <class Convert, class Tile, int Threads>
+template <class Convert, class Tile, int Threads,
+          class Walk = detail::VectorWalk<typename Convert::Source, Tile, Access::k_major>>
 class ChunkLoader {
  public:
   static constexpr int kBytes = sizeof(typename Convert::Elements);
   using Fetched = Array<Bytes<kBytes>, detail::kChunksPerThread<Tile, Threads>>;
   static constexpr int kTransfers = Fetched::kSize;
 
-  CK_TILE_DEVICE ChunkLoader(const OperandView& view, int thread)
+  template <class View>
+  CK_TILE_DEVICE ChunkLoader(const View& view, int thread)
       : walk_(view),
         row_(detail::wrapped<Tile, Threads>(thread) / Tile::kRowChunks),
         chunk_(thread % Tile::kRowChunks) {}
 
   CK_TILE_DEVICE Fetched fetch() {
-    const arch::GlobalWindow window(walk_.tile());
     const int k = chunk_ * Tile::kChunkElements;
     Fetched fetched;
     CK_TILE_UNROLL
     for (int i = 0; i < Fetched::kSize; ++i) {
-      fetched[i] = window.load<kBytes>(walk_.offset(row(i), k), walk_.holds(row(i), k));
+      fetched[i] = walk_.template load<kBytes>(row(i), k);
     }
     walk_.advance();
     return fetched;
@@ -209,14 +214,15 @@ class ChunkLoader {
   static constexpr int kRowsAtOnce = Threads / Tile::kRowChunks;
   CK_TILE_DEVICE int row(int i) const { return row_ + i * kRowsAtOnce; }
 
-  detail::VectorWalk<typename Convert::Source, Tile, Access::k_major> walk_;
+  Walk walk_;
   int row_;
   int chunk_;
 };
 
 /// For an operand that is contiguous across rows. A thread loads a few adjacent rows at each K of
 /// a chunk, and transposes that patch in its registers.
-template <class Convert, class Tile, int Threads>
+template <class Convert, class Tile, int Threads,
+          class Walk = detail::VectorWalk<typename Convert::Source, Tile, Access::mn_major>>
 class TransposingLoader {
   using Source = typename Convert::Source;
   static constexpr int kChunks = detail::kChunksPerThread<Tile, Threads>;
@@ -228,11 +234,11 @@ class TransposingLoader {
   using Fetched = Array<Array<Bytes<kBytes>, kDepth>, kChunks / kRows>;
   static constexpr int kTransfers = Fetched::kSize * kDepth;
 
-  CK_TILE_DEVICE TransposingLoader(const OperandView& view, int thread)
+  template <class View>
+  CK_TILE_DEVICE TransposingLoader(const View& view, int thread)
       : walk_(view), thread_(detail::wrapped<Tile, Threads>(thread)) {}
 
   CK_TILE_DEVICE Fetched fetch() {
-    const arch::GlobalWindow window(walk_.tile());
     Fetched fetched;
     CK_TILE_UNROLL
     for (int i = 0; i < Fetched::kSize; ++i) {
@@ -240,7 +246,7 @@ class TransposingLoader {
       for (int j = 0; j < kDepth; ++j) {
         const int row = patch(i).row;
         const int k = patch(i).col * kDepth + j;
-        fetched[i][j] = window.load<kBytes>(walk_.offset(row, k), walk_.holds(row, k));
+        fetched[i][j] = walk_.template load<kBytes>(row, k);
       }
     }
     walk_.advance();
@@ -267,7 +273,7 @@ class TransposingLoader {
     return {index % kAcross * kRows, index / kAcross};
   }
 
-  detail::VectorWalk<Source, Tile, Access::mn_major> walk_;
+  Walk walk_;
   int thread_;
 };
 

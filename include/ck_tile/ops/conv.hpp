@@ -1,0 +1,6 @@
+// Convolutions and contractions, as GEMMs whose indices each count several dimensions.
+#pragma once
+
+#include "ck_tile/ops/conv/direct_kernel.hpp"
+#include "ck_tile/ops/conv/sum_parts.hpp"
+#include "ck_tile/ops/conv/tiled_kernel.hpp"

@@ -1,0 +1,31 @@
+// Forward convolutions whose channels are last, in whole chunks.
+#include "instances/conv/table.hpp"
+
+namespace ck::conv {
+namespace {
+
+template <GemmTypes Types, int M, int N, Tier From = full>
+void add(sweep::Kernels& kernels) {
+  add_tiled<spec_of(Types, k_major, k_major, M, N), From>(kernels, {"conv_fwd"});
+}
+
+template <GemmTypes Types, Tier From = full>
+void add_type(sweep::Kernels& kernels) {
+  add<Types, 128, 64, From>(kernels);
+  add<Types, 64, 64>(kernels);
+  if constexpr (size_of(Types.a) <= 2) add<Types, 128, 128>(kernels);
+  if constexpr (size_of(Types.a) == 2) add<Types, 256, 32>(kernels);
+}
+
+}  // namespace
+
+void add_forward_kernels(sweep::Kernels& kernels) {
+  add_type<GemmTypes{f16}, minimal>(kernels);
+  add_type<GemmTypes{bf16}>(kernels);
+  add_type<GemmTypes{f32}>(kernels);
+  add_type<GemmTypes{f32, f32, f32, tf32}>(kernels);
+  add_type<GemmTypes{i8}, core>(kernels);
+  add_type<GemmTypes{sweep::kF8}>(kernels);
+}
+
+}  // namespace ck::conv

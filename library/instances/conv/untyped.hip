@@ -1,0 +1,45 @@
+// The kernels that take operands of any types, and those that add the parts of a sum.
+#include "instances/conv/table.hpp"
+
+namespace ck::conv {
+namespace {
+
+template <DataType Real, bool Windowed>
+void add(sweep::Kernels& kernels, Operations operations) {
+  if constexpr (Windowed ? kBuildsConv : kBuildsContraction) {
+    constexpr GemmSpec kSpec{.types = {Real},
+                             .a = any,
+                             .b = any,
+                             .config = {.tile = {64, 64, 64 / size_of(Real)}},
+                             .combines = true};
+    for (const char* operation : operations) {
+      kernels.push_back({.operation = operation,
+                         .engine = sweep::Engine::implicit_gemm,
+                         .image = ck_tile::kernel_image<ck_tile::ImplicitGemm<kSpec, Windowed>>(),
+                         .general = Real == f64,
+                         .product = {kSpec}});
+    }
+  }
+}
+
+template <class Real>
+ck_tile::KernelImage adder_if_built() {
+  if constexpr (kBuildsConv || kBuildsContraction)
+    return ck_tile::kernel_image<ck_tile::SumParts<Real>>();
+  return {};
+}
+
+}  // namespace
+
+ck_tile::KernelImage part_adder(DataType type) {
+  return type == f32 ? adder_if_built<float>() : adder_if_built<double>();
+}
+
+void add_untyped_kernels(sweep::Kernels& kernels) {
+  add<f64, true>(kernels, kPasses);
+  add<f32, true>(kernels, kPasses);
+  add<f64, false>(kernels, {"contraction"});
+  add<f32, false>(kernels, {"contraction"});
+}
+
+}  // namespace ck::conv

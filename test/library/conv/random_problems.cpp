@@ -1,0 +1,170 @@
+#include "library/conv/random_problems.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <numeric>
+
+#include "profiler/options.hpp"
+#include "profiler/sweep/parameters.hpp"
+
+namespace ck::test {
+namespace {
+
+using profiler::kF8;
+using profiler::Lengths;
+using profiler::Shape;
+using std::int64_t;
+using enum DataType;
+
+class Draw {
+ public:
+  Draw(std::mt19937& random, bool is_large) : random_(random), is_large_(is_large) {}
+
+  Problem convolution(const std::string& operation) {
+    const bool is_depthwise = one_in(5);
+    const int64_t groups = is_depthwise ? one_of({5, 16, 24}) : one_of({1, 1, 2});
+    const int64_t batch = is_large_ ? kScale * 2 : between(1, 3);
+    const int64_t in = is_depthwise ? 1 : channels();
+    const int64_t out = is_depthwise ? one_of({1, 1, 2}) : channels();
+    Lengths x{groups, batch, in};
+    Lengths w{groups, out, in};
+    Lengths y{groups, batch, out};
+    Window window;
+    const int rank = one_of({1, 2, 2, 3});
+    const int longest = std::array{is_large_ ? 110 : 30, is_large_ ? 12 : 8, 5}.at(rank - 1);
+    for (int s = 0; s < rank; ++s) {
+      x.push_back(between(is_large_ ? longest - 2 : 1, longest));
+      w.push_back(between(1, 6 - rank));
+      window.lengths.push_back(w.back());
+      window.strides.push_back(one_of({1, 1, 1, 2, 2, 3, 4}));
+      window.dilations.push_back(one_of({1, 1, 1, 2, 3}));
+      window.left_pads.push_back(one_of({0, 0, 1, 3}));
+      // The right pad is whatever the count of positions makes it, and may be negative.
+      y.push_back(std::max<int64_t>(1, x.back() / window.strides.back() + between(-2, 1)));
+    }
+    if (one_in(40)) (one_in(2) ? x : y).back() = 0;
+    if (one_in(40)) x[1] = y[1] = 0;
+
+    std::vector<int> image_order(rank + 3);
+    std::iota(image_order.begin(), image_order.end(), 0);
+    std::vector<int> filter_order = image_order;
+    if (!one_in(4)) {
+      std::ranges::rotate(filter_order.begin() + 2, filter_order.begin() + 3, filter_order.end());
+      image_order = filter_order;
+      if (!one_in(3))
+        std::ranges::rotate(image_order.begin(), image_order.begin() + 1, image_order.end() - 1);
+    }
+    const auto image = [&](DataType type, const Lengths& lengths) {
+      return tensor(type, lengths, image_order);
+    };
+    if (operation == "conv_fwd") {
+      return finish(
+          ConvProblem{image(a_, x).in(), tensor(b_, w, filter_order).in(), image(c_, y), window});
+    }
+    if (operation == "conv_bwd_data") {
+      return finish(ConvBackwardDataProblem{image(a_, y).in(), tensor(b_, w, filter_order).in(),
+                                            image(c_, x), window});
+    }
+    return finish(ConvBackwardWeightProblem{image(a_, y).in(), image(b_, x).in(),
+                                            tensor(c_, w, filter_order), window});
+  }
+
+  Problem contraction() {
+    const auto list = [&](int64_t most) {
+      Lengths lengths(one_of({0, 1, 2, 2, 2, 3, 6}));
+      for (int64_t& length : lengths) {
+        const int64_t wanted = is_tidy_ && &length == lengths.data() ? 8 : one_of({1, 2, 3, 7, 8});
+        length = std::clamp<int64_t>(wanted, 1, std::max<int64_t>(most, 1));
+        most /= length;
+      }
+      if (is_large_ && !lengths.empty()) lengths[0] *= std::max<int64_t>(most, 1);
+      return lengths;
+    };
+    Lengths g = list(4);
+    g.resize(std::min<std::size_t>(g.size(), 4));
+    const Lengths m = list(kScale * 200);
+    const Lengths n = list(150);
+    const Lengths k = list(330);
+    const auto of = [&](DataType type, const Lengths& first, const Lengths& second) {
+      Lengths lengths = g;
+      lengths.insert(lengths.end(), first.begin(), first.end());
+      lengths.insert(lengths.end(), second.begin(), second.end());
+      std::vector<int> order(lengths.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::shuffle(order, random_);
+      const auto fastest = std::ranges::find(order, g.size() + (one_in(2) ? 0 : first.size()));
+      if (fastest != order.end()) std::swap(*fastest, order.back());
+      return tensor(type, lengths, order);
+    };
+    return finish(ContractionProblem{of(a_, m, k).in(), of(b_, n, k).in(), of(c_, m, n),
+                                     static_cast<int>(g.size())});
+  }
+
+ private:
+  static constexpr int64_t kScale = profiler::kEmulated ? 1 : 16;
+
+  int64_t between(int64_t least, int64_t most) {
+    return std::uniform_int_distribution(least, most)(random_);
+  }
+  bool one_in(int count) { return between(1, count) == 1; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+  DataType any_type() { return one_of({f16, bf16, f32, f64, i8, kF8, bf8_ocp}); }
+  int64_t channels() {
+    if (is_large_) return is_tidy_ ? one_of({48, 80, 144}) : one_of({3, 37, 131});
+    return is_tidy_ ? one_of({8, 16, 16, 32}) : between(1, 13);
+  }
+
+  Shape tensor(DataType type, const Lengths& lengths, const std::vector<int>& order) {
+    Shape shape(type, lengths, order);
+    if (order.empty()) return shape;
+    const int gaps = one_of({1, 1, 2});
+    for (const int d : order) shape.strides[d] *= d == order.back() && is_tidy_ ? 1 : gaps;
+    if (one_in(8)) shape.strides[order.front()] *= -1;
+    return shape;
+  }
+
+  template <class P>
+  Problem finish(P problem) {
+    auto& [a, b, output, shape, options] = problem;
+    options.split_k = one_of({0, 0, 1, 2, 5});
+    if (a_ == f32 && b_ == f32 && one_in(3)) options.a_compute = options.b_compute = tf32;
+    if (one_in(12)) options.a_compute = one_of({bf8_ocp, f16, f32});
+    if (one_in(12)) options.b_compute = one_of({kF8, bf16});
+    if (one_in(12)) options.a_addend = a;
+    if (one_in(12)) options.b_addend = b;
+    options.a_scale = 0.75;
+    options.b_scale = -1.5;
+    if (a_ == i8) options.epilogue.push_back({.kind = StepKind::scale, .alpha = 0x1p-8});
+    for (int d = 0, count = one_of({0, 0, 1, 2, 4}); d < count; ++d) {
+      InputTensor& tensor = options.ds.emplace_back(as_input(output));
+      tensor.type = one_of({c_, c_, f32, any_type()});
+      if (one_in(2)) {
+        for (int64_t& length : tensor.lengths) length = one_in(2) ? 1 : length;
+        tensor = Shape(tensor.type, tensor.lengths).in();
+      }
+      options.epilogue.push_back({one_of({StepKind::add, StepKind::multiply}), d, 0.5});
+    }
+    if (one_in(3)) options.epilogue.push_back({one_of({StepKind::relu, StepKind::tanh})});
+    return problem;
+  }
+
+  std::mt19937& random_;
+  bool is_large_;
+  /// Whether channels come in whole chunks.
+  bool is_tidy_ = !one_in(3);
+  DataType a_ = any_type();
+  DataType b_ = one_in(8) ? any_type() : a_;
+  DataType c_ = one_in(3) ? one_of({f32, i32, any_type()}) : a_;
+};
+
+}  // namespace
+
+Problem random_conv_problem(const std::string& operation, std::mt19937& random, bool is_large) {
+  Draw draw(random, is_large);
+  return operation == "contraction" ? draw.contraction() : draw.convolution(operation);
+}
+
+}  // namespace ck::test
