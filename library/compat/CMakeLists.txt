@@ -1,4 +1,4 @@
-target_sources(ck_device_ops PRIVATE adapter.cpp timing.cpp)
+target_sources(ck_device_ops PRIVATE adapter.cpp convolution.cpp timing.cpp)
 
 # Writes each header of ARGN, a path that CK's clients include, as a forward to `header`.
 function(ck_forward_headers header)
@@ -111,3 +111,39 @@ ck_forward_headers(${factory}/rows_and_maps
 
 ck_forward_headers(${factory}/batched_gemm_softmax_gemm_permute
   ${factory}/batched_gemm_bias_softmax_gemm_permute)
+
+ck_forward_headers(${device}/device_grouped_conv_fwd_multiple_abd
+  ${device}/device_grouped_conv_bwd_data_multiple_d
+  ${device}/device_grouped_conv_bwd_weight
+  ${device}/device_grouped_conv_bwd_weight_multiple_d
+  ${device}/device_grouped_conv_fwd_multiple_d)
+ck_forward_headers(${device}/device_conv_fwd
+  ${device}/device_conv_bwd_data ${device}/device_conv_fwd_bias_activation)
+ck_forward_headers(${factory}/convolution
+  ${factory}/convolution_backward_data
+  ${factory}/convolution_forward
+  ${factory}/grouped_convolution_backward_data
+  ${factory}/grouped_convolution_backward_data_bilinear
+  ${factory}/grouped_convolution_backward_data_scale
+  ${factory}/grouped_convolution_backward_weight
+  ${factory}/grouped_convolution_backward_weight_bilinear
+  ${factory}/grouped_convolution_backward_weight_scale
+  ${factory}/grouped_convolution_forward
+  ${factory}/grouped_convolution_forward_bias_clamp
+  ${factory}/grouped_convolution_forward_bilinear
+  ${factory}/grouped_convolution_forward_clamp
+  ${factory}/grouped_convolution_forward_convinvscale
+  ${factory}/grouped_convolution_forward_convscale
+  ${factory}/grouped_convolution_forward_convscale_add
+  ${factory}/grouped_convolution_forward_convscale_relu
+  ${factory}/grouped_convolution_forward_scale
+  ${factory}/grouped_convolution_forward_scaleadd_ab
+  ${factory}/grouped_convolution_forward_scaleadd_scaleadd_relu
+  ${factory}/quantization/grouped_convolution_bias_forward_perchannel_quantization
+  ${factory}/quantization/grouped_convolution_bias_forward_perlayer_quantization
+  ${factory}/quantization/grouped_convolution_forward_perchannel_quantization
+  ${factory}/quantization/grouped_convolution_forward_perlayer_quantization)
+ck_forward_headers(${device}/device_contraction_multiple_d
+  ${device}/device_batched_contraction_multiple_d)
+ck_forward_headers(${factory}/contraction
+  ${factory}/batched_gemm_bias_permute ${factory}/contraction_bilinear ${factory}/contraction_scale)

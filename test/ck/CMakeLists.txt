@@ -17,6 +17,12 @@ if(DTYPES STREQUAL CK_ALL_DTYPES AND attention IN_LIST CK_OPS)
   target_compile_options(test_ck_attention PRIVATE -O0)
 endif()
 
+if(DTYPES STREQUAL CK_ALL_DTYPES AND conv IN_LIST CK_OPS AND contraction IN_LIST CK_OPS)
+  ck_add_test(test_ck_convolution contraction_test.cpp conv_test.cpp miopen_test.cpp)
+  set_target_properties(test_ck_convolution PROPERTIES CXX_STANDARD 17)
+  target_compile_options(test_ck_convolution PRIVATE -O0)
+endif()
+
 if(NOT (DTYPES STREQUAL CK_ALL_DTYPES AND CK_OPS STREQUAL CK_ALL_OPS))
   message(STATUS "The tests of CK's interface are left out: they need all DTYPES and CK_OPS.")
   return()

@@ -61,6 +61,17 @@ TEST_F(FusedInterface, MultiplyMultiply) {
   });
 }
 
+TEST_F(FusedInterface, BilinearDoesNotReadItsDIfBetaIsZero) {
+  Product<F16, F16, F16> g;
+  g.expect([](double sum, const Index&) { return 0.5 * sum; });
+  check<DeviceGemmMultipleD<Row, Row, Row_Tuple, Row, F16, F16, F16_Tuple, F16, PT, PT, Bilinear>>(
+      {&g.e}, [&](auto& op) {
+        return op.MakeArgumentPointer(g.a.data(), g.b.data(), {g.e.data()}, g.e.data(), g.m, g.n,
+                                      g.k, g.a.strides[1], g.b.strides[1], {g.e.strides[1]},
+                                      g.e.strides[1], {}, {}, {0.5, 0});
+      });
+}
+
 TEST_F(FusedInterface, RequantizesToInt8) {
   using Clamp = element_wise::Activation_Mul_Clamp<PT>;
   Product<I8, I8, I8> g;

@@ -1,15 +1,21 @@
 // CK's small types, and its older host library.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
+#include <functional>
 #include <set>
 #include <sstream>
 
 #include "ck/library/reference_tensor_operation/cpu/reference_gemm.hpp"
+#include "ck/library/utility/algorithm.hpp"
 #include "ck/library/utility/check_err.hpp"
 #include "ck/library/utility/host_tensor_generator.hpp"
+#include "ck/library/utility/numeric.hpp"
 #include "ck/tensor_operation/gpu/device/gemm_specialization.hpp"
 #include "ck/tensor_operation/gpu/device/tensor_layout.hpp"
+#include "ck/tensor_operation/gpu/element/element_wise_operation.hpp"
+#include "ck/utility/numeric_limits.hpp"
 #include "ck/utility/tuple.hpp"
 
 namespace ck {
@@ -34,6 +40,44 @@ TEST(Vocabulary, SpecializationsHaveNames) {
   EXPECT_EQ(getGemmSpecializationString(GemmSpecialization::Default), "Default");
   EXPECT_EQ(getGemmSpecializationString(GemmSpecialization{7}), "MNKPadding");
   EXPECT_EQ(getGemmSpecializationString(GemmSpecialization::MNKOPadding), "MNKOPadding");
+}
+
+template <class T>
+void expect_limits(double smallest, double largest, bool has_infinity) {
+  using Limits = NumericLimits<T>;
+  EXPECT_EQ(type_convert<double>(Limits::Min()), smallest);
+  EXPECT_EQ(type_convert<double>(Limits::Max()), largest);
+  EXPECT_EQ(type_convert<double>(Limits::Lowest()), -largest);
+  EXPECT_EQ(type_convert<double>(Limits::Infinity()), has_infinity ? HUGE_VAL : largest);
+  EXPECT_TRUE(std::isnan(type_convert<double>(Limits::QuietNaN())));
+}
+
+TEST(Vocabulary, NumericLimits) {
+  static_assert(NumericLimits<std::int8_t>::Lowest() == -128 && NumericLimits<half_t>::Max() > 0);
+  expect_limits<float>(0x1p-126, 0x1.fffffep127, true);
+  expect_limits<bhalf_t>(0x1p-126, 0x1.fep127, true);
+  expect_limits<half_t>(0x1p-14, 65504, true);
+  expect_limits<f8_fnuz_t>(0x1p-7, 240, false);
+  expect_limits<bf8_fnuz_t>(0x1p-15, 57344, false);
+  expect_limits<f8_ocp_t>(0x1p-6, 448, false);
+  expect_limits<bf8_ocp_t>(0x1p-14, 57344, true);
+}
+
+TEST(Vocabulary, ClampsRunOnTheHost) {
+  float y = 0;
+  tensor_operation::element_wise::Clamp{-1, 6}(y, 7.0F);
+  EXPECT_EQ(y, 6);
+  tensor_operation::element_wise::AddClamp{}(y, 2.0F, -3.0F);
+  EXPECT_EQ(y, 0);
+}
+
+TEST(OlderHostLibrary, RangeAlgorithms) {
+  std::array<int, 3> values{};
+  ranges::fill(values, 1);
+  ranges::copy(std::vector{1 << 20, 1 << 15}, values.begin());
+  ranges::transform(values, values.begin(), [](int x) { return 2 * x; });
+  EXPECT_EQ(values, (std::array{1 << 21, 1 << 16, 2}));
+  EXPECT_EQ(accumulate_n<long_index_t>(values.begin(), 2, 1, std::multiplies<>()), 1LL << 37);
 }
 
 TEST(OlderHostLibrary, GeneratorsGetEachElementsIndices) {

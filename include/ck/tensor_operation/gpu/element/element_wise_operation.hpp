@@ -1,6 +1,7 @@
 // Functors that are called as `f(output, inputs...)`.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
@@ -120,6 +121,17 @@ struct ClippedRelu : detail::Computed<ClippedRelu> {
   float beta_;
 };
 
+#define CK_CLAMP(Name, parameters, value)                           \
+  struct Name : detail::Computed<Name> {                            \
+    CK_TILE_HOST_DEVICE Name(float floor = 0, float ceil = FLT_MAX) \
+        : floor_(floor), ceil_(ceil) {}                             \
+    CK_FORMULA(parameters, ClippedRelu(floor_, ceil_).of(value))    \
+    float floor_;                                                   \
+    float ceil_;                                                    \
+  }
+CK_CLAMP(Clamp, (T c), c);
+CK_CLAMP(AddClamp, (T c, T d), c + d);
+
 struct Power : detail::Computed<Power> {
   CK_TILE_HOST_DEVICE Power(float alpha = 0, float beta = 1, float gamma = 2)
       : alpha_(alpha), beta_(beta), gamma_(gamma) {}
@@ -210,6 +222,7 @@ struct UnaryCombinedOp<First, Rest...> : detail::Computed<UnaryCombinedOp<First,
 using ScaleScalePass = UnaryCombinedOp<Scale, Scale, PassThrough>;
 using ScaleScaleRelu = UnaryCombinedOp<Scale, Scale, Relu>;
 
+#undef CK_CLAMP
 #undef CK_CONV_SCALE
 #undef CK_FUNCTOR
 #undef CK_FORMULA

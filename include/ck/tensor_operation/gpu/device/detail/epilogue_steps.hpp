@@ -42,6 +42,8 @@ CK_STEPS(SoftRelu, with(Kind::soft_relu, f.alpha_))
 CK_STEPS(LeakyRelu, with(Kind::leaky_relu, f.alpha_))
 CK_STEPS(Elu, with(Kind::elu, f.alpha_))
 CK_STEPS(ClippedRelu, with(Kind::clip, f.alpha_, f.beta_))
+CK_STEPS(Clamp, with(Kind::clip, f.floor_, f.ceil_))
+CK_STEPS(AddClamp, add(0), with(Kind::clip, f.floor_, f.ceil_))
 CK_STEPS(Power, with(Kind::power, f.alpha_, f.beta_, f.gamma_))
 CK_STEPS(Add, add(0))
 CK_STEPS(Subtract, add(0, -1))
@@ -49,7 +51,6 @@ CK_STEPS(Multiply, times(0))
 CK_STEPS(Max, with(Kind::max))
 CK_STEPS(Min, with(Kind::min))
 CK_STEPS(ScaleAdd, scale(f.scale_), add(0))
-CK_STEPS(Bilinear, scale(f.alpha_), add(0, f.beta_))
 CK_STEPS(AddRelu, add(0), with(Kind::relu))
 CK_STEPS(AddSilu, add(0), with(Kind::silu))
 CK_STEPS(AddFastGelu, add(0), with(Kind::fast_gelu))
@@ -69,6 +70,12 @@ CK_STEPS(ConvScaleRelu, scale(f.scale_in_), scale(f.scale_wei_), with(Kind::relu
 CK_STEPS(ConvScaleAdd, scale(f.scale_in_), scale(f.scale_wei_), add(0), scale(f.scale_out_))
 
 #undef CK_STEPS
+
+/// With a beta of 0, the D is not read. It is often the output, which may hold NaN.
+inline List of(const Bilinear& f) {
+  if (f.beta_ == 0) return {scale(f.alpha_)};
+  return {scale(f.alpha_), add(0, f.beta_)};
+}
 
 template <class... Functors>
 List of(const UnaryCombinedOp<Functors...>& f) {
@@ -101,6 +108,18 @@ List of(const Add_Activation_Mul_Clamp<Activation>& f) {
 template <class Activation>
 List of(const Add_Activation_Mul2_Clamp<Activation>& f) {
   return requantizing({add(0)}, f.activationOp_, times(1));
+}
+template <class Activation>
+List of(const Mul_Activation_Mul_Clamp<Activation>& f) {
+  return requantizing({scale(f.scaleAcc_)}, f.activationOp_, scale(f.scale_z_inv_));
+}
+template <class Activation>
+List of(const Add_Mul_Activation_Mul_Clamp<Activation>& f) {
+  return requantizing({add(0), scale(f.scaleAcc_)}, f.activationOp_, scale(f.scale_z_inv_));
+}
+template <class Activation>
+List of(const Add_Mul2_Activation_Mul_Clamp<Activation>& f) {
+  return requantizing({add(0), times(1)}, f.activationOp_, scale(f.scale_z_inv_));
 }
 
 template <class Functor, class = void>

@@ -1,0 +1,333 @@
+// The convolutions that CK's client examples ask for.
+#include "ck/conv_layer.hpp"
+
+namespace ck::tensor_operation::device::instance {
+namespace {
+
+using namespace element_wise;
+using tensor_layout::convolution::KCYX, tensor_layout::convolution::NCHW,
+    tensor_layout::convolution::NKHW;
+
+class ConvInterface : public EveryInstance {
+ protected:
+  template <class Operation, class Op = PT>
+  void forward(Layer& layer, const Op& op = {}) {
+    check<Operation>({&layer.y}, [&](auto& each) { return layer.forward(each, op); });
+  }
+
+  template <class L, class X, class W = X, class Y = X, class ACompute = X, class BCompute = W>
+  void plain_forward() {
+    Layer layer = Layer::of<L, X, W, Y>(Pass::forward);
+    layer.compute_in<ACompute, BCompute>();
+    layer.expect();
+    forward<Forward<L, X, W, Y, PT, Tuple<>, Tuple<>, ACompute, BCompute>>(layer);
+  }
+
+  template <class X, class W, class Y, class Op>
+  void scaled_forward(const Op& op, double (*formula)(double)) {
+    Layer layer = Layer::of<L3, X, W, Y>(Pass::forward);
+    layer.expect([&](double sum, const Index&) { return formula(sum); });
+    forward<Forward<L3, X, W, Y, Op, Tuple<>, Tuple<>, X, W>>(layer, op);
+  }
+
+  template <class T>
+  void merged_operands() {
+    Layer layer = Layer::of<L3, T>(Pass::forward);
+    const Layer addends = Layer::of<L3, T>(Pass::forward);
+    layer.read = [&](const Strided& operand, const Index& at) {
+      return &operand == &layer.x ? 2 * operand[at] + addends.x[at] : addends.w[at] - operand[at];
+    };
+    layer.expect([](double sum, const Index&) { return is_same_v<T, I8> ? to_i8(sum) : sum; });
+    using Operation =
+        DeviceGroupedConvFwdMultipleABD<3, NDHWGC, GKZYXC, Tuple<>, NDHWGK, Tuple<T, T>,
+                                        Tuple<T, T>, Tuple<>, T, ScaleAdd, ScaleAdd, PT>;
+    static_assert(Operation::NumATensor == 2 && Operation::NumBTensor == 2);
+    std::array<const void*, 2> as{layer.x.data(), addends.x.data()};
+    std::array<const void*, 2> bs{layer.w.data(), addends.w.data()};
+    const Geometry& g = layer.g;
+    check<Operation>({&layer.y}, [&](auto& op) {
+      return op.MakeArgumentPointer(
+          as, bs, {}, layer.y.data(), array_of<6>(g.x), array_of<6>(layer.x.strides),
+          array_of<6>(g.w), array_of<6>(layer.w.strides), {}, {}, array_of<6>(g.y),
+          array_of<6>(layer.y.strides), array_of<3>(g.strides), array_of<3>(g.dilations),
+          array_of<3>(g.left), array_of<3>(g.right), ScaleAdd{2}, ScaleAdd{-1}, {});
+    });
+  }
+
+  template <class T, class D = T>
+  void residual_and_bias() {
+    Layer layer = Layer::of<L3, T>(Pass::forward);
+    const Strided residual = exact_input<D>(layer.g.y, 0, {1, 3, 4, 5, 0, 2});
+    const Strided bias = layer.per_channel<D>();
+    layer.ds = {&residual, &bias};
+    layer.expect([&](double sum, const Index& at) {
+      const double value = std::max(0.5 * sum + 3 * residual[at] + bias[at], 0.0);
+      return is_same_v<T, I8> ? to_i8(value) : value;
+    });
+    forward<Forward<L3, T, T, T, ScaleAddScaleAddRelu, Tuple<NDHWGK, G_K>, Tuple<D, D>>>(
+        layer, ScaleAddScaleAddRelu{0.5, 3});
+  }
+
+  /// `formula` takes a sum, its bias and its scale.
+  template <class Ds, class Op>
+  void requantized(const Op& op, double (*formula)(double, double, double)) {
+    // The examples' outputs have gaps, because they take their strides from the input's channels.
+    Layer layer = Layer::of<L2, I8>(Pass::forward, false, geometry(2, 1), 16);
+    const Strided bias = layer.per_channel<I32>(), scale = layer.per_channel<F32>();
+    if (is_same_v<Ds, I32_Tuple> || Ds::Size() == 2) layer.ds.push_back(&bias);
+    if (is_same_v<Ds, F32_Tuple> || Ds::Size() == 2) layer.ds.push_back(&scale);
+    layer.expect(
+        [&](double sum, const Index& at) { return to_i8(formula(sum, bias[at], scale[at])); });
+    using DsLayout = tuple_element_t<Ds::Size(), Tuple<Tuple<>, GK_Tuple, GK_GK_Tuple>>;
+    forward<Forward<L2, I8, I8, I8, Op, DsLayout, Ds>>(layer, op);
+  }
+
+  template <class L, class T, class ACompute = T, class BCompute = T>
+  void plain_backward_data() {
+    Layer layer = Layer::of<L, T>(Pass::data);
+    layer.compute_in<ACompute, BCompute>();
+    layer.expect();
+    check<BackwardData<L, T, PT, Tuple<>, Tuple<>, ACompute, BCompute>>(
+        {&layer.x}, [&](auto& op) { return layer.backward_data(op); });
+  }
+
+  template <class L, class T, class W = T>
+  void plain_backward_weight() {
+    Layer layer = Layer::of<L, T, W>(Pass::weight);
+    layer.expect();
+    check<BackwardWeight<L, T, W>>({&layer.w},
+                                   [&](auto& op) { return layer.backward_weight(op, 2); });
+  }
+
+  template <class T>
+  void fused_backward_weight() {
+    const auto stored = [](double value) { return is_same_v<T, I8> ? to_i8(value) : value; };
+    Layer scaled = Layer::of<L3, T>(Pass::weight);
+    scaled.expect([&](double sum, const Index&) { return stored(0.5 * sum); });
+    check<DeviceGroupedConvBwdWeightMultipleD<3, NDHWGC, GKZYXC, NDHWGK, Tuple<>, T, T, T, Tuple<>,
+                                              PT, Scale, PT>>(
+        {&scaled.w}, [&](auto& op) { return scaled.backward_weight(op, Scale{0.5}, 2); });
+
+    Layer added = Layer::of<L3, T>(Pass::weight, true);
+    added.ds = {&added.w};
+    added.expect([&](double sum, const Index& at) { return stored(0.5 * sum + 3 * added.w[at]); });
+    check<DeviceGroupedConvBwdWeightMultipleD<3, NDHWGC, GKZYXC, NDHWGK, Tuple<GKZYXC>, T, T, T,
+                                              Tuple<T>, PT, Bilinear, PT>>(
+        {&added.w}, [&](auto& op) { return added.backward_weight(op, Bilinear{0.5, 3}, 2); });
+  }
+
+  template <class L, class T>
+  void ungrouped() {
+    using In = typename L::In;
+    using Wei = typename L::Wei;
+    using Out = typename L::Out;
+    for (const Pass pass : {Pass::forward, Pass::data}) {
+      Layer layer = Layer::of<L, T>(pass, false, geometry(L::kRank, 1));
+      layer.expect([](double sum, const Index&) { return is_same_v<T, I8> ? to_i8(sum) : sum; });
+      const auto make = [&](auto& op) {
+        return layer.ungrouped(op, layer.x.data(), layer.w.data(), layer.y.data());
+      };
+      if (pass == Pass::forward) {
+        check<DeviceConvFwd<L::kRank, In, Wei, Out, T, T, T, PT, PT, PT>>({&layer.y}, make);
+      } else {
+        check<DeviceConvBwdData<L::kRank, In, Wei, Out, T, T, T, PT, PT, PT>>({&layer.x}, make);
+      }
+    }
+  }
+};
+
+static_assert(is_same_v<DeviceGroupedConvFwdMultipleD<2, NHWGC, GKYXC, Tuple<>, NHWGK, F16, F16,
+                                                      Tuple<>, F16, PT, PT, PT>,
+                        Forward<L2, F16, F16, F16>>);
+
+TEST_F(ConvInterface, Forward) {
+  plain_forward<L1, F16>();
+  plain_forward<L2, F16>();
+  plain_forward<L3, F16>();
+  plain_forward<L3, F32>();
+  plain_forward<L3, F16, F16, F16, F8, F8>();
+  plain_forward<Layouts<2, NGCHW, GKYXC, NGKHW>, BF16>();
+}
+
+TEST_F(ConvInterface, ForwardInEightBitFloats) {
+  plain_forward<L3, F8, F8, F8>();
+  plain_forward<L3, BF8, BF8, F8>();
+  plain_forward<L3, F8, BF8, F8>();
+  plain_forward<L3, BF8, F8, F8>();
+}
+
+TEST_F(ConvInterface, ForwardTakesLongIndices) {
+  Layer layer = Layer::of<L2, F16>(Pass::forward);
+  layer.expect();
+  using Operation = Forward<L2, F16, F16, F16>;
+  check<Operation>({&layer.y}, [&](auto& op) { return layer.forward<long_index_t>(op); });
+
+  using Shape = std::array<long_index_t, 5>;
+  refused<Operation>("a batch of 4294967297", [](auto& op) {
+    const Shape strides{0, 8, 1, 0, 0};
+    return op.MakeArgumentPointer(nullptr, nullptr, {}, nullptr, {1, (1LL << 32) + 1, 8, 1, 1},
+                                  strides, {1, 8, 8, 1, 1}, strides, {}, {}, {1, 1, 8, 1, 1},
+                                  strides, {1, 1}, {1, 1}, {0, 0}, {0, 0}, {}, {}, {});
+  });
+}
+
+TEST_F(ConvInterface, ForwardScales) {
+  scaled_forward<F16, F16, F16>(Scale{3}, [](double sum) { return 3 * sum; });
+  const ConvScale scale{0.5, 3, 0.25};
+  const auto scaled = [](double sum) { return sum * 0.375; };
+  scaled_forward<F8, F8, F8>(scale, scaled);
+  scaled_forward<BF8, BF8, F8>(scale, scaled);
+  scaled_forward<F8, BF8, F8>(scale, scaled);
+  scaled_forward<BF8, F8, F8>(scale, scaled);
+  scaled_forward<F8, F8, F32>(ScaleScalePass{Scale{0.5}, Scale{0.75}, {}}, scaled);
+  scaled_forward<F8, F8, F32>(ScaleScaleRelu{Scale{0.5}, Scale{3}, {}},
+                              [](double sum) { return std::max(1.5 * sum, 0.0); });
+  scaled_forward<F8, F8, F8>(ConvScaleRelu{0.5, 3, -1},
+                             [](double sum) { return -std::max(1.5 * sum, 0.0); });
+  scaled_forward<F8, F8, F8>(ConvInvscale{0.5, 4, 2}, [](double sum) { return sum / 4; });
+}
+
+TEST_F(ConvInterface, ForwardAddsATensor) {
+  Layer in_place = Layer::of<L3, F16>(Pass::forward, true);
+  in_place.ds = {&in_place.y};
+  in_place.expect([&](double sum, const Index& at) { return 2 * sum - 3 * in_place.y[at]; });
+  forward<Forward<L3, F16, F16, F16, Bilinear, Tuple<NDHWGK>, F16_Tuple>>(in_place,
+                                                                          Bilinear{2, -3});
+
+  Layer layer = Layer::of<L3, F8>(Pass::forward);
+  const Strided d = exact_input<F32>(layer.g.y, 0, {1, 3, 4, 5, 0, 2});
+  layer.ds = {&d};
+  layer.expect([&](double sum, const Index& at) { return (sum * 0.25 + d[at]) * 3; });
+  forward<Forward<L3, F8, F8, F8, ConvScaleAdd, Tuple<NDHWGK>, F32_Tuple>>(
+      layer, ConvScaleAdd{0.125, 2, 3});
+}
+
+TEST_F(ConvInterface, ABetaOfZeroDoesNotReadTheOutput) {
+  Layer layer = Layer::of<L3, F16>(Pass::forward);
+  layer.ds = {&layer.y};
+  layer.expect();
+  forward<Forward<L3, F16, F16, F16, Bilinear, Tuple<NDHWGK>, F16_Tuple>>(layer, Bilinear{1, 0});
+}
+
+TEST_F(ConvInterface, ForwardMergesOperands) {
+  merged_operands<F32>();
+  merged_operands<F16>();
+  merged_operands<BF16>();
+  merged_operands<I8>();
+}
+
+TEST_F(ConvInterface, ForwardAddsAResidualAndABias) {
+  residual_and_bias<F32>();
+  residual_and_bias<F16>();
+  residual_and_bias<BF16>();
+  residual_and_bias<I8, F32>();
+}
+
+TEST_F(ConvInterface, ForwardRequantizes) {
+  requantized<Tuple<>>(Activation_Mul_Clamp<PT>{2.5, {}},
+                       [](double sum, double, double) { return 2.5 * sum; });
+  requantized<F32_Tuple>(Activation_Mul2_Clamp<PT>{PT{}},
+                         [](double sum, double, double scale) { return scale * sum; });
+  requantized<I32_Tuple>(
+      Add_Activation_Mul_Clamp<Relu>{2.5, {}},
+      [](double sum, double bias, double) { return 2.5 * std::max(sum + bias, 0.0); });
+  requantized<I32_F32_Tuple>(
+      Add_Activation_Mul2_Clamp<Relu>{Relu{}},
+      [](double sum, double bias, double scale) { return scale * std::max(sum + bias, 0.0); });
+}
+
+TEST_F(ConvInterface, ForwardScalesBeforeItsActivation) {
+  // With these factors, no result is within f32's error of an integer but 0.
+  requantized<Tuple<>>(Mul_Activation_Mul_Clamp<TanH>{10.5, 0.0625, {}},
+                       [](double sum, double, double) { return 10.5 * std::tanh(sum / 16); });
+  requantized<I32_Tuple>(
+      Add_Mul_Activation_Mul_Clamp<TanH>{10.5, 0.0625, {}},
+      [](double sum, double bias, double) { return 10.5 * std::tanh((sum + bias) / 16); });
+  requantized<I32_F32_Tuple>(
+      Add_Mul2_Activation_Mul_Clamp<TanH>{10.5, {}},
+      [](double sum, double bias, double scale) { return 10.5 * std::tanh(scale * (sum + bias)); });
+}
+
+TEST_F(ConvInterface, AScaleWithoutPointerOrLengthsIsRefused) {
+  using Op = Activation_Mul2_Clamp<PT>;
+  const Layer layer = Layer::of<L2, I8>(Pass::forward);
+  refused<Forward<L2, I8, I8, I8, Op, GK_Tuple, F32_Tuple>>(
+      "a D", [&](auto& op) { return layer.forward(op, Op{PT{}}); });
+}
+
+TEST_F(ConvInterface, BackwardData) {
+  plain_backward_data<L2g, F16>();
+  plain_backward_data<L3, F16>();
+  plain_backward_data<L3, F16, BF8, F8>();
+}
+
+TEST_F(ConvInterface, BackwardDataAppliesItsFunctorEverywhere) {
+  Layer scaled = Layer::of<L3, F16>(Pass::data);
+  scaled.expect([](double sum, const Index&) { return 3 * sum; });
+  check<BackwardData<L3, F16, Scale>>({&scaled.x},
+                                      [&](auto& op) { return scaled.backward_data(op, Scale{3}); });
+
+  Layer added = Layer::of<L3, F16>(Pass::data, true);
+  added.ds = {&added.x};
+  added.expect([&](double sum, const Index& at) { return 2 * sum - 3 * added.x[at]; });
+  check<BackwardData<L3, F16, Bilinear, Tuple<NDHWGC>, F16_Tuple>>(
+      {&added.x}, [&](auto& op) { return added.backward_data(op, Bilinear{2, -3}); });
+}
+
+TEST_F(ConvInterface, BackwardWeight) {
+  plain_backward_weight<L1, F16>();
+  plain_backward_weight<L2g, F16>();
+  plain_backward_weight<L3g, F16>();
+  plain_backward_weight<L3g, F32>();
+  plain_backward_weight<L2, BF16, F32>();
+}
+
+TEST_F(ConvInterface, BackwardWeightAppliesItsFunctorToTheWholeSum) {
+  fused_backward_weight<F16>();
+  fused_backward_weight<F32>();
+  fused_backward_weight<BF16>();
+  fused_backward_weight<I8>();
+}
+
+TEST_F(ConvInterface, StridesOverruleTags) {
+  Layer line = Layer::of<Layouts<1, NWGC, GKXC, NWGK>, F16>(Pass::forward);
+  line.expect();
+  forward<Forward<L1, F16, F16, F16>>(line);
+
+  Layer volume = Layer::of<L3g, F16>(Pass::weight);
+  volume.compute_in<BF8, F8>();
+  volume.expect();
+  check<BackwardWeight<L3, F16, F16, BF8, F8>>(
+      {&volume.w}, [&](auto& op) { return volume.backward_weight(op, 2); });
+}
+
+TEST_F(ConvInterface, UngroupedTensorsArePackedAsTheirTagsSay) {
+  ungrouped<Layouts<3, NDHWC, KZYXC, NDHWK>, F16>();
+  ungrouped<Layouts<3, NDHWC, KZYXC, NDHWK>, F32>();
+  ungrouped<Layouts<1, NWC, KXC, NWK>, I8>();
+  ungrouped<Layouts<2, NCHW, KCYX, NKHW>, BF16>();
+}
+
+TEST_F(ConvInterface, RefusesSizesThatDisagree) {
+  Layer layer = Layer::of<L2, F16>(Pass::forward);
+  layer.g.w[2] = 7;
+  refused<Forward<L2, F16, F16, F16>>("weights take 7",
+                                      [&](auto& op) { return layer.forward(op); });
+  refused<BackwardData<L2, F16>>("weights take 7",
+                                 [&](auto& op) { return layer.backward_data(op); });
+  refused<BackwardWeight<L2, F16>>("weights take 7",
+                                   [&](auto& op) { return layer.backward_weight(op, 1); });
+  refused<DeviceConvFwd<3, NDHWC, KZYXC, NDHWK, F16, F16, F16, PT, PT, PT>>(
+      "there are 2 image lengths",
+      [&](auto& op) { return layer.ungrouped(op, nullptr, nullptr, nullptr); });
+}
+
+TEST(ConvFactory, HasNoListForAFunctorWithoutSteps) {
+  EXPECT_TRUE((instances_of<Forward<L2, F16, F16, F16, Normalize>>().empty()));
+  EXPECT_TRUE((instances_of<Forward<L2, F16_F16_Tuple, F16, F16>>().empty()));
+  EXPECT_TRUE(
+      (instances_of<DeviceConvFwd<2, NHWC, KYXC, NHWK, F16, F16, F16, Relu, PT, PT>>().empty()));
+}
+
+}  // namespace
+}  // namespace ck::tensor_operation::device::instance
