@@ -5,6 +5,7 @@ set(host_sources
   arguments.cpp command_line.cpp driver.cpp explain.cpp file_reports.cpp json_report.cpp
   progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp types.cpp
   attention/operations.cpp attention/work.cpp
+  conv/contractions.cpp conv/convolutions.cpp conv/options.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
   quant/operations.cpp
   sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp

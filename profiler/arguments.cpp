@@ -25,7 +25,8 @@ void Arguments::set(const Parameter& parameter, const std::string& text, bool by
 }
 
 std::string Arguments::describe(const Parameter& parameter) const {
-  if (!has(parameter) || parameter.is_switch) return parameter.flag;
+  if (!has(parameter) || parameter.is_switch)
+    return *parameter.flag == 0 ? parameter.position : parameter.flag;
   const Value& value = values_.at(&parameter);
   return fmt::format("{} {}", value.by_position ? parameter.position : parameter.flag, value.text);
 }

@@ -15,7 +15,7 @@ namespace ck::profiler {
 /// Known by its address, so each is a constant that is defined once.
 struct Parameter {
   const char* position;  ///< Its name in the positional form.
-  const char* flag;
+  const char* flag;      ///< Empty if it is given only by position.
   const char* help;
   bool is_switch = false;  ///< The flag takes no value.
   bool is_list = false;    ///< Its entries are separate words, or separated by commas.

@@ -27,8 +27,9 @@ Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &
 
 std::vector<Operation> all_operations() {
   std::vector<Operation> operations;
-  for (const auto& family : {gemm_operations(), fused_gemm_operations(), sweep_operations(),
-                             ck_sweep_operations(), attention_operations(), quant_operations()}) {
+  for (const auto& family :
+       {gemm_operations(), fused_gemm_operations(), sweep_operations(), ck_sweep_operations(),
+        attention_operations(), quant_operations(), conv_operations(), contraction_operations()}) {
     operations.insert(operations.end(), family.begin(), family.end());
   }
   std::ranges::sort(operations, {}, &Operation::name);
@@ -50,17 +51,22 @@ std::string positional_usage(const Operation& operation) {
     for (const Parameter* parameter : group) names.push_back(parameter->position);
     groups.push_back(fmt::format("{}", fmt::join(names, " ")));
   }
-  if (operation.last_positions != nullptr)
-    groups.back() += fmt::format(" {}", operation.last_positions->position);
+  for (const Parameter* last : {operation.last_positions, operation.final_position}) {
+    if (last != nullptr) groups.back() += fmt::format(" {}", last->position);
+  }
   return fmt::format("{}{}", fmt::join(groups, " ["), std::string(groups.size() - 1, ']'));
 }
 
-void assign_positions(const Operation& operation, const std::vector<std::string>& words,
+void assign_positions(const Operation& operation, std::vector<std::string> words,
                       Arguments& arguments) {
   std::size_t used = 0;
   for (const Parameters& group : operation.positions) {
     if (used + group.size() > words.size()) break;
     for (const Parameter* parameter : group) arguments.set(*parameter, words[used++], true);
+  }
+  if (used > 0 && used + 1 < words.size() && operation.final_position != nullptr) {
+    arguments.set(*operation.final_position, words.back(), true);
+    words.pop_back();
   }
   if (used > 0 && used < words.size() && operation.last_positions != nullptr) {
     const auto rest =

@@ -126,6 +126,8 @@ struct Operation {
   bool ignores_extra_positions = false;
   /// Takes the words after `positions`, as a list.
   const Parameter* last_positions = nullptr;
+  /// Takes the last word, which then is not in that list.
+  const Parameter* final_position = nullptr;
   /// The names that CK gives its flags with getopt. If there are any, letter case matters, a list
   /// is one word, and the codes of `kInit` start one later.
   std::map<const Parameter*, std::string> getopt_names = {};
@@ -154,5 +156,7 @@ std::vector<Operation> sweep_operations();
 std::vector<Operation> ck_sweep_operations();
 std::vector<Operation> attention_operations();
 std::vector<Operation> quant_operations();
+std::vector<Operation> conv_operations();
+std::vector<Operation> contraction_operations();
 
 }  // namespace ck::profiler

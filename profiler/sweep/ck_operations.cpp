@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "profiler/storage.hpp"
 #include "profiler/sweep/parameters.hpp"
@@ -36,15 +35,6 @@ constexpr Parameter kOrders =
                    "r lengths, then the dimensions of the input and of the output, slowest first");
 constexpr Parameter kGroupLayout{"layout", "--layout", "gnhwc (default) or nhwgc"};
 constexpr Parameter kDirection{"direction", "--direction", "im2col (default) or col2im"};
-constexpr Parameter kConvolution = list_parameter(
-    "S G N K C FILTER IMAGE STRIDES DILATIONS LEFT_PADS RIGHT_PADS", "--conv",
-    "S, G, N, K and C, then S filter sizes, image sizes, strides, dilations, left and right pads");
-
-std::vector<int> dims_from(int first, std::size_t rank) {
-  std::vector<int> dims(rank - first);
-  std::iota(dims.begin(), dims.end(), first);
-  return dims;
-}
 
 std::vector<int> others_than(const std::vector<int>& dims, std::size_t rank) {
   std::vector<int> others = dims_from(0, rank);
@@ -192,14 +182,6 @@ Summary transpose_summary(const Problem& problem) {
   };
 }
 
-/// Cuts the numbers after the first `skipped` into lists of `rank`.
-std::vector<Lengths> in_lists(const Lengths& numbers, std::size_t skipped, std::size_t rank) {
-  std::vector<Lengths> lists((numbers.size() - skipped) / rank);
-  for (std::size_t i = skipped; i < numbers.size(); ++i)
-    lists[(i - skipped) / rank].push_back(numbers[i]);
-  return lists;
-}
-
 Problem read_permute_scale(const Arguments& arguments, DataType type) {
   const Lengths numbers = arguments.integers(kOrders, {0});
   if (numbers.size() % 3 != 0) arguments.reject(kOrders, "expected three lists of equal length");
@@ -214,15 +196,12 @@ Problem read_permute_scale(const Arguments& arguments, DataType type) {
 }
 
 Problem read_rearrange(const Arguments& arguments, DataType type) {
-  const Lengths numbers = arguments.integers(kConvolution, {0});
-  const std::int64_t rank = numbers[0];
-  if (rank < 1 || rank > 3 || std::ssize(numbers) != 5 + 6 * rank)
-    arguments.reject(kConvolution, "expected S from 1 to 3, and 4 + 6 S more numbers");
-  const Im2colProblem group =
-      Images(numbers[2], numbers[4], in_lists(numbers, 5, rank)).im2col(type);
+  const ConvSizes sizes = ConvSizes::read(arguments);
+  const Im2colProblem group = sizes.images.im2col(type);
+  const std::int64_t rank = std::ssize(group.window.lengths);
   const bool groups_are_inner = arguments.choice(kGroupLayout, {"gnhwc", "nhwgc"}, 0) == 1;
   const auto grouped = [&](Lengths lengths) {
-    lengths.insert(lengths.begin(), numbers[1]);
+    lengths.insert(lengths.begin(), sizes.groups);
     // G, N, C and the rest become N, the rest and C, with G first or after the positions.
     std::vector<int> order = dims_from(3, lengths.size());
     order.insert(order.begin(), 1);

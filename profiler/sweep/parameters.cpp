@@ -63,7 +63,10 @@ bool may_overlap(const OutputTensor& tensor) {
 std::unique_ptr<Workload> read_workload(const Recipe& recipe, const Arguments& arguments) {
   const Problem problem = read_problem(recipe, arguments);
   const Operation& operation = recipe.operation;
-  const std::string given = arguments.describe_given(operation.flags);
+  Parameters sizes = operation.flags;
+  if (operation.last_positions != nullptr && *operation.last_positions->flag == 0)
+    sizes.push_back(operation.last_positions);
+  const std::string given = arguments.describe_given(sizes);
   const auto reject = [&](const std::string& why) {
     throw std::invalid_argument(fmt::format("{}: {}", given, why));
   };
@@ -84,6 +87,7 @@ std::unique_ptr<Workload> read_workload(const Recipe& recipe, const Arguments& a
   }
   workload->size_arguments = given;
   if (recipe.work) workload->work = recipe.work(problem);
+  if (recipe.variants) workload->variants = recipe.variants(arguments);
   workload->shows_tflops = workload->work.flop > 0;
   return workload;
 }
@@ -157,6 +161,29 @@ std::vector<int> read_dims(const Arguments& arguments, const Parameter& paramete
   return {dims.begin(), dims.end()};
 }
 
+Lengths read_per_dim(const Arguments& arguments, const Parameter& parameter, std::size_t rank,
+                     std::int64_t fallback, std::int64_t least) {
+  Lengths values =
+      arguments.has(parameter) ? arguments.integers(parameter, {least}) : Lengths{fallback};
+  if (values.size() == 1) values.assign(rank, std::int64_t{values[0]});
+  if (values.size() != rank)
+    arguments.reject(parameter, fmt::format("expected {} entries, or one for all", rank));
+  return values;
+}
+
+std::vector<Lengths> in_lists(const Lengths& numbers, std::size_t skipped, std::size_t rank) {
+  std::vector<Lengths> lists((numbers.size() - skipped) / rank);
+  for (std::size_t i = skipped; i < numbers.size(); ++i)
+    lists[(i - skipped) / rank].push_back(numbers[i]);
+  return lists;
+}
+
+std::vector<int> dims_from(int first, std::size_t rank) {
+  std::vector<int> dims(rank - first);
+  std::iota(dims.begin(), dims.end(), first);
+  return dims;
+}
+
 Lengths without(Lengths lengths, const std::vector<int>& dims) {
   for (const int dim : dims) lengths[dim] = 1;
   return lengths;
@@ -211,12 +238,7 @@ Images Images::read(const Arguments& arguments, std::size_t rank) {
     lengths = read_lengths(arguments, rank == 0 ? 3 : rank + 2, rank == 0 ? 5 : rank + 2);
   rank = lengths.size() - 2;
   const auto list = [&](const Parameter& parameter, std::int64_t fallback) {
-    Lengths values =
-        arguments.has(parameter) ? arguments.integers(parameter, {0}) : Lengths{fallback};
-    if (values.size() == 1) values.assign(rank, std::int64_t{values[0]});
-    if (values.size() != rank)
-      arguments.reject(parameter, fmt::format("expected {} entries, or one for all", rank));
-    return values;
+    return read_per_dim(arguments, parameter, rank, fallback);
   };
   return {lengths[0],
           lengths[1],
@@ -241,6 +263,14 @@ Im2colProblem Images::im2col(DataType type) const {
   Lengths columns = windowed;
   columns.insert(columns.end(), window.lengths.begin(), window.lengths.end());
   return {channels_last(type, image).in(), channels_last(type, columns), window};
+}
+
+ConvSizes ConvSizes::read(const Arguments& arguments) {
+  const Lengths numbers = arguments.integers(kConvolution, {0});
+  const std::int64_t rank = numbers[0];
+  if (rank < 1 || rank > 3 || std::ssize(numbers) != 5 + 6 * rank)
+    arguments.reject(kConvolution, "expected S from 1 to 3, and 4 + 6 S more numbers");
+  return {numbers[1], numbers[3], {numbers[2], numbers[4], in_lists(numbers, 5, rank)}};
 }
 
 Col2imProblem reversed(const Im2colProblem& problem) {

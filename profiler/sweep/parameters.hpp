@@ -32,6 +32,9 @@ inline constexpr Parameter kRightPad = list_parameter("", "--pad2", "The right p
 inline constexpr Parameter kIndices{"returnIndex", "--indices",
                                     "Return the winners' indices: on or off (default)"};
 inline constexpr Parameter kPoolOp{"op", "--function", "max (default) or average"};
+inline constexpr Parameter kConvolution = list_parameter(
+    "S G N K C FILTER IMAGE STRIDES DILATIONS LEFT_PADS RIGHT_PADS", "--conv",
+    "S, G, N, K and C, then S filter sizes, image sizes, strides, dilations, left and right pads");
 
 inline Parameters window_flags() {
   return {&kLength, &kWindow, &kWindowStride, &kDilation, &kLeftPad, &kRightPad};
@@ -51,6 +54,8 @@ struct Recipe {
   std::function<Summary(const Problem&)> summary = {};
   /// By default it has no operations, which `Perf:` lines then leave out.
   std::function<Work(const Problem&)> work = {};
+  /// Their settings are fields of the problem. By default there is one, which sets none.
+  std::function<std::vector<Variant>(const Arguments&)> variants = {};
 };
 
 /// CK's closing line for most operations that multiply.
@@ -82,6 +87,12 @@ Lengths read_lengths(const Arguments& arguments, std::size_t least = 1, std::siz
 /// Distinct dimensions of a tensor of that rank; by default, the last.
 std::vector<int> read_dims(const Arguments& arguments, const Parameter& parameter,
                            std::size_t rank);
+/// An entry for each of `rank` dimensions, from as many or from one.
+Lengths read_per_dim(const Arguments& arguments, const Parameter& parameter, std::size_t rank,
+                     std::int64_t fallback, std::int64_t least = 0);
+/// Cuts the numbers after the first `skipped` into lists of `rank`.
+std::vector<Lengths> in_lists(const Lengths& numbers, std::size_t skipped, std::size_t rank);
+std::vector<int> dims_from(int first, std::size_t rank);
 /// The lengths, but 1 along `dims`.
 Lengths without(Lengths lengths, const std::vector<int>& dims);
 /// The lengths along `dims`, and else 1.
@@ -114,6 +125,16 @@ struct Images {
   PoolProblem pool(DataType type, PoolOp op, bool has_indices) const;
   PoolBackwardProblem pool_backward(DataType type, PoolOp op) const;
   Im2colProblem im2col(DataType type) const;
+};
+
+struct ConvSizes {
+  std::int64_t groups;
+  /// Of one group, as the images' channels are.
+  std::int64_t filters;
+  Images images;
+
+  /// From `kConvolution`.
+  static ConvSizes read(const Arguments& arguments);
 };
 
 Col2imProblem reversed(const Im2colProblem& problem);

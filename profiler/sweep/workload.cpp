@@ -6,6 +6,7 @@
 #include "profiler/peers/ceiling.hpp"
 #include "profiler/reference/reference.hpp"
 #include "profiler/storage.hpp"
+#include "profiler/sweep/fields.hpp"
 #include "profiler/sweep/inputs.hpp"
 #include "sweep/fields.hpp"
 
@@ -21,10 +22,12 @@ class SweepWorkload : public Workload {
  public:
   SweepWorkload(Problem shapes, Summary summary)
       : shapes_(std::move(shapes)), summary_(std::move(summary)) {
+    int listed = 0;
     for_each_tensor(
         shapes_, [&]<class Pointee>(std::string_view field, const BasicTensor<Pointee>& tensor) {
-          const std::string name =
-              field == "inputs" ? "input" + std::to_string(operands.size()) : std::string(field);
+          std::string name(field);
+          if (field == "inputs") name = "input" + std::to_string(listed++);
+          if (field == "ds") name = "d" + std::to_string(listed++);
           operands.push_back({name,
                               std::is_const_v<Pointee> ? Role::input : Role::output,
                               {nullptr, tensor.type, tensor.lengths, tensor.strides}});
@@ -46,8 +49,10 @@ class SweepWorkload : public Workload {
     make_inputs_plausible(problem(tensors, 0));
   }
 
-  Problem problem(const Tensors& tensors, std::size_t /*variant*/) const override {
+  Problem problem(const Tensors& tensors, std::size_t variant) const override {
     Problem problem = shapes_;
+    for (const auto& [field, value] : variants[variant].settings)
+      assign_fields(field + "=" + std::to_string(value), problem);
     auto next = tensors.begin();
     for_each_tensor(problem,
                     [&](std::string_view /*field*/, auto& tensor) { tensor.data = next++->data; });
@@ -67,9 +72,9 @@ class SweepWorkload : public Workload {
     }
   }
 
-  std::string summary(const std::string& instance, std::size_t /*variant*/,
+  std::string summary(const std::string& instance, std::size_t variant,
                       const Speed& speed) const override {
-    return summary_(instance, speed);
+    return summary_(instance, speed) + variants[variant].suffix;
   }
 
  private:

@@ -8,7 +8,7 @@ target_link_libraries(test_profiler PRIVATE ck_profiler)
 target_compile_options(test_profiler PRIVATE -O0)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(name attention command_line benchmark fusion quant sweeps tune)
+foreach(name attention command_line benchmark conv fusion quant sweeps tune)
   add_test(NAME test_profiler_${name}
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(test_profiler_${name} PROPERTIES

@@ -50,7 +50,7 @@ class WithoutDevice(Case):
         for name in names:
             text = self.output(f"{name} --help")
             self.assertIn("--dtype", text)
-            if "--dtype-b" in text:
+            if "--dtype-b" in text and "gemm" in name:
                 self.assertIn("type layout verify init log time M N K", text)
 
     def test_lists_instances(self):
