@@ -23,8 +23,8 @@ block()
 endblock()
 
 nanobind_add_module(ck_python NOMINSIZE NB_DOMAIN ck_device_ops
-  binding/attention.cpp binding/call.cpp binding/dlpack.cpp binding/framework.cpp binding/gemm.cpp
-  binding/module.cpp binding/overlap.cpp binding/quant.cpp binding/sweeps.cpp
+  binding/attention.cpp binding/call.cpp binding/conv.cpp binding/dlpack.cpp binding/framework.cpp
+  binding/gemm.cpp binding/module.cpp binding/overlap.cpp binding/quant.cpp binding/sweeps.cpp
   binding/torch_shortcut.cpp binding/tuning.cpp)
 target_link_libraries(ck_python PRIVATE ck_device_ops)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ck_device_ops)

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "call.hpp"
@@ -52,6 +53,36 @@ template <class Tensor>
 Tensor with_rank(std::size_t rank, Tensor tensor) {
   while (tensor.lengths.size() < rank) tensor = make_batch(std::move(tensor), 1, 0);
   return tensor;
+}
+
+/// Swaps a dimension with the next.
+template <class Tensor>
+Tensor transposed(Tensor tensor, std::size_t first) {
+  std::swap(tensor.lengths[first], tensor.lengths[first + 1]);
+  std::swap(tensor.strides[first], tensor.strides[first + 1]);
+  return tensor;
+}
+
+/// The wider of the two, but never 8 bits, which few sums fit.
+inline DataType product_type(DataType a, DataType b) {
+  const DataType wider = size_of(a) < size_of(b) ? b : a;
+  if (size_of(wider) > 1) return wider;
+  return wider == DataType::i8 ? DataType::i32 : DataType::bf16;
+}
+
+inline StepKind read_activation(nb::handle activation) {
+  const std::string name = text_of(activation, "activation");
+  using enum StepKind;
+  for (const auto& [known, kind] : {std::pair{"relu", relu},
+                                    {"gelu", gelu},
+                                    {"fast_gelu", fast_gelu},
+                                    {"silu", silu},
+                                    {"sigmoid", sigmoid},
+                                    {"tanh", tanh}}) {
+    if (name == known) return kind;
+  }
+  raise_value_error("activation is '", name,
+                    "', and not relu, gelu, fast_gelu, silu, sigmoid or tanh");
 }
 
 }  // namespace ck::python

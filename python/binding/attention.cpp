@@ -27,13 +27,6 @@ InputTensor input_of_16_bits(Call& call, nb::handle array, const char* name) {
   return tensor;
 }
 
-template <class Tensor>
-Tensor transposed(Tensor tensor, std::size_t first) {
-  std::swap(tensor.lengths[first], tensor.lengths[first + 1]);
-  std::swap(tensor.strides[first], tensor.strides[first + 1]);
-  return tensor;
-}
-
 /// The caller's array as [batch, heads, tokens, features].
 InputTensor by_head(InputTensor tensor, bool is_packed, const char* name) {
   const std::size_t rank = tensor.lengths.size();

@@ -6,21 +6,13 @@
 #include <string>
 #include <utility>
 
-#include "call.hpp"
-#include "errors.hpp"
+#include "arguments.hpp"
 #include "families.hpp"
 
 namespace ck::python {
 namespace {
 
 using std::int64_t;
-
-/// The wider of the two, but never 8 bits, which few sums fit.
-DataType product_type(DataType a, DataType b) {
-  const DataType wider = size_of(a) < size_of(b) ? b : a;
-  if (size_of(wider) > 1) return wider;
-  return wider == DataType::i8 ? DataType::i32 : DataType::bf16;
-}
 
 const char* product_dtype_name(std::string_view a, std::string_view b) {
   const auto known = [](std::string_view name) {
@@ -124,20 +116,6 @@ InputTensor read_d(Call& call, nb::handle array, const char* name,
   return d;
 }
 
-StepKind activation_named(const std::string& name) {
-  using enum StepKind;
-  for (const auto& [known, kind] : {std::pair{"relu", relu},
-                                    {"gelu", gelu},
-                                    {"fast_gelu", fast_gelu},
-                                    {"silu", silu},
-                                    {"sigmoid", sigmoid},
-                                    {"tanh", tanh}}) {
-    if (name == known) return kind;
-  }
-  raise_value_error("activation is '", name,
-                    "', and not relu, gelu, fast_gelu, silu, sigmoid or tanh");
-}
-
 nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
                       nb::handle activation, nb::handle expression, const nb::tuple& d_arrays,
                       nb::handle out, nb::handle instance) {
@@ -159,7 +137,7 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
     steps.push_back({StepKind::add, static_cast<int>(ds.size())});
     ds.push_back(read_d(call, bias, "bias", lengths));
   }
-  if (!activation.is_none()) steps.push_back({activation_named(text_of(activation, "activation"))});
+  if (!activation.is_none()) steps.push_back({read_activation(activation)});
   if (!expression.is_none())
     steps.push_back({.kind = StepKind::expression, .text = text_of(expression, "epilogue")});
   Result c = out.is_none() ? call.output(product_type(a.type, b.type), lengths)

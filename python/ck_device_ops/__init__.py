@@ -5,6 +5,7 @@ the framework's current stream. `ck_device_ops.torch` adds gradients and `torch.
 """
 
 from ._attention import append_kv, attention, sage_attention
+from ._conv import conv, conv_backward_data, conv_backward_weight
 from ._gemm import gemm, grouped_gemm
 from ._maps import permute, rope
 from ._quant import PackedWeights, pack_weights, quantize_weights, scaled_gemm, weight_only_gemm
@@ -23,6 +24,9 @@ __all__ = [
     "attention",
     "build_info",
     "compress_sparse",
+    "conv",
+    "conv_backward_data",
+    "conv_backward_weight",
     "fused_moe",
     "gemm",
     "grouped_gemm",

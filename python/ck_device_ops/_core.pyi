@@ -1,6 +1,8 @@
-from typing import Any, Literal, TypeVar
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
 
 _Array = TypeVar("_Array")
+_PerDim: TypeAlias = int | Sequence[int]
 
 def build_info() -> tuple[str, str, str]: ...
 def instances() -> list[tuple[str, str]]: ...
@@ -23,6 +25,43 @@ def grouped_gemm(
     a_list: tuple[Any, ...], b_list: tuple[Any, ...], instance: str | None, /
 ) -> list[Any]: ...
 def product_dtype_name(a: str, b: str, /) -> str: ...
+def conv(
+    x: _Array,
+    w: _Array,
+    bias: _Array | None,
+    activation: str | None,
+    stride: _PerDim,
+    padding: _PerDim | str,
+    dilation: _PerDim,
+    groups: int,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def conv_backward_data(
+    dy: _Array,
+    w: _Array,
+    x_shape: Sequence[int],
+    stride: _PerDim,
+    padding: _PerDim | str,
+    dilation: _PerDim,
+    groups: int,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def conv_backward_weight(
+    dy: _Array,
+    x: _Array,
+    w_shape: Sequence[int],
+    stride: _PerDim,
+    padding: _PerDim | str,
+    dilation: _PerDim,
+    groups: int,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
 def norm(
     centred: bool,
     x: _Array,

@@ -10,13 +10,14 @@ from numpy.testing import assert_array_equal
 
 import ck_device_ops as ck
 from attention_cases import AttentionCases
+from conv_cases import ConvCases
 from fusion_cases import FusionCases
 from quant_cases import QuantCases
 from support import import_or_skip, small_integers
 from sweep_cases import SweepCases
 
 
-class ArrayCases(AttentionCases, FusionCases, QuantCases, SweepCases):
+class ArrayCases(AttentionCases, ConvCases, FusionCases, QuantCases, SweepCases):
     """A subclass defines `array(values, dtype)`, `values(array)` and `strided(array, ...)`."""
 
     def operand(self, *shape, dtype="float32"):
@@ -250,6 +251,9 @@ class NumPyLikeCases(ArrayCases):
         a, b = self.operand(3, 16, 24, dtype="float16"), self.operand(24, 8, dtype="float16")
         self.check(a[::-1, ::-1], b[:, ::-1])
         self.check(a[0, ::-1], b[::-1])
+        self.check_passes(
+            self.operand(2, 4, 7)[::-1, ::-1], self.operand(4, 2, 3)[..., ::-1], groups=2
+        )
         self.check(a[:, :, ::-1], b, out=self.poison(3, 16, 8, dtype="float16")[::-1, ::-1, ::-1])
         with self.assertRaisesRegex(ValueError, "out may overlap a"):
             ck.gemm(a[0], b, out=a[0, ::-1, 7::-1])

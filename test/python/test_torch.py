@@ -1,5 +1,6 @@
 """PyTorch's tensors, streams and graphs. The emulator takes tensors on the CPU."""
 
+import importlib
 import unittest
 from unittest import mock
 
@@ -7,7 +8,7 @@ import numpy as np
 
 import array_cases
 import ck_device_ops as ck
-from support import run_python
+from support import run_python, small_integers
 from torch_support import DEVICE, needs_gpu, tensor, torch
 
 
@@ -162,6 +163,20 @@ class BenchTest(unittest.TestCase):
         listed = run_python("-m", "ck_device_ops.bench", "--list", "attention").stdout
         sections = {line.split()[0].removeprefix("attention/") for line in listed.splitlines()}
         self.assertEqual(sections, {"prefill", "decode", "sage", "accuracy"})
+
+    def test_each_kind_of_convolution_agrees_with_its_peer(self):
+        rows = importlib.import_module("ck_device_ops.bench._conv")
+        measure = importlib.import_module("ck_device_ops.bench._measure")
+        self.assertEqual(len(rows.resnet50()), 23)
+        self.addCleanup(setattr, torch.backends.cudnn, "benchmark", torch.backends.cudnn.benchmark)
+
+        def operand(*shape, dtype):
+            return tensor(small_integers(*shape), dtype)
+
+        with mock.patch.multiple(rows, BATCH=2, normal=operand):
+            for section in {row.section.removeprefix("conv/") for row in rows.ROWS}:
+                with self.subTest(section):
+                    measure.check(rows.conv_row(section, rows.Layer(8, 16, 7, 3, 2)).make())
 
     @needs_gpu
     def test_prints_ratios(self):

@@ -1,9 +1,11 @@
 """ck_device_ops.torch: gradients, and tracing."""
 
+import functools
 import importlib
 import unittest
 
 import ck_device_ops as ck
+from conv_cases import random_layers
 from support import small_integers
 from torch_support import DEVICE, tensor, torch
 
@@ -106,6 +108,89 @@ class OperatorTest(unittest.TestCase):
         ):
             with self.subTest(message), self.assertRaisesRegex(kind, message):
                 ops.gemm(a, b, **options)
+
+
+class ConvOperatorTest(unittest.TestCase):
+    def assert_same(self, ours, x, w, bias, after=lambda y: y, **settings):
+        """Compares the result and its gradients with PyTorch's, in float64."""
+        inputs = x, w, bias
+        function = getattr(torch.nn.functional, f"conv{w.dim() - 2}d")
+        theirs = after(function(*(each.double() for each in inputs), **settings)).to(x.dtype)
+        dy = tensor(small_integers(*theirs.shape)).to(x.dtype)
+        results = ([y, *torch.autograd.grad(y, inputs, dy)] for y in (ours, theirs))
+        torch.testing.assert_close(*results, rtol=0, atol=1e-6)
+
+    @staticmethod
+    def leaves(x_shape, w_shape, dtype="float32", channels_last=True):
+        x, w = (leaf(*shape, dtype=dtype) for shape in (x_shape, w_shape))
+        if channels_last:
+            x, w = (each.movedim(1, -1).contiguous().movedim(-1, 1).detach() for each in (x, w))
+        return x.requires_grad_(), w.requires_grad_(), leaf(w_shape[0], dtype=dtype)
+
+    def test_random_convolutions(self):
+        for i, layer in enumerate(random_layers(2, 18)):
+            with self.subTest(layer):
+                dtype = ("float16", "bfloat16", "float32")[i % 3]
+                x, w, bias = self.leaves(layer.x, layer.w, dtype, i % 4 > 0)
+                y = ops.conv(x, w, bias=bias, **layer.settings)
+                self.assert_same(y, x, w, bias, **layer.settings)
+
+    def test_named_padding_activation_and_no_batch(self):
+        x, w, bias = self.leaves((1, 4, 5, 6), (6, 4, 5, 3))
+        for padding in ("same", "valid"):
+            y = ops.conv(x[0], w, bias=bias, padding=padding, activation="relu")
+            self.assert_same(y[None], x, w, bias, torch.relu, padding=padding)
+        self.assert_same(ops.conv(x, w, bias=bias).relu_(), x, w, bias, torch.relu)
+
+    def test_second_derivatives(self):
+        x, w, _ = self.leaves((1, 4, 5), (2, 2, 2), "float64")
+        function = functools.partial(ops.conv, stride=2, padding=1, groups=2)
+        self.assertTrue(torch.autograd.gradgradcheck(function, (x, w), fast_mode=True))
+
+    def test_compile(self):
+        def layer(x, w, bias):
+            return ck.conv(x, w, bias=bias, stride=(2, 1), padding=1, activation="relu")
+
+        def gradients(x, w, out):
+            y = ck.conv(x, w, padding="same")
+            return ck.conv_backward_data(y, w, x.shape, padding=1), ck.conv_backward_weight(
+                y, x, w.shape, padding=1, out=out
+            )
+
+        model, backward = compiled(layer, dynamic=True), compiled(gradients, dynamic=True)
+        for size in (5, 7):
+            x, w, bias = self.leaves((2, 4, size, 6), (8, 4, 3, 3))
+            self.assert_same(model(x, w, bias), x, w, bias, torch.relu, stride=(2, 1), padding=1)
+            with torch.no_grad():
+                results = (each(x, w, torch.empty_like(w)) for each in (backward, gradients))
+                torch.testing.assert_close(*results, rtol=0, atol=0, check_stride=True)
+
+    def test_registrations(self):
+        registered, rest = torch.ops.ck_device_ops, ([2], [1], [1], 1, None)
+        for channels_last in (False, True):
+            x, w, bias = self.leaves((2, 4, 5, 6), (8, 4, 3, 3), channels_last=channels_last)
+            dy = leaf(2, 8, 3, 3)
+            for operator, arguments in (
+                (registered.conv, (x, w, bias, None)),
+                (registered.conv_backward_data, (dy, w, x.shape)),
+                (registered.conv_backward_weight, (dy, x, w.shape)),
+            ):
+                with self.subTest(operator=str(operator), channels_last=channels_last):
+                    report = torch.library.opcheck(operator, (*arguments, *rest))
+                    self.assertEqual(set(report.values()), {"SUCCESS"})
+
+    def test_errors_keep_their_class(self):
+        x, w, _ = self.leaves((2, 4, 5), (4, 4, 1))
+        for options, kind, message in (
+            ({"groups": 2}, ValueError, "the channels of x"),
+            ({"stride": 1.5}, TypeError, "stride must be an int"),
+            ({"padding": "full"}, ValueError, "'full', and not same"),
+            ({"activation": "rellu"}, ValueError, "'rellu'"),
+            ({"out": torch.empty_like(x)}, ValueError, "requires a gradient"),
+            ({"bias": 1.0}, TypeError, "takes tensors, not float"),
+        ):
+            with self.subTest(message), self.assertRaisesRegex(kind, message):
+                ops.conv(x, w, **options)
 
 
 class SweepOperatorTest(unittest.TestCase):

@@ -89,13 +89,14 @@ def main() -> int:
         import torch
     except ImportError:
         sys.exit("The comparison needs PyTorch.")
-    from . import _attention, _quant, _rows, _sweeps
+    from . import _attention, _conv, _quant, _rows, _sweeps
 
     known: list[Row | Table] = [
         *_rows.ROWS,
         *_sweeps.ROWS,
         *_attention.ROWS,
         *_quant.ROWS,
+        *_conv.ROWS,
         *_attention.TABLES,
     ]
     chosen = [] if options.rows or options.shape else known

@@ -5,6 +5,7 @@ the functions of `ck_device_ops` as those of this module.
 """
 
 from ._attention import append_kv, attention, sage_attention
+from ._conv import conv, conv_backward_data, conv_backward_weight
 from ._gemm import gemm, grouped_gemm
 from ._quant import fused_moe, scaled_gemm, sparse_gemm, weight_only_gemm
 from ._sweeps import (
@@ -21,6 +22,9 @@ from ._sweeps import (
 __all__ = [
     "append_kv",
     "attention",
+    "conv",
+    "conv_backward_data",
+    "conv_backward_weight",
     "fused_moe",
     "gemm",
     "grouped_gemm",

@@ -12,13 +12,17 @@ from .._frameworks import Framework
 from ._checks import check_types
 
 
+def product_dtype(a: Tensor, b: Tensor) -> Any:
+    name = _core.product_dtype_name(Framework.dtype_name(a.dtype), Framework.dtype_name(b.dtype))
+    return getattr(torch, name)
+
+
 def _new_product(a: Tensor, b: Tensor, *, instance: str | None = None) -> Tensor:
     """An array like that which `gemm` returns, for tensors that have no memory."""
     if a.dim() not in (2, 3) or b.dim() not in (2, 3) or a.shape[-1] != b.shape[-2]:
         raise ValueError(f"the shapes {tuple(a.shape)} and {tuple(b.shape)} cannot be multiplied")
-    name = _core.product_dtype_name(Framework.dtype_name(a.dtype), Framework.dtype_name(b.dtype))
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return a.new_empty((*batch, a.shape[-2], b.shape[-1]), dtype=getattr(torch, name))
+    return a.new_empty((*batch, a.shape[-2], b.shape[-1]), dtype=product_dtype(a, b))
 
 
 def _save_inputs(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -> None:
@@ -54,17 +58,21 @@ def _grouped_gemm_backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, Any]:
     )
 
 
+def activated(y: Tensor, activation: str | None) -> Tensor:
+    if activation == "fast_gelu":
+        return functional.gelu(y, approximate="tanh")
+    if activation not in (None, "relu", "gelu", "silu", "sigmoid", "tanh"):
+        raise ValueError(f"activation is {activation!r}, which is not one that gemm has")
+    return y if activation is None else getattr(functional, activation)(y)
+
+
 def _unfused(
     product: Tensor, bias: Tensor | None, activation: str | None, ds: Sequence[Tensor]
 ) -> Tensor:
     if ds:
         raise ValueError("ds needs an epilogue that reads them")
     y = product if bias is None else (product + bias.expand_as(product)).to(product.dtype)
-    if activation == "fast_gelu":
-        return functional.gelu(y, approximate="tanh")
-    if activation not in (None, "relu", "gelu", "silu", "sigmoid", "tanh"):
-        raise ValueError(f"activation is {activation!r}, which is not one that gemm has")
-    return y if activation is None else getattr(functional, activation)(y)
+    return activated(y, activation)
 
 
 def _run_gemm(a: Tensor, b: Tensor, *, instance: str | None = None) -> Tensor:

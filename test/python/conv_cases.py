@@ -1,0 +1,163 @@
+"""Convolutions, against a sum over the taps in NumPy."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.testing import assert_array_equal
+
+import ck_device_ops as ck
+
+
+class Layer(NamedTuple):
+    x: tuple
+    w: tuple
+    settings: dict
+
+
+def random_layers(seed, count):
+    random = np.random.default_rng(seed)
+    for _ in range(count):
+        rank, groups, batch = map(int, random.integers(1, 4, 3))
+        channels, filters = map(int, random.choice([1, 3, 8, 16], 2))
+        window, stride, dilation = random.integers(1, 4, (3, rank))
+        pads = random.integers(0, 4, rank)
+        image = np.maximum((window - 1) * dilation + 1 - 2 * pads, 1)
+        image += random.integers(0, 12 // rank, rank)
+        lists = {"stride": stride, "padding": pads, "dilation": dilation}
+        yield Layer(
+            (batch, groups * channels, *image.tolist()),
+            (groups * filters, channels, *window.tolist()),
+            {"groups": groups, **{name: each.tolist() for name, each in lists.items()}},
+        )
+
+
+def passes(x, w, dy=None, *, stride=1, padding=0, dilation=1, groups=1):
+    """y, and the gradients of x and w. Without `dy` they are 0."""
+    rank = w.ndim - 2
+    stride, padding, dilation = (
+        np.broadcast_to(each, rank) for each in (stride, padding, dilation)
+    )
+    padded = np.pad(x, [(0, 0), (0, 0), *((pad, pad) for pad in padding)])
+    counts = (padded.shape[2:] - np.subtract(w.shape[2:], 1) * dilation - 1) // stride + 1
+    y, dx, dw = np.zeros((len(x), len(w), *counts)), np.zeros_like(padded), np.zeros_like(w)
+    dy = np.zeros_like(y) if dy is None else dy
+    for group, *tap in np.ndindex(groups, *w.shape[2:]):
+        inputs, outputs = (
+            slice(group * n, (group + 1) * n) for n in (w.shape[1], len(w) // groups)
+        )
+        first = tap * dilation
+        seen = slice(None), inputs, *map(slice, first, first + counts * stride, stride)
+        weights = outputs, slice(None), *tap
+        y[:, outputs] += np.einsum("nc...,kc->nk...", padded[seen], w[weights])
+        dx[seen] += np.einsum("nk...,kc->nc...", dy[:, outputs], w[weights])
+        dw[weights] = np.tensordot(dy[:, outputs], padded[seen], [[0, *range(2, rank + 2)]] * 2)
+    return y, dx[..., *map(slice, padding, padding + x.shape[2:])], dw
+
+
+class ConvCases:
+    def images(self, shape, dtype="float32", channels_last=False):
+        if not channels_last:
+            return self.operand(*shape, dtype=dtype)
+        array = self.operand(shape[0], *shape[2:], shape[1], dtype=dtype)
+        for dim in range(len(shape) - 1, 1, -1):
+            array = array.swapaxes(dim - 1, dim)
+        return array
+
+    def assert_exact(self, result, expected):
+        assert_array_equal(self.values(result), expected, strict=True)
+
+    def check_passes(self, x, w, channels_last=False, dtype="float32", **settings):
+        expected = passes(self.values(x), self.values(w), **settings)[0]
+        self.assert_exact(ck.conv(x, w, **settings), expected)
+        dy = self.images(expected.shape, dtype, channels_last)
+        _, dx, dw = passes(*map(self.values, (x, w, dy)), **settings)
+        self.assert_exact(ck.conv_backward_data(dy, w, x.shape, **settings), dx)
+        self.assert_exact(ck.conv_backward_weight(dy, x, w.shape, **settings), dw)
+
+    def test_random_convolutions(self):
+        for i, layer in enumerate(random_layers(1, 24)):
+            dtype, last = ("float16", "float32", "float16", "int8", "float64")[i % 5], i % 3 > 0
+            with self.subTest(layer, dtype=dtype, channels_last=last):
+                x, w = (self.images(shape, dtype, last) for shape in layer[:2])
+                self.check_passes(x, w, last, dtype, **layer.settings)
+
+    def test_conv_reads_any_strides(self):
+        x, w = self.operand(2, 9, 8, 11), self.operand(6, 2, 3, 2)
+        self.check_passes(x[:, 1::2, 1:, ::2], w.swapaxes(2, 3), groups=2, padding=1)
+        self.check_passes(self.strided(x, (3, 2, 5, 4), (0, 1, 3, 3)), w, stride=(2,))
+
+    def test_conv_with_empty_arrays(self):
+        for x, w in (((0, 2, 5), (3, 2, 2)), ((2, 0, 5), (3, 0, 2)), ((2, 2, 5), (0, 2, 2))):
+            with self.subTest(x=x, w=w):
+                self.check_passes(self.operand(*x), self.operand(*w))
+
+    def test_conv_with_named_padding_and_without_a_batch(self):
+        x, w = self.operand(1, 3, 6, 7), self.operand(4, 3, 2, 3)
+        full = passes(self.values(x), self.values(w), padding=(3, 1), dilation=(3, 1))[0]
+        self.assert_exact(ck.conv(x, w, padding="same", dilation=(3, 1)), full[:, :, 2:-1])
+        self.assert_exact(
+            ck.conv(x[0], w, padding="valid", dilation=(3, 1)), full[0, :, 3:-3, 1:-1]
+        )
+
+    def test_conv_keeps_the_order_in_memory(self):
+        def is_channels_last(array):
+            stored = self.strided(array, (math.prod(array.shape),), (1,))
+            expected = np.moveaxis(self.values(array), 1, -1).flatten()
+            return np.array_equal(self.values(stored), expected)
+
+        for x_last, w_last in ((False, False), (True, False), (False, True)):
+            x = self.images((2, 4, 5, 6), channels_last=x_last)
+            w = self.images((8, 4, 3, 2), channels_last=w_last)
+            y = ck.conv(x, w)
+            dx, dw = ck.conv_backward_data(y, w, x.shape), ck.conv_backward_weight(y, x, w.shape)
+            self.assertEqual(set(map(is_channels_last, (y, dx, dw))), {x_last or w_last})
+        self.assertFalse(is_channels_last(ck.conv(self.operand(2, 1, 5), self.operand(4, 1, 1))))
+
+    def test_conv_with_bias_activation_out_and_each_instance(self):
+        x, w = (self.images(shape, "float16", True) for shape in ((2, 32, 5, 6), (48, 16, 3, 3)))
+        bias, settings = self.operand(96)[::2], {"groups": 2, "padding": 1}
+        y = passes(self.values(x), self.values(w), **settings)[0] + self.values(bias)[:, None, None]
+        accepted = 0
+        for name in ck.instances("conv_fwd"):
+            out = self.poison(2, 5, 6, 48, dtype="float16").swapaxes(2, 3).swapaxes(1, 2)
+            options = {"bias": bias, "activation": "relu", "out": out, "instance": name}
+            try:
+                self.assertIs(ck.conv(x, w, **options, **settings), out)
+            except ValueError as error:
+                self.assertIn(f"{name} declines", str(error))
+                continue
+            self.assert_exact(out, np.maximum(y, 0))
+            accepted += 1
+        self.assertGreater(accepted, 1)
+
+    def test_bad_convolutions(self):
+        x, w = self.operand(2, 4, 5, 5), self.operand(4, 4, 3, 3)
+        for options, error, message in (
+            ({"w": w[0, 0]}, ValueError, "w needs 3 to 5 dimensions"),
+            ({"x": x[0, 0]}, ValueError, "x needs as many dimensions"),
+            ({"w": w[:, :3]}, ValueError, r"w has \(4, 3, 3, 3\): the channels of x"),
+            ({"w": w[:3, :2], "groups": 2}, ValueError, "do not divide into 2 groups"),
+            ({"w": w[:, :, :0]}, ValueError, "the filter's lengths must be from 1"),
+            ({"groups": 0}, ValueError, "groups is 0"),
+            ({"stride": (1, 0)}, ValueError, "stride is 0"),
+            ({"stride": 1.0}, TypeError, "stride must be an int"),
+            ({"stride": (1, 1, 1)}, ValueError, "stride has 3 entries"),
+            ({"dilation": 3}, ValueError, "larger than the padded image"),
+            ({"dilation": 2**70}, ValueError, "dilation is 1180591620717411303424"),
+            ({"padding": -1}, ValueError, "padding is -1"),
+            ({"padding": None}, TypeError, "padding must be an int"),
+            ({"padding": "full"}, ValueError, "'full', and not same, valid"),
+            ({"padding": "same", "stride": 2}, ValueError, "needs a stride of 1"),
+            ({"bias": x[0, 0, 0]}, ValueError, r"bias has the shape \(5,\), and w has 4"),
+            ({"activation": "rellu"}, ValueError, "'rellu', and not relu"),
+            ({"out": self.operand(2, 4, 5, 5)}, ValueError, r"the result has \(2, 4, 3, 3\)"),
+            ({"out": x, "padding": 1}, ValueError, "out may overlap x"),
+            ({"instance": ck.instances("gemm")[0]}, ValueError, "declines"),
+        ):
+            with self.subTest(message), self.assertRaisesRegex(error, message):
+                ck.conv(**{"x": x, "w": w, **options})
+        with self.assertRaisesRegex(ValueError, r"dy has .* the convolution gives \(2, 4, 3, 3\)"):
+            ck.conv_backward_data(x, w, x.shape)
+        with self.assertRaisesRegex(TypeError, "w_shape must be a tuple of ints"):
+            ck.conv_backward_weight(x, x, w)
