@@ -13,7 +13,7 @@ template <GemmTypes Types, Tier From = full>
 void add_type(sweep::Kernels& kernels) {
   add<Types, 128, 64, From>(kernels);
   add<Types, 64, 64>(kernels);
-  if constexpr (size_of(Types.a) <= 2) add<Types, 128, 128>(kernels);
+  if constexpr (size_of(Types.a) == 2 || Types.a == i8) add<Types, 128, 128>(kernels);
   if constexpr (size_of(Types.a) == 2) add<Types, 256, 32>(kernels);
 }
 

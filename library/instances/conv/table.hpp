@@ -26,10 +26,10 @@ constexpr bool is_wanted(bool family, GemmTypes types, Tier from) {
 }
 
 /// A tile is 64 bytes deep, with two buffers. Where threads transpose an operand of 16 bits, it is
-/// twice that with one, so that each of their loads is wider.
+/// twice that with one, so that each of their loads is wider, if the registers allow it.
 constexpr GemmSpec spec_of(GemmTypes types, Access a, Access b, int m, int n) {
   const int bytes = size_of(types.a);
-  const bool is_deep = bytes == 2 && (a == mn_major || b == mn_major);
+  const bool is_deep = bytes == 2 && (a == mn_major || b == mn_major) && m * n <= 128 * 64;
   const int depth = bytes == 1 || is_deep ? 64 : 64 / bytes;
   return {types, a, b, {.tile = {m, n, depth}, .buffers = is_deep || bytes == 1 ? 1 : 0}};
 }
