@@ -60,8 +60,8 @@ Problem read_contraction(const Arguments& arguments, DataType type, const FixedF
   if (arguments.is_positional() && !types.a_compute) {
     const DataType compute = read_code(arguments, kComputeCode, type_codes()).a;
     // Rounding 16 bits to f32 changes nothing, and they are summed in f32 anyway.
-    if (compute != types.a && !(compute == f32 && size_of(types.a) == 2))
-      types.a_compute = types.b_compute = compute;
+    const bool is_widened = compute == f32 && size_of(types.a) == 2;
+    if (compute != types.a && !is_widened) types.a_compute = types.b_compute = compute;
   }
   const std::size_t layout = arguments.choice(kFastest, {"kk", "kn", "mk", "mn"}, 0);
   const std::vector<Lengths> lists = read_lists(arguments, arguments.has(kDFactor) ? 4 : 3);
