@@ -15,10 +15,6 @@ using ck_tile::AttentionPipeline;
 using sweep::Kernel;
 using sweep::Plan;
 
-bool is_for_hopper(const Kernel& kernel) {
-  return kernel.attention.config.pipeline == AttentionPipeline::hopper;
-}
-
 Plan plan_call(const Call& call, const Kernel& kernel, int splits) {
   if (std::string why = why_unsuited(call, kernel); !why.empty()) return {std::move(why)};
   const Schedule schedule = schedule_of(call, kernel, splits);
@@ -45,7 +41,7 @@ Plan plan_in_16_bits(const SageAttentionProblem& p, bool has_workspace) {
 }
 
 Plan plan_prepared(const SageAttentionProblem& problem, const Call& given, const Kernel& kernel) {
-  const SageInputs inputs(given, problem.precision, is_for_hopper(kernel), nullptr);
+  const SageInputs inputs(given, problem.precision, kernel.is_for_hopper(), nullptr);
   if (std::string why = why_unsuited(inputs.call(), kernel); !why.empty()) return {std::move(why)};
   const Schedule schedule = schedule_of(inputs.call(), kernel, 0);
   return {.workspace_bytes = inputs.bytes() + schedule.workspace_bytes,
@@ -53,7 +49,7 @@ Plan plan_prepared(const SageAttentionProblem& problem, const Call& given, const
           .aligned = is_aligned_for(inputs.call(), kernel),
           .enqueue = [given, precision = problem.precision, &kernel, tiling = schedule.tiling](
                          hipStream_t stream, char* workspace) {
-            const SageInputs placed(given, precision, is_for_hopper(kernel), workspace);
+            const SageInputs placed(given, precision, kernel.is_for_hopper(), workspace);
             placed.prepare(stream);
             launch(placed.call(), kernel, tiling, stream, workspace + placed.bytes());
           }};
@@ -68,11 +64,11 @@ Plan plan_sage(const SageAttentionProblem& problem, const Kernel& kernel, bool h
   if (problem.precision == SagePrecision::unquantized && !kernel.general) return {"it quantises"};
   if (problem.precision == SagePrecision::unquantized || (!is_quantized && !has_workspace))
     return plan_in_16_bits(problem, has_workspace);
-  if (is_quantized && !is_for_hopper(kernel) && why_unsuited(call, kernel).empty())
+  if (is_quantized && !kernel.is_for_hopper() && why_unsuited(call, kernel).empty())
     return plan_call(call, kernel, has_workspace ? 0 : 1);
   if (has_workspace) return plan_prepared(problem, call, kernel);
   return sweep::fastest_plan(problem, 0, [&](const Kernel& other) {
-    return !is_for_hopper(other) && why_unsuited(call, other).empty();
+    return !other.is_for_hopper() && why_unsuited(call, other).empty();
   });
 }
 

@@ -47,6 +47,14 @@ bool has_chunks(const MappedGemm& gemm, Slot side, Index along, DataType type) {
   return bits % chunk == 0;
 }
 
+ck_tile::StepList step_list(const ProductOptions& options) {
+  ck_tile::StepList list{};
+  list.d_count = static_cast<int>(options.ds.size());
+  for (const EpilogueStep& step : options.epilogue)
+    list.steps[list.count++] = {step.kind, step.d, step.alpha, step.beta, step.gamma};
+  return list;
+}
+
 ImplicitGemmArgs arguments_of(const Lowered& lowered, const MappedGemm& gemm, bool swapped) {
   const ProductOptions& options = lowered.options;
   ImplicitGemmArgs args{};
@@ -87,12 +95,10 @@ ImplicitGemmArgs arguments_of(const Lowered& lowered, const MappedGemm& gemm, bo
   for (int i = 0; i <= std::ssize(options.ds); ++i) {
     const DataType type = i == 0 ? lowered.output.type : options.ds[i - 1].type;
     void* data = i == 0 ? lowered.output.data : const_cast<void*>(options.ds[i - 1].data);
-    args.outputs[i] = {static_cast<char*>(data), type, size_of(type)};
-    if (data != nullptr) args.outputs[i].data += gemm.origins.at(kOutput + i) * size_of(type);
+    args.outputs[i] = {static_cast<char*>(moved(data, type, gemm.origins.at(kOutput + i))), type,
+                       size_of(type)};
   }
-  args.steps.d_count = static_cast<int>(options.ds.size());
-  for (const EpilogueStep& step : options.epilogue)
-    args.steps.steps[args.steps.count++] = {step.kind, step.d, step.alpha, step.beta, step.gamma};
+  args.steps = step_list(options);
   args.parts = 1;
   args.part_depth = args.depth.size;
   return args;
@@ -103,18 +109,6 @@ void set_tiles(ImplicitGemmArgs& args, int rows, int cols, int batches) {
   args.tiles_across = Divisor::of(ck_tile::ceil_div(args.cols.size, cols));
   args.batch_tiles = Divisor::of(ck_tile::ceil_div(args.batch.size, batches));
   args.items = args.tiles_down.value * args.tiles_across.value * args.batch_tiles.value;
-}
-
-void divert_to_parts(ImplicitGemmArgs& args, char* workspace, DataType type) {
-  args.steps = {};
-  args.outputs[0] = {workspace, type, size_of(type)};
-  args.part_stride = 1;
-  for (ck_tile::Axes* axes : {&args.cols, &args.rows, &args.batch}) {
-    for (int d = 0; d < axes->rank; ++d) {
-      axes->axes[d].outputs[0] = args.part_stride;
-      args.part_stride *= axes->axes[d].length.value;
-    }
-  }
 }
 
 }  // namespace ck::conv

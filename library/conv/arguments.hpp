@@ -5,6 +5,8 @@
 
 namespace ck::conv {
 
+ck_tile::StepList step_list(const ProductOptions& options);
+
 /// All but how the work is dealt out. The GEMM is arranged, and `swapped` if its A is the problem's
 /// B.
 ck_tile::ImplicitGemmArgs arguments_of(const Lowered& lowered, const MappedGemm& gemm,
@@ -15,8 +17,5 @@ bool has_chunks(const MappedGemm& gemm, Slot side, Index along, DataType type);
 
 /// Deals out tiles of so many rows, columns and batches.
 void set_tiles(ck_tile::ImplicitGemmArgs& args, int rows, int cols, int batches);
-
-/// Makes the kernel write each part's bare sums to `workspace`, packed with the columns fastest.
-void divert_to_parts(ck_tile::ImplicitGemmArgs& args, char* workspace, DataType type);
 
 }  // namespace ck::conv

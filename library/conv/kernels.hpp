@@ -10,6 +10,7 @@ ck_tile::KernelImage part_adder(ck_tile::DataType type);
 
 // The first lists the general kernels.
 void add_untyped_kernels(sweep::Kernels& kernels);
+void add_hopper_kernels(sweep::Kernels& kernels);
 void add_forward_kernels(sweep::Kernels& kernels);
 void add_backward_kernels(sweep::Kernels& kernels);
 void add_gathering_kernels(sweep::Kernels& kernels);

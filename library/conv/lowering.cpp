@@ -7,9 +7,6 @@
 namespace ck::conv {
 namespace {
 
-/// In the tensors of a convolution, these come before the spatial dimensions.
-constexpr int kLeading = 3;
-
 /// A tensor's dimension, if any, and how many of its elements one step passes.
 struct Along {
   int dim = -1;
@@ -21,7 +18,7 @@ class Builder {
   explicit Builder(Lowered& lowered, Slot windowed = kA, int spatial_rank = 0)
       : lowered_(&lowered), gemm_{.windowed = windowed}, spatial_rank_(spatial_rank) {
     for (int s = 0; s < spatial_rank; ++s)
-      gemm_.image.at(s).length = lowered.operands.at(windowed)->lengths[kLeading + s];
+      gemm_.image.at(s).length = lowered.operands.at(windowed)->lengths[kLeadingDims + s];
   }
 
   void add(Index index, int64_t length, Along a, Along b, Along output) {
@@ -36,17 +33,8 @@ class Builder {
   }
 
   void finish() {
-    if (gemm_.size(kBatch) * gemm_.size(kRows) * gemm_.size(kCols) == 0) return;
-    // A window that never leaves the image needs no test, and its dimensions may merge.
-    for (int s = 0; s < spatial_rank_; ++s) {
-      const auto [least, greatest] = gemm_.reach(s);
-      if (least < 0 || greatest >= gemm_.image.at(s).length) continue;
-      gemm_.image.at(s) = {};
-      for (auto& dims : gemm_.dims) {
-        for (Dim& dim : dims) dim.spatial = dim.spatial == s ? -1 : dim.spatial;
-      }
-    }
-    lowered_->gemms.push_back(std::move(gemm_));
+    if (gemm_.size(kBatch) * gemm_.size(kRows) * gemm_.size(kCols) > 0)
+      lowered_->gemms.push_back(std::move(gemm_));
   }
 
  private:
@@ -63,8 +51,8 @@ class Builder {
     int slot = kOutput;
     for (const InputTensor& d : lowered_->options.ds) dim.strides.at(++slot) = stride(d, output);
     const Along in_image = gemm_.windowed == kA ? a : b;
-    if (spatial_rank_ > 0 && in_image.dim >= kLeading) {
-      dim.spatial = in_image.dim - kLeading;
+    if (spatial_rank_ > 0 && in_image.dim >= kLeadingDims) {
+      dim.spatial = in_image.dim - kLeadingDims;
       dim.step = in_image.step;
     }
     return dim;
@@ -154,6 +142,22 @@ std::array<int64_t, 2> MappedGemm::reach(int spatial) const {
   return ends;
 }
 
+bool MappedGemm::drop_needless_bounds() {
+  bool dropped_all = true;
+  for (int s = 0; s < std::ssize(image); ++s) {
+    const auto [least, greatest] = reach(s);
+    if (least < 0 || greatest >= image.at(s).length) {
+      dropped_all = false;
+      continue;
+    }
+    image.at(s) = {};
+    for (auto& of_index : dims) {
+      for (Dim& dim : of_index) dim.spatial = dim.spatial == s ? -1 : dim.spatial;
+    }
+  }
+  return dropped_all;
+}
+
 void MappedGemm::swap_operands() {
   std::swap(dims[kRows], dims[kCols]);
   std::swap(origins[kA], origins[kB]);
@@ -193,7 +197,7 @@ Lowered lower(const ConvProblem& p) {
   gemm.add(kRows, p.y.lengths[1], {1}, {}, {1});
   gemm.add(kCols, p.y.lengths[2], {}, {1}, {2});
   gemm.add(kDepth, p.w.lengths[2], {2}, {2}, {});
-  for (int s = 0, d = kLeading; s < rank_of(p.window); ++s, ++d) {
+  for (int s = 0, d = kLeadingDims; s < rank_of(p.window); ++s, ++d) {
     gemm.add(kRows, p.y.lengths[d], {d, p.window.strides[s]}, {}, {d});
     gemm.add(kDepth, p.w.lengths[d], {d, p.window.dilations[s]}, {d}, {});
     gemm.shift({d, -p.window.left_pads[s]}, {}, {});
@@ -212,7 +216,7 @@ Lowered lower(const ConvBackwardDataProblem& p) {
   common.add(kCols, p.dx.lengths[2], {}, {2}, {2});
   common.add(kDepth, p.w.lengths[1], {2}, {1}, {});
   std::vector gemms{common};
-  for (int s = 0, d = kLeading; s < rank_of(p.window); ++s, ++d) {
+  for (int s = 0, d = kLeadingDims; s < rank_of(p.window); ++s, ++d) {
     const Steps steps(p.window, s);
     const std::vector<Builder> outer = std::exchange(gemms, {});
     for (const Phases& phases : phases_of(p.window, s, p.dx.lengths[d])) {
@@ -236,7 +240,7 @@ Lowered lower(const ConvBackwardWeightProblem& p) {
   gemm.add(kRows, p.dw.lengths[1], {2}, {}, {1});
   gemm.add(kCols, p.dw.lengths[2], {}, {2}, {2});
   gemm.add(kDepth, p.x.lengths[1], {1}, {1}, {});
-  for (int s = 0, d = kLeading; s < rank_of(p.window); ++s, ++d) {
+  for (int s = 0, d = kLeadingDims; s < rank_of(p.window); ++s, ++d) {
     gemm.add(kCols, p.dw.lengths[d], {}, {d, p.window.dilations[s]}, {d});
     gemm.add(kDepth, p.dy.lengths[d], {d}, {d, p.window.strides[s]}, {});
     gemm.shift({}, {d, -p.window.left_pads[s]}, {});
@@ -255,6 +259,13 @@ Lowered lower(const ContractionProblem& p) {
   for (int d = g; d < g + k; ++d) gemm.add(kDepth, p.a.lengths[d + m], {d + m}, {d + n}, {});
   gemm.finish();
   return lowered;
+}
+
+Lowered lower_any(const Problem& problem) {
+  if (const auto* p = std::get_if<ConvProblem>(&problem)) return lower(*p);
+  if (const auto* p = std::get_if<ConvBackwardDataProblem>(&problem)) return lower(*p);
+  if (const auto* p = std::get_if<ConvBackwardWeightProblem>(&problem)) return lower(*p);
+  return lower(std::get<ContractionProblem>(problem));
 }
 
 std::array<int, 4> ranks_of(const ContractionProblem& p) {

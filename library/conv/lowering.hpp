@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "ck/problem.hpp"
@@ -11,6 +12,9 @@
 namespace ck::conv {
 
 using std::int64_t;
+
+/// In the tensors of a convolution, these come before the spatial dimensions.
+inline constexpr int kLeadingDims = 3;
 
 /// The tensors, in the order in which a `Dim` lists them. The Ds follow the output.
 enum Slot : std::uint8_t { kA, kB, kOutput, kSlots = kOutput + ck_tile::kOutputShaped };
@@ -41,6 +45,9 @@ struct MappedGemm {
   double size(Index index) const;
   /// The least and the greatest coordinate that it reads in a dimension of the image.
   std::array<int64_t, 2> reach(int spatial) const;
+  /// Where no window leaves the image there is nothing to test, and dimensions may merge. Returns
+  /// whether that is so everywhere.
+  bool drop_needless_bounds();
   /// Makes it compute the transpose.
   void swap_operands();
   /// Orders an index's dimensions by one tensor's strides, and merges those that all tensors allow.
@@ -61,6 +68,14 @@ Lowered lower(const ConvProblem& p);
 Lowered lower(const ConvBackwardDataProblem& p);
 Lowered lower(const ConvBackwardWeightProblem& p);
 Lowered lower(const ContractionProblem& p);
+Lowered lower_any(const Problem& problem);
+
+/// So many elements on. A question about support has no pointers, and null stays null.
+template <class Pointee>
+Pointee* moved(Pointee* data, DataType type, int64_t elements) {
+  using Byte = std::conditional_t<std::is_const_v<Pointee>, const char, char>;
+  return data == nullptr ? nullptr : static_cast<Byte*>(data) + elements * size_of(type);
+}
 
 /// The counts of its Gs, Ms, Ns and Ks.
 std::array<int, 4> ranks_of(const ContractionProblem& p);

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "gemm/matrices.hpp"
 
 namespace ck::gemm {
+
+/// An operand that the whole batch shares is described once.
+ck_tile::OperandMaps maps_of(const OperandView& view, std::int64_t batches, DataType type,
+                             const ck_tile::HopperOperand& tile, bool streamed);
 
 /// The matrices are not empty, K included, and TMA can address A and B.
 ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matrices& matrices,

@@ -47,7 +47,8 @@ std::string name_of(const Kernel& kernel) {
 }  // namespace
 
 SweepInstance::SweepInstance(const Kernel& kernel)
-    : Instance(name_of(kernel), kernel.operation, build_info().targets,
+    : Instance(name_of(kernel), kernel.operation,
+               kernel.is_for_hopper() ? "sm_90a" : build_info().targets,
                {.general = kernel.general}),
       kernel_(kernel) {}
 
@@ -58,6 +59,9 @@ bool SweepInstance::is_listed_for(std::string_view operation, DataType type,
 }
 
 Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
+  // A build for sm_80 too has such kernels, but empty.
+  if (kernel_.is_for_hopper() && current_device().target != target()) return {"it needs Hopper"};
+  if (kernel_.engine >= Engine::implicit_gemm) return conv::plan(problem, kernel_, has_workspace);
   switch (kernel_.engine) {
     case Engine::rows:
       return plan_rows(problem, kernel_, has_workspace);
@@ -81,9 +85,6 @@ Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
       return quant::plan(std::get<CompressProblem>(problem), kernel_);
     case Engine::fused_moe:
       return quant::plan(std::get<MoeProblem>(problem), kernel_, has_workspace);
-    case Engine::implicit_gemm:
-    case Engine::direct_conv:
-      return conv::plan(problem, kernel_, has_workspace);
     default:
       return plan_topk(std::get<TopkProblem>(problem), kernel_, has_workspace);
   }
@@ -157,6 +158,7 @@ const std::vector<const SweepInstance*>& catalogue() {
                            quant::add_sparse_kernels,
                            quant::add_moe_kernels,
                            conv::add_untyped_kernels,
+                           conv::add_hopper_kernels,
                            conv::add_forward_kernels,
                            conv::add_backward_kernels,
                            conv::add_gathering_kernels,

@@ -33,6 +33,10 @@ enum class Engine : std::uint8_t {
   fused_moe,
   implicit_gemm,
   direct_conv,
+  hopper_conv,
+  hopper_fused_conv,
+  /// It has no image, and runs a GEMM instance.
+  conv_as_gemm,
 };
 
 struct Kernel {
@@ -51,6 +55,11 @@ struct Kernel {
   ck_tile::AttentionSpec attention = {};
   /// Of a scaled, sparse or implicit GEMM, or of those in an MoE layer.
   ck_tile::ScaledSpec product = {};
+
+  bool is_for_hopper() const {
+    return is_hopper(product.gemm.config) ||
+           attention.config.pipeline == ck_tile::AttentionPipeline::hopper;
+  }
 
   /// Whether a piece is one aligned access.
   bool is_packed() const { return type && !unaligned; }

@@ -28,6 +28,14 @@ TEST(Registry, FindsEachInstanceByANameThatClientsCanStore) {
   EXPECT_EQ(find_instance("gemm"), nullptr);
 }
 
+TEST(Registry, OffersHopperKernelsToNoOtherGpu) {
+  for (const Instance* instance : all_instances()) {
+    const bool is_for_hopper = instance->name().find("_hopper") != std::string::npos;
+    EXPECT_EQ(instance->target(), is_for_hopper ? "sm_90a" : build_info().targets)
+        << instance->name();
+  }
+}
+
 TEST(Registry, ListsEveryInstanceBehindAGeneralOne) {
   std::set<const Instance*> listed;
   for (const GemmKind& kind : all_kinds()) {

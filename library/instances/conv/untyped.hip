@@ -22,6 +22,11 @@ void add(sweep::Kernels& kernels, Operations operations) {
   }
 }
 
+void add_as_gemm(sweep::Kernels& kernels, Operations operations) {
+  for (const char* operation : operations)
+    kernels.push_back({.operation = operation, .engine = sweep::Engine::conv_as_gemm, .image = {}});
+}
+
 template <class Real>
 ck_tile::KernelImage adder_if_built() {
   if constexpr (kBuildsConv || kBuildsContraction)
@@ -40,6 +45,8 @@ void add_untyped_kernels(sweep::Kernels& kernels) {
   add<f32, true>(kernels, kPasses);
   add<f64, false>(kernels, {"contraction"});
   add<f32, false>(kernels, {"contraction"});
+  if (kBuildsConv && kBuildsGemm) add_as_gemm(kernels, kPasses);
+  if (kBuildsContraction && kBuildsGemm) add_as_gemm(kernels, {"contraction"});
 }
 
 }  // namespace ck::conv

@@ -12,25 +12,6 @@ using ck_tile::HopperLayout;
 using ck_tile::TilePartition;
 using std::int64_t;
 
-/// An operand that the whole batch shares is described once.
-ck_tile::OperandMaps maps_of(const OperandView& view, int64_t batches, DataType type,
-                             const ck_tile::HopperOperand& tile, bool streamed) {
-  const int64_t leading = tile.mn_major ? view.k_stride : view.row_stride;
-  const bool batched = view.batch_stride != 0;
-  BoxedTensor tensor{view.data,
-                     type,
-                     {tile.mn_major ? view.rows : view.depth,
-                      tile.mn_major ? view.depth : view.rows, batched ? batches : 1},
-                     {leading, batched ? view.batch_stride : leading},
-                     tile.box_row_bytes(),
-                     tile.box_rows() / tile.sharers,
-                     /*swizzled=*/true,
-                     streamed};
-  const ck_tile::TensorMap whole = make_tensor_map(tensor);
-  tensor.box_rows = tile.mn_major ? 0 : static_cast<int>(view.rows % tensor.box_rows);
-  return {whole, tensor.box_rows == 0 ? whole : make_tensor_map(tensor)};
-}
-
 bool tma_can_store(const OutputView& c, int64_t batches, DataType type) {
   return c.col_stride == 1 && c.row_stride >= c.cols && is_tma_stride(c.cols, type) &&
          is_tma_stride(c.row_stride, type) && is_tma_stride(c.batch_stride, type) &&
@@ -67,6 +48,22 @@ int steps_to_prefetch(const GemmSpec& computed, const Matrices& matrices,
 }
 
 }  // namespace
+
+ck_tile::OperandMaps maps_of(const OperandView& view, int64_t batches, DataType type,
+                             const ck_tile::HopperOperand& tile, bool streamed) {
+  const int64_t leading = tile.mn_major ? view.k_stride : view.row_stride;
+  const bool batched = view.batch_stride != 0;
+  const BoxedTensor tensor{view.data,
+                           type,
+                           {tile.mn_major ? view.rows : view.depth,
+                            tile.mn_major ? view.depth : view.rows, batched ? batches : 1},
+                           {leading, batched ? view.batch_stride : leading},
+                           tile.box_row_bytes(),
+                           tile.box_rows() / tile.sharers,
+                           /*swizzled=*/true,
+                           streamed};
+  return make_operand_maps(tensor, tile.mn_major ? 0 : view.rows);
+}
 
 ck_tile::HopperProblem make_hopper_problem(const GemmSpec& computed, const Matrices& matrices,
                                            const TilePartition& partition, void* partial_sums,

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "ck_tile/host/hip_check_error.hpp"
@@ -11,11 +12,11 @@ namespace ck {
 namespace {
 
 // Looked up at run time, so that the library loads where there is no driver.
-auto find_encoder() {
+template <class Function>
+Function* find_in_driver(const char* name) {
   void* function = nullptr;
-  HIP_CHECK_ERROR(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
-                                                   cudaEnableDefault));
-  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+  HIP_CHECK_ERROR(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
+  return reinterpret_cast<Function*>(function);
 }
 
 /// The encoder needs a context, which a thread that has only launched through us may not have yet.
@@ -42,7 +43,10 @@ CUtensorMapSwizzle swizzle(const BoxedTensor& tensor) {
 }  // namespace
 
 ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
-  static const auto encode = find_encoder();
+  static const auto encode_tiled =
+      find_in_driver<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
+  static const auto encode_im2col =
+      find_in_driver<decltype(cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col");
   [[maybe_unused]] thread_local const bool bound = bind_context();
   const int size = size_of(tensor.type);
   const auto lengths = ck_tile::bit_cast<std::array<cuuint64_t, 5>>(tensor.lengths);
@@ -54,18 +58,25 @@ ck_tile::TensorMap make_tensor_map(const BoxedTensor& tensor) {
   }
   const std::array<cuuint32_t, 5> box{static_cast<cuuint32_t>(tensor.box_row_bytes / size),
                                       static_cast<cuuint32_t>(tensor.box_rows), 1, 1, 1};
-  const std::array<cuuint32_t, 5> every_element{1, 1, 1, 1, 1};
+  const PixelRange range = tensor.pixels.value_or(PixelRange{});
+  std::array<cuuint32_t, 5> steps{1, 1, 1, 1, 1};
+  std::ranges::copy(range.strides, steps.begin() + 1);
 
   CUtensorMap map;
-  const CUresult status = encode(
-      &map, element_type(tensor.type), tensor.rank, const_cast<void*>(tensor.data), lengths.data(),
-      strides.data(), box.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-      swizzle(tensor),
-      tensor.streamed ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const auto encode = [&](auto* encoder, auto... of_box) {
+    return encoder(
+        &map, element_type(tensor.type), tensor.rank, const_cast<void*>(tensor.data),
+        lengths.data(), strides.data(), of_box..., steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+        swizzle(tensor),
+        tensor.streamed ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  };
+  const CUresult status =
+      tensor.pixels ? encode(encode_im2col, range.first.data(), range.last.data(), box[0], box[1])
+                    : encode(encode_tiled, box.data());
   if (status != CUDA_SUCCESS) {
     throw std::runtime_error(
-        fmt::format("cuTensorMapEncodeTiled failed with error {}", static_cast<int>(status)));
+        fmt::format("encoding a tensor map failed with error {}", static_cast<int>(status)));
   }
 
   // Drivers up to CUDA 13.1 set a bit that NVIDIA's own libraries clear for small tensors. The

@@ -42,6 +42,11 @@ class Draw {
       // The right pad is whatever the count of positions makes it, and may be negative.
       y.push_back(std::max<int64_t>(1, x.back() / window.strides.back() + between(-2, 1)));
     }
+    if (one_in(6)) {
+      window = {Lengths(rank, 1), Lengths(rank, 1), Lengths(rank, 1), Lengths(rank, 0)};
+      std::fill(w.begin() + 3, w.end(), 1);
+      std::copy(x.begin() + 3, x.end(), y.begin() + 3);
+    }
     if (one_in(40)) (one_in(2) ? x : y).back() = 0;
     if (one_in(40)) x[1] = y[1] = 0;
 

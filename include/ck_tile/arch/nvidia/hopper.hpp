@@ -129,6 +129,19 @@ CK_TILE_DEVICE void load_box(void* to, const TensorMap& map, Array<int, 5> at, M
       : "memory");
 }
 
+/// For an im2col map. Each row of the box is the next position from `corner` on, moved by
+/// `offsets`.
+CK_TILE_DEVICE void load_pixels(void* to, const TensorMap& map, Array<int, 5> corner,
+                                Array<int, 3> offsets, Mbarrier& full) {
+  const auto narrow = [&](int d) { return static_cast<uint16_t>(offsets[d]); };
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};" ::"r"(shared_address(to)),
+      "l"(&map), "r"(corner[0]), "r"(corner[1]), "r"(corner[2]), "r"(corner[3]), "r"(corner[4]),
+      "r"(full.address()), "h"(narrow(0)), "h"(narrow(1)), "h"(narrow(2))
+      : "memory");
+}
+
 /// Delivers the box to the same place, and barrier, in each block whose bit is set in `ranks`.
 CK_TILE_DEVICE void multicast_box(void* to, const TensorMap& map, BoxOrigin at, Mbarrier& full,
                                   uint16_t ranks, uint64_t policy) {
@@ -160,6 +173,15 @@ CK_TILE_DEVICE void store_box(const TensorMap& map, BoxOrigin at, const void* fr
       "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
       " cp.async.bulk.commit_group;" ::"l"(&map),
       "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(shared_address(from))
+      : "memory");
+}
+
+/// For an im2col map. Each row of the box goes to the next pixel from `at` on.
+CK_TILE_DEVICE void store_pixels(const TensorMap& map, Array<int, 5> at, const void* from) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.global.shared::cta.im2col_no_offs.bulk_group"
+      " [%0, {%1, %2, %3, %4, %5}], [%6]; cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(shared_address(from))
       : "memory");
 }
 

@@ -121,6 +121,8 @@ struct ImplicitGemmArgs {
   int part_depth;
   /// Each part has an output of its own, this many elements on.
   int64_t part_stride;
+  /// In a part, so many unused elements follow each run of the columns' first axis.
+  int part_padding;
 };
 
 /// The rows that a thread of the direct kernel computes, for a chunk of the batch.

@@ -5,7 +5,7 @@
 
 namespace ck_tile {
 
-/// A holds them, each packed with the columns fastest. An item is one element.
+/// A holds them, each with the columns fastest. An item is one element.
 template <class Real>
 struct SumParts {
   using Args = ImplicitGemmArgs;
@@ -17,9 +17,10 @@ struct SumParts {
     for (int64_t item = int64_t{arch::block_id()} * kThreads + arch::thread_id();
          item < given.items; item += int64_t{arch::block_count()} * kThreads) {
       const Args& args = arch::reread(given);
-      const Real* parts = reinterpret_cast<const Real*>(args.operands[0].data) + item;
+      const Real* parts = reinterpret_cast<const Real*>(args.operands[0].data) + item +
+                          args.cols.axes[0].length.divide(item) * args.part_padding;
       Real sum = 0;
-      for (int part = 0; part < args.parts; ++part) sum += parts[part * args.items];
+      for (int part = 0; part < args.parts; ++part) sum += parts[part * args.part_stride];
 
       int64_t batch = item;
       const auto col = static_cast<int>(args.tiles_across.peel(batch));

@@ -96,9 +96,9 @@ struct HopperProblem {
   int prefetch_steps;
 };
 
-template <int Capacity>
+template <int Capacity, class Problem = HopperProblem>
 struct HopperArgs {
-  Array<HopperProblem, Capacity> problems;
+  Array<Problem, Capacity> problems;
   int count;
 };
 

@@ -6,14 +6,15 @@
 
 namespace ck_tile {
 
-template <GemmSpec Given, class Epilogue = NoEpilogue>
+template <GemmSpec Given, class Epilogue = NoEpilogue, class Boxes = MatrixBoxes>
 class HopperGemm {
   static_assert(fits_hopper(Given));
   static_assert(!requires { Epilogue::kTakesOnlyTiles; }, "this epilogue needs a portable kernel");
   static constexpr bool kFused = !is_same_v<Epilogue, NoEpilogue>;
   /// Such an epilogue runs the K loop itself, and returns f32 results. No tile is cut for it.
   static constexpr bool kRunsLoop = requires { Epilogue::kRunsLoop; };
-  using Problems = HopperArgs<Given.grouped ? kGroupsPerLaunch : 1>;
+  using Problem = typename Boxes::Problem;
+  using Problems = HopperArgs<Given.grouped ? kGroupsPerLaunch : 1, Problem>;
   static constexpr GemmSpec kSpec = as_computed(Given);
   static constexpr HopperLayout kLayout{kSpec};
   static constexpr TileShape kTile = kSpec.config.tile;
@@ -24,8 +25,9 @@ class HopperGemm {
   /// whole warpgroup of producers; otherwise one warp will do.
   static constexpr bool kBorrowsRegisters =
       kLayout.consumers > 1 && kLayout.sum_registers > (kLayout.consumers == 2 ? 104 : 64);
-  using Loop = HopperPipeline<kSpec>;
-  using Store = conditional_t<kRunsLoop, HopperStore<kSpec, float>, HopperStore<kSpec>>;
+  using Loop = HopperPipeline<kSpec, Boxes>;
+  using Store = HopperStore<
+      kSpec, conditional_t<kRunsLoop, float, scalar_t<accumulator_of(kSpec.types.compute)>>, Boxes>;
   using Output = scalar_t<Given.types.c>;
 
  public:
@@ -54,11 +56,11 @@ class HopperGemm {
       }
       arch::Mbarrier::publish();
     } else if (warp == 1 && arch::elect_one()) {
-      const HopperProblem& first = args.problems[0];
+      const Problem& first = args.problems[0];
       arch::prefetch_map(first.a.whole);
       arch::prefetch_map(first.b.whole);
     } else if (warp == 2 && arch::elect_one()) {
-      const HopperProblem& first = args.problems[0];
+      const Problem& first = args.problems[0];
       arch::prefetch_map(first.a.last);
       arch::prefetch_map(first.b.last);
     }
@@ -109,12 +111,13 @@ class HopperGemm {
   CK_TILE_DEVICE static void for_each_work(const Problems& args, Body body) {
     int item = arch::block_id() / kClusterSize;
     for (int i = 0; i < (Given.grouped ? args.count : 1); ++i) {
-      const HopperProblem& problem = args.problems[i];
+      const Problem& problem = args.problems[i];
       for (; item < problem.partition.items(); item += arch::block_count() / kClusterSize) {
         problem.partition.for_each_work(item, [&](Work work) {
           const TilePosition tile = problem.partition.position(work.tile);
           body(problem, tile.batch,
-               Coord{tile.row * kTile.m + corner().row, tile.col * kTile.n + corner().col}, work);
+               Coord{tile.row * kTile.m + corner().row, tile.col * kTile.n + corner().col},
+               Boxes::steps_of(problem, tile.batch, work));
         });
       }
       item -= problem.partition.items();
@@ -124,9 +127,11 @@ class HopperGemm {
   CK_TILE_DEVICE static void produce(const Problems& args, Shared& shared) {
     Loop loop(shared.stages, shared.barriers, rank(), stages_keeping_b(args));
     bool first = true;
-    for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
+    for_each_work(args, [&](const Problem& problem, int batch, Coord at, Work work) {
       if (first) {
-        if (arch::elect_one()) loop.prefetch(problem, batch, at, work);
+        if constexpr (is_same_v<Boxes, MatrixBoxes>) {
+          if (arch::elect_one()) loop.prefetch(problem, batch, at, work);
+        }
         arch::wave_barrier();
         await_barriers();
         // The consumers store only what they got from here, so they need not wait themselves.
@@ -148,7 +153,7 @@ class HopperGemm {
     Store store(shared.pieces[warp]);
     if constexpr (kFused) arch::await_earlier_kernels();  // Its steps read memory.
     int turn = -1;
-    for_each_work(args, [&](const HopperProblem& problem, int batch, Coord at, Work work) {
+    for_each_work(args, [&](const Problem& problem, int batch, Coord at, Work work) {
       if constexpr (kLayout.ping_pong) {
         if (++turn % 2 != consumer) return loop.skip(work.steps);
         shared.turns[consumer].wait((turn - 1) >> 1 & 1);
@@ -209,7 +214,7 @@ class HopperGemm {
   }
 
   CK_TILE_DEVICE static void finish(const Epilogue& epilogue, Store& store,
-                                    const typename Loop::Sums& sums, const HopperProblem& problem,
+                                    const typename Loop::Sums& sums, const Problem& problem,
                                     const OutputTile& tile) {
     if constexpr (requires { Epilogue::kTakesTile; }) {
       epilogue.template store<Output>(tile, typename Store::WarpSums{sums});

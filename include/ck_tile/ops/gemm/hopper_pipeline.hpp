@@ -4,7 +4,7 @@
 #include "ck_tile/arch/nvidia/hopper.hpp"
 #include "ck_tile/arch/nvidia/mma.hpp"
 #include "ck_tile/arch/nvidia/wgmma.hpp"
-#include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/gemm/hopper_boxes.hpp"
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
 
 namespace ck_tile {
@@ -83,7 +83,7 @@ class HopperTile {
 
 /// Each role keeps an object of its own, and both pass through the same steps in the same order.
 /// `Spec` is `as_computed`.
-template <GemmSpec Spec>
+template <GemmSpec Spec, class Boxes = MatrixBoxes>
 class HopperPipeline {
   static constexpr HopperLayout kLayout{Spec};
   static constexpr Grid kCluster = Spec.config.cluster;
@@ -129,7 +129,8 @@ class HopperPipeline {
         ring_(keeps_b_ ? stages_keeping_b : kStages) {}
 
   /// Loads the steps of `work` for the block whose tile starts at `at`.
-  CK_TILE_DEVICE void produce(const HopperProblem& problem, int batch, Coord at, Work work) {
+  CK_TILE_DEVICE void produce(const typename Boxes::Problem& problem, int batch, Coord at,
+                              Work work) {
     constexpr int kOneColumn = (1 << kCluster.m) - 1;
     constexpr int kOneRow = ((1 << kClusterSize) - 1) / kOneColumn;
     const uint64_t a_policy = arch::cache_policy(problem.a_streamed);
@@ -144,15 +145,16 @@ class HopperPipeline {
       const bool has_b = keeps_b_ && lapped_;
       barriers_.empty[stage_].wait(parity_ ^ 1);
       full.arrive_expecting(has_b ? a_bytes : a_bytes + b_bytes);
-      for_each_a_box(problem, batch, at, step,
-                     [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
-                       stage.a.load(offset, map, box, full, kOneRow << rank_.row, a_policy);
-                     });
-      if (has_b) continue;
-      for_each_b_box(
+      for_each_a_box(
           problem, batch, at, step, [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
-            stage.b.load(offset, map, box, full, kOneColumn << rank_.col * kCluster.m, b_policy);
+            Boxes::load_a(problem, stage.a, offset, map, box, full, kOneRow << rank_.row, a_policy);
           });
+      if (has_b) continue;
+      for_each_b_box(problem, batch, at, step,
+                     [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
+                       stage.b.load(offset, map, Boxes::in_b(problem, box), full,
+                                    kOneColumn << rank_.col * kCluster.m, b_policy);
+                     });
     }
   }
 

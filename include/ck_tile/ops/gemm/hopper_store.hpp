@@ -3,14 +3,17 @@
 
 #include "ck_tile/arch/nvidia/hopper.hpp"
 #include "ck_tile/arch/nvidia/wgmma.hpp"
+#include "ck_tile/ops/gemm/hopper_boxes.hpp"
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "ck_tile/ops/gemm/partial_sums.hpp"
 
 namespace ck_tile {
 
 /// `Spec` is `as_computed`.
-template <GemmSpec Spec, class Sum = scalar_t<accumulator_of(Spec.types.compute)>>
+template <GemmSpec Spec, class Sum = scalar_t<accumulator_of(Spec.types.compute)>,
+          class Boxes = MatrixBoxes>
 class HopperStore {
+  using Problem = typename Boxes::Problem;
   static constexpr HopperLayout kLayout{Spec};
   static constexpr int kRows = HopperLayout::kPieceRows;
   static constexpr int kCols = kLayout.piece_cols;
@@ -28,9 +31,9 @@ class HopperStore {
   CK_TILE_DEVICE explicit HopperStore(Buffers& buffers) : buffers_(buffers) {}
 
   /// `at` is the place of the warp's first row in the output.
-  CK_TILE_DEVICE void store(const Sums& sums, const HopperProblem& problem, int batch, Coord at) {
+  CK_TILE_DEVICE void store(const Sums& sums, const Problem& problem, int batch, Coord at) {
     if constexpr (Spec.config.swap) {
-      store_directly(sums, problem.output.from<Output>(batch, at.row, at.col));
+      store_directly(sums, problem.output.template from<Output>(batch, at.row, at.col));
     } else if (problem.store_with_tma) {
       store_pieces<true>(sums, problem, batch, at);
     } else {
@@ -40,7 +43,7 @@ class HopperStore {
   }
 
   /// `at` is the place of the warp's first row in the slot; `rows` from there lie in the output.
-  CK_TILE_DEVICE static void store_partial(const Sums& sums, const HopperProblem& problem, int slot,
+  CK_TILE_DEVICE static void store_partial(const Sums& sums, const Problem& problem, int slot,
                                            Coord at, int64_t rows) {
     const PartialSums<Sum> parts(problem.partial_sums, {Spec.config.tile.m, Spec.config.tile.n, 0});
     const Coord first = arch::wgmma_sum_at(arch::lane_id(), 0);
@@ -57,7 +60,7 @@ class HopperStore {
   /// where TMA stores them.
   template <class Epilogue>
   CK_TILE_DEVICE void store_through(const Epilogue& epilogue, const Sums& sums,
-                                    const HopperProblem& problem, const OutputTile& tile) {
+                                    const Problem& problem, const OutputTile& tile) {
     using Half = Array<Sum, kChunkBytes / sizeof(Sum)>;
     using Run = Array<Sum, 2 * Half::kSize>;
     using Results = Array<Output, Run::kSize>;
@@ -123,10 +126,10 @@ class HopperStore {
       arch::wave_barrier();
       if (!arch::elect_one()) continue;
       if (with_tma) {
-        arch::store_box(problem.c,
-                        {static_cast<int>(tile.col) + corner.col,
-                         static_cast<int>(tile.row) + corner.row, static_cast<int>(tile.batch)},
-                        &buffer);
+        Boxes::store(problem, problem.c,
+                     {static_cast<int>(tile.col) + corner.col,
+                      static_cast<int>(tile.row) + corner.row, static_cast<int>(tile.batch)},
+                     &buffer);
       } else {
         arch::skip_box_store();
       }
@@ -213,8 +216,7 @@ class HopperStore {
   }
 
   template <bool WithTma>
-  CK_TILE_DEVICE void store_pieces(const Sums& sums, const HopperProblem& problem, int batch,
-                                   Coord at) {
+  CK_TILE_DEVICE void store_pieces(const Sums& sums, const Problem& problem, int batch, Coord at) {
     constexpr int kRest = kLayout.remainder_cols();
     constexpr int kWhole = kLayout.block.n - kRest;
     CK_TILE_UNROLL
@@ -232,8 +234,7 @@ class HopperStore {
   }
 
   template <bool WithTma, int Cols>
-  CK_TILE_DEVICE void store_piece(const Sum* sums, const HopperProblem& problem,
-                                  arch::BoxOrigin at) {
+  CK_TILE_DEVICE void store_piece(const Sum* sums, const Problem& problem, arch::BoxOrigin at) {
     if (at.outer >= static_cast<int>(problem.output.rows) ||
         at.inner >= static_cast<int>(problem.output.cols))
       return;
@@ -261,9 +262,9 @@ class HopperStore {
     arch::wave_barrier();
 
     if constexpr (!WithTma) {
-      copy_out<Cols>(piece, problem.output.from<Output>(at.batch, at.outer, at.inner));
+      copy_out<Cols>(piece, problem.output.template from<Output>(at.batch, at.outer, at.inner));
     } else if (arch::elect_one()) {
-      arch::store_box(Cols == kCols ? problem.c : problem.c_remainder, at, &piece);
+      Boxes::store(problem, Cols == kCols ? problem.c : problem.c_remainder, at, &piece);
     }
   }
 

@@ -1,0 +1,145 @@
+// Convolutions on Hopper's GEMM kernel.
+#include <fmt/core.h>
+
+#include "conv/arguments.hpp"
+#include "conv/cost.hpp"
+#include "conv/parts.hpp"
+#include "conv/plan.hpp"
+#include "conv/windows.hpp"
+#include "gemm/schedule.hpp"
+#include "instances/selection.hpp"
+#include "sweep/catalogue.hpp"
+
+namespace ck::conv {
+namespace {
+
+using ck_tile::ceil_div;
+using sweep::Engine;
+using sweep::Kernel;
+
+class Launch {
+ public:
+  Launch(const Kernel& kernel, const Lowered& lowered, WindowGemm gemm)
+      : kernel_(&kernel),
+        computed_(as_computed(kernel.product.gemm)),
+        gemm_(std::move(gemm)),
+        sizes_{1, gemm_.positions, gemm_.b.rows, gemm_.elements},
+        steps_(step_list(lowered.options)) {
+    if (!sums_positions()) return;
+    std::swap(sizes_.rows, sizes_.depth);
+    cut_into_parts(lowered.options.split_k);
+    adding_ = arguments_of(lowered, gemm_.gradient, false);
+    adding_.parts = static_cast<int>(sizes_.batches);
+    adding_.part_padding = static_cast<int>(gemm_.walk.channels.value - gemm_.input.lengths[0]);
+  }
+
+  std::size_t workspace_bytes() const {
+    return sums_positions() ? sizes_.batches * part_bytes() : 0;
+  }
+
+  bool is_aligned() const {
+    return std::ranges::all_of(
+        std::array{gemm_.input.data, gemm_.b.data, gemm_.output.data},
+        [](const void* data) { return ck_tile::is_aligned(data, ck_tile::kChunkBytes); });
+  }
+
+  bool has_too_many_tiles() const {
+    const ck_tile::TileShape tile = computed_.config.tile;
+    return ceil_div(sizes_.rows, tile.m) * ceil_div(sizes_.cols, tile.n) >
+           ck_tile::TilePartition::kCountLimit / sizes_.batches;
+  }
+
+  double microseconds(double bytes) const {
+    return tiled_microseconds(kernel_->product.gemm, sizes_, bytes) +
+           (sums_positions() ? adding_microseconds(workspace_bytes(), adding_.parts) : 0);
+  }
+
+  void enqueue([[maybe_unused]] hipStream_t stream, [[maybe_unused]] char* workspace) const {
+    if constexpr (kBuildsHopper) {
+      const auto [parts, rows, cols, depth] = sizes_;
+      auto partition =
+          ck_tile::TilePartition::whole(computed_.config.tile, parts, rows, cols, depth);
+      // Tiles that read the same pixels run together.
+      partition.band_rows = 1;
+      using Args = ck_tile::HopperArgs<1, ck_tile::WindowProblem>;
+      // A kernel without an epilogue reads only the start of these arguments.
+      const ck_tile::Fused<Args, ck_tile::FusionArgs> args{
+          {{make_window_problem(computed_, gemm_, {workspace, rows, cols, 1, rows, rows * cols},
+                                partition, kernel_->engine == Engine::hopper_fused_conv)},
+           1},
+          {steps_, gemm_.fused}};
+      const int cluster = computed_.config.cluster.size();
+      launch_kernel(kernel_->image, &args, stream,
+                    gemm::workers_needed(partition, resident_clusters(kernel_->image, cluster)),
+                    cluster);
+      if (sums_positions()) add_parts(adding_, workspace, DataType::f32, stream);
+    }
+  }
+
+ private:
+  bool sums_positions() const { return computed_.config.swap; }
+  std::size_t part_bytes() const { return sizes_.rows * sizes_.cols * sizeof(float); }
+
+  /// Unasked, it fills the device once.
+  void cut_into_parts(int split_k) {
+    constexpr int kShortestPart = 4;
+    const ck_tile::TileShape tile = computed_.config.tile;
+    const int64_t steps = ceil_div(sizes_.depth, tile.k);
+    const int64_t blocks = ceil_div(sizes_.rows, tile.m) * ceil_div(sizes_.cols, tile.n) *
+                           computed_.config.cluster.size();
+    const int64_t wanted =
+        split_k > 0 ? split_k
+                    : std::min(current_device().compute_units / blocks, steps / kShortestPart);
+    const auto most = static_cast<int64_t>(kLargestParts / part_bytes());
+    const int64_t part_steps = ceil_div(steps, std::max<int64_t>(1, std::min(wanted, most)));
+    sizes_.batches = ceil_div(steps, part_steps);
+    sizes_.depth = part_steps * tile.k;
+  }
+
+  const Kernel* kernel_;
+  ck_tile::GemmSpec computed_;
+  WindowGemm gemm_;
+  GemmSizes sizes_;
+  ck_tile::StepList steps_;
+  ck_tile::ImplicitGemmArgs adding_{};
+};
+
+/// The kernel that adds the parts of a gradient takes any output and steps.
+std::string why_output_declined(const Lowered& lowered, const Kernel& kernel) {
+  const ck_tile::GemmSpec& spec = kernel.product.gemm;
+  if (spec.config.swap) return {};
+  if (lowered.output.type != spec.types.c)
+    return fmt::format("it writes {}", ck::name_of(spec.types.c));
+  const bool has_steps = !lowered.options.epilogue.empty();
+  if (has_steps == (kernel.engine == Engine::hopper_fused_conv)) return {};
+  return has_steps ? "it has no epilogue" : "it is for a convolution with an epilogue";
+}
+
+}  // namespace
+
+sweep::Plan plan_on_hopper(const Problem& problem, const Lowered& lowered, const Kernel& kernel,
+                           bool has_workspace) {
+  if (std::string why = why_output_declined(lowered, kernel); !why.empty()) return {std::move(why)};
+  WindowGemms gemms = window_gemms(lowered, as_computed(kernel.product.gemm));
+  if (!gemms.refusal.empty()) return {std::move(gemms.refusal)};
+
+  sweep::Plan plan;
+  std::vector<Launch> launches;
+  for (WindowGemm& gemm : gemms.list) {
+    const Launch& launch = launches.emplace_back(kernel, lowered, std::move(gemm));
+    if (launch.workspace_bytes() > kLargestParts || launch.has_too_many_tiles())
+      return {"its output is too large"};
+    plan.workspace_bytes = std::max(plan.workspace_bytes, launch.workspace_bytes());
+    plan.aligned &= launch.is_aligned();
+    plan.microseconds +=
+        launch.microseconds(operand_bytes(lowered) / static_cast<double>(gemms.list.size()));
+  }
+  if (plan.workspace_bytes > 0 && !has_workspace) {
+    return sweep::fastest_plan(problem, 0,
+                               [&](const Kernel& other) { return other.engine != kernel.engine; });
+  }
+  plan.enqueue = in_turn(std::move(launches));
+  return plan;
+}
+
+}  // namespace ck::conv
