@@ -116,7 +116,8 @@ void SweepInstance::enqueue(const Problem& problem, hipStream_t stream, void* wo
   if (!chosen.refusal.empty())
     throw std::runtime_error(fmt::format("{} cannot run: {}", name(), chosen.refusal));
   std::size_t room = bytes + kAlignment;
-  chosen.enqueue(stream, bytes == 0
+  // A plan that was made to do without the workspace must not see it: it may be too small.
+  chosen.enqueue(stream, chosen.workspace_bytes == 0
                              ? nullptr
                              : static_cast<char*>(std::align(kAlignment, bytes, workspace, room)));
 }

@@ -50,8 +50,8 @@ TEST(Contraction, SumsOverEveryK) {
          {{"a", {1, 2, 3, 4, 5, 6, 7, 8}}, {"b", {1000, 100, 10, 1}}}, {{"c", {1234, 5678}}});
 }
 
-void expect_right(const Problem& blank, const std::string& fields) {
-  const SweepCase each(problem_of(blank, fields));
+void expect_right(const Problem& blank, const std::string& fields, int misalignment = 0) {
+  const SweepCase each(problem_of(blank, fields), misalignment);
   for (const Instance* instance : takers_of(each.problem))
     EXPECT_EQ(each.why_wrong(*instance), "") << instance->name() << ": " << fields;
 }
@@ -85,6 +85,16 @@ TEST(Conv, BackwardWeightRepeatsItsBitsOverAnyOutput) {
   const std::vector<double> first = each.get("dw");
   each.run(instance, true, profiler::Distribution::ones);
   EXPECT_TRUE(each.get("dw") == first);
+}
+
+TEST(Conv, AMisalignedLayerStaysInTheWorkspaceOfTheInstanceThatItFallsFrom) {
+  for (const std::string parts : {"0", "2", "3"}) {
+    expect_right(ConvBackwardWeightProblem{},
+                 "dy=f16:1x1x16x4096:0,0,1,16/x=f16:1x1x8x4096:0,0,1,8/dw=f16:1x16x8x1/"
+                 "window=1:1:1:0/split_k=" +
+                     parts,
+                 1);
+  }
 }
 
 TEST(Conv, AGraphCapturesASplitSum) {

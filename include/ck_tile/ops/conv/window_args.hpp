@@ -56,7 +56,8 @@ struct WindowWalk {
 
 /// Where the sum runs over the positions, the batch counts its parts.
 struct WindowProblem : HopperProblem {
-  WindowWalk walk;
+  /// Aligned, since compilers differ on whether a member may start in its base's padding.
+  alignas(HopperProblem) WindowWalk walk;
   /// Of all parts together.
   int steps;
 };
