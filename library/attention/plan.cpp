@@ -11,7 +11,6 @@
 namespace ck::attention {
 namespace {
 
-using ck_tile::AttentionPipeline;
 using sweep::Kernel;
 using sweep::Plan;
 

@@ -9,12 +9,12 @@ namespace {
 
 using ck_tile::GemmConfig;
 using enum ck_tile::Pipeline;
-using sweep::Engine;
 
 template <GemmSpec Spec, Tier From, bool Fused = false>
 void add([[maybe_unused]] sweep::Kernels& kernels, [[maybe_unused]] const char* operation) {
 #if defined(__CUDACC__)
   if constexpr (is_wanted(kBuildsConv && kBuildsHopper, Spec.types, From)) {
+    using sweep::Engine;
     using Steps = ck_tile::detail::Listed<ck_tile::detail::Interpreter>;
     using Epilogue = ck_tile::conditional_t<Fused, Steps, ck_tile::NoEpilogue>;
     kernels.push_back({.operation = operation,
