@@ -8,12 +8,17 @@ set(host_sources
   conv/contractions.cpp conv/convolutions.cpp conv/options.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
   quant/operations.cpp
+  selftest/examiner.cpp selftest/fused_case.cpp selftest/gemm_checks.cpp selftest/groups_case.cpp
+  selftest/guarded_bytes.cpp selftest/last_words.cpp selftest/random_attention.cpp
+  selftest/random_checks.cpp selftest/random_conv.cpp selftest/random_quant.cpp
+  selftest/random_sweeps.cpp selftest/selftest.cpp selftest/sweep_case.cpp
   sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
   sweep/parameters.cpp sweep/workload.cpp)
 set(reference_sources reference/append_kv.cpp reference/formula.cpp reference/fused_gemm.cpp
   reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
   reference/reductions.cpp reference/reference.cpp
-  reference/sequences.cpp reference/windows.cpp reference/conv.cpp)
+  reference/sequences.cpp reference/windows.cpp reference/conv.cpp
+  selftest/gemm_case.cpp selftest/guarded_tensor.cpp selftest/sequences.cpp)
 
 file(READ report_page.html page)
 file(CONFIGURE OUTPUT report_page.hpp @ONLY
@@ -28,9 +33,9 @@ target_include_directories(ck_csv PUBLIC ${PROJECT_SOURCE_DIR})
 add_library(ck_profiler STATIC ${host_sources} ${reference_sources} reference/attention.cpp)
 ck_target_kernels(ck_profiler peers/ceiling.hip verify/gemm.hip verify/tensors.hip)
 target_include_directories(ck_profiler PUBLIC ${PROJECT_SOURCE_DIR}
-  PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/library)
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ck_profiler PUBLIC ck_device_ops
-  PRIVATE ck_csv CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE ck_csv ck_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # The host code only directs the device. Optimising it would double the time to a first result.
 set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O1)

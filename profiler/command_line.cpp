@@ -7,12 +7,14 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <iostream>
 #include <stdexcept>
 #include <utility>
 
 #include "profiler/gemm/fusion.hpp"
 #include "profiler/progress.hpp"
 #include "profiler/reports.hpp"
+#include "profiler/selftest/selftest.hpp"
 #include "profiler/tune.hpp"
 
 namespace ck::profiler {
@@ -23,6 +25,13 @@ constexpr Parameter kShapes{"", "shapes",
                             "that CK_LOG_PROBLEMS names"};
 constexpr Parameter kOutput{"", "-o", "The tuning file, which is created or merged with"};
 
+constexpr Parameter kSeed{"", "--seed", "Of the random problems and values (default 0)"};
+constexpr Parameter kCrowded{"", "--crowded",
+                             "Add slow problems, with more tiles than a GPU runs at once", true};
+constexpr Parameter kVerbose{"", "--verbose", "Name each run on standard error before it starts",
+                             true};
+
+Parameters selftest_flags() { return {&kInstance, &kSeed, &kCrowded, &kVerbose}; }
 Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &kHtml}; }
 
 std::vector<Operation> all_operations() {
@@ -161,7 +170,8 @@ Options read_options(const Operation& operation, const Arguments& arguments,
   return options;
 }
 
-void filter_instances(const Arguments& arguments, std::vector<const Instance*>& instances) {
+void filter_instances(const Arguments& arguments, std::vector<const Instance*>& instances,
+                      const char* among) {
   if (!arguments.has(kInstance)) return;
   const std::string pattern = arguments.text(kInstance);
   std::erase_if(instances, [&](const Instance* instance) {
@@ -170,8 +180,7 @@ void filter_instances(const Arguments& arguments, std::vector<const Instance*>& 
            fnmatch(pattern.c_str(), name, FNM_CASEFOLD) != 0;
   });
   if (instances.empty()) {
-    arguments.reject(kInstance,
-                     "matches no instance of these types and layouts; see ckProfiler list");
+    arguments.reject(kInstance, fmt::format("matches no instance {}; see ckProfiler list", among));
   }
 }
 
@@ -184,7 +193,7 @@ bool run_operation(const Operation& operation, const Arguments& arguments) {
     print_explanation(*workload, arguments.has(kJson));
     return true;
   }
-  filter_instances(arguments, workload->instances);
+  filter_instances(arguments, workload->instances, "of these types and layouts");
   if (arguments.has(kCompileFor)) {
     compile_for_target(arguments, workload->problem_without_data(0), workload->instances);
     return true;
@@ -216,6 +225,19 @@ bool run_tune(const std::vector<Operation>& operations, const Arguments& argumen
   return files.write_after([&] { return tune(shapes, output, operations, options, files); });
 }
 
+bool run_selftest(const Arguments& arguments) {
+  const selftest::Settings settings{.seed = static_cast<unsigned>(arguments.integer(kSeed, {0}, 0)),
+                                    .crowded = arguments.has(kCrowded),
+                                    .verbose = arguments.has(kVerbose)};
+  selftest::Instances instances = selftest::all_with_automatic();
+  filter_instances(arguments, instances, "in the library");
+  // Many names are the start of others, and the report's commands must each run one instance.
+  const Instance* named =
+      arguments.has(kInstance) ? find_instance(arguments.text(kInstance)) : nullptr;
+  if (named != nullptr) instances = {named};
+  return selftest::run(instances, settings, std::cout);
+}
+
 bool run(int argc, char** argv) {
   const std::vector<Operation> operations = all_operations();
   if (argc <= 1) {
@@ -227,13 +249,13 @@ bool run(int argc, char** argv) {
 
   CLI::App app("Runs, checks and times the instances of an operation.", "ckProfiler");
   app.ignore_case()->require_subcommand(1)->option_defaults()->ignore_case();
-  const BuildInfo build = build_info();
-  app.set_version_flag("--version", fmt::format("ckProfiler {} ({}: {})", build.version,
-                                                build.platform, build.targets));
+  app.set_version_flag("--version", version_line());
   CLI::App* list = app.add_subcommand("list", "Every instance in the library; needs no GPU");
   list->add_flag(kJson.flag)->description(kJson.help);
   CLI::App* tuner = app.add_subcommand("tune", "Time a list of problems, and store the winners");
   declare_flags(tune_flags(), *tuner);
+  CLI::App* tester = app.add_subcommand("selftest", "Check every instance, and write a report");
+  declare_flags(selftest_flags(), *tester);
   for (const Operation& operation : operations) {
     declare_arguments(operation, *app.add_subcommand(operation.name, operation.description));
   }
@@ -258,6 +280,8 @@ bool run(int argc, char** argv) {
   if (&command == tuner) {
     return run_tune(operations, collect_flags(tune_flags(), command, Arguments(false)));
   }
+  if (&command == tester)
+    return run_selftest(collect_flags(selftest_flags(), command, Arguments(false)));
   const Operation& operation = *std::ranges::find(operations, command.get_name(), &Operation::name);
   if (argc == 2 && operation.helps_without_arguments) {
     fmt::print("{}", command.help("ckProfiler"));

@@ -27,17 +27,6 @@ bool is_hopeless(double milliseconds, double best_milliseconds) {
   return milliseconds > 2 * best_milliseconds + 0.02;
 }
 
-hipDeviceProp_t usable_device() {
-  if (const std::string why = why_device_unusable(); !why.empty()) {
-    throw std::runtime_error("no usable GPU (" + why + "); the emu preset runs without one");
-  }
-  int device = 0;
-  hipDeviceProp_t properties{};
-  HIP_CHECK_ERROR(hipGetDevice(&device));
-  HIP_CHECK_ERROR(hipGetDeviceProperties(&properties, device));
-  return properties;
-}
-
 /// The indices of the trials that can still win, fastest first.
 std::vector<std::size_t> ranking(const std::vector<Trial>& trials, bool failures_may_win = false) {
   const bool admits_failures = failures_may_win && std::ranges::none_of(trials, &Trial::passed);
@@ -258,6 +247,17 @@ bool Outcome::succeeded() const {
   const auto failed = [](const Trial& trial) { return !trial.mismatch.empty(); };
   return best && !interrupted && std::ranges::none_of(trials, failed) &&
          !(best_peer && failed(*best_peer));
+}
+
+hipDeviceProp_t usable_device() {
+  if (const std::string why = why_device_unusable(); !why.empty()) {
+    throw std::runtime_error("no usable GPU (" + why + "); the emu preset runs without one");
+  }
+  int device = 0;
+  hipDeviceProp_t properties{};
+  HIP_CHECK_ERROR(hipGetDevice(&device));
+  HIP_CHECK_ERROR(hipGetDeviceProperties(&properties, device));
+  return properties;
 }
 
 void require_room(const Workload& workload, const Options& options) {

@@ -56,6 +56,9 @@ class Report {
   virtual void end(const Outcome& /*outcome*/) {}
 };
 
+/// Throws if there is none.
+hipDeviceProp_t usable_device();
+
 /// Throws if there is no usable device or too little memory.
 void require_room(const Workload& workload, const Options& options);
 

@@ -20,6 +20,9 @@ void print_explanation(const Workload& workload, bool as_json);
 /// A line for a wrong result, or nothing.
 void print_mismatch(const Trial& trial);
 
+/// Names the version, the platform and the targets.
+std::string version_line();
+
 /// Every instance in the library.
 void list_as_text();
 void list_as_json();

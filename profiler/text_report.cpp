@@ -97,6 +97,11 @@ std::unique_ptr<Report> text_report(const Workload& workload, const Options& opt
   return std::make_unique<TextReport>(workload, options);
 }
 
+std::string version_line() {
+  const BuildInfo build = build_info();
+  return fmt::format("ckProfiler {} ({}: {})", build.version, build.platform, build.targets);
+}
+
 void list_as_text() {
   for (const Instance* instance : all_instances()) {
     fmt::print("{}\t{}\t{}\n", instance->operation(), instance->target(), instance->name());

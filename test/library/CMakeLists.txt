@@ -1,17 +1,15 @@
-add_library(gemm_cases STATIC gemm/gemm_case.cpp gemm/guarded_tensor.cpp)
+add_library(gemm_cases STATIC gemm/gemm_case.cpp)
 target_include_directories(gemm_cases PRIVATE ${PROJECT_SOURCE_DIR}/test)
-target_link_libraries(gemm_cases PRIVATE ck_device_ops fmt::fmt GTest::gmock)
+target_link_libraries(gemm_cases PUBLIC ck_profiler PRIVATE fmt::fmt GTest::gmock)
+target_compile_options(gemm_cases PRIVATE -O0)
 
 ck_add_test(library_test
-  registry_test.cpp gemm/every_instance_test.cpp gemm/grouped_test.cpp gemm/large_test.cpp
-  gemm/streams_test.cpp)
-target_link_libraries(library_test PRIVATE gemm_cases ck_profiler)
+  registry_test.cpp gemm/grouped_test.cpp gemm/large_test.cpp gemm/streams_test.cpp)
+target_link_libraries(library_test PRIVATE gemm_cases)
 set_tests_properties(library_test PROPERTIES LABELS kernels)
-set_source_files_properties(gemm/gemm_case.cpp gemm/guarded_tensor.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-ck_add_test(fusion_test
-  fusion/compile_test.cpp fusion/every_instance_test.cpp fusion/fused_case.cpp fusion/invalid_test.cpp)
-target_link_libraries(fusion_test PRIVATE gemm_cases ck_profiler)
+ck_add_test(fusion_test fusion/compile_test.cpp fusion/invalid_test.cpp fusion/steps_test.cpp)
+target_link_libraries(fusion_test PRIVATE gemm_cases)
 target_compile_options(fusion_test PRIVATE -O0)
 set_tests_properties(fusion_test PROPERTIES LABELS kernels)
 
@@ -21,30 +19,23 @@ target_link_libraries(sweep_cases PUBLIC ck_internal ck_profiler PRIVATE GTest::
 target_compile_options(sweep_cases PRIVATE -O0)
 
 ck_add_test(sweep_test
-  sweep/every_instance_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp
-  sweep/large_test.cpp sweep/random_problems.cpp)
+  lists_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp sweep/large_test.cpp)
 target_link_libraries(sweep_test PRIVATE sweep_cases)
 target_compile_options(sweep_test PRIVATE -O0)
 set_tests_properties(sweep_test PROPERTIES LABELS kernels)
 
 ck_add_test(attention_test
-  attention/every_instance_test.cpp attention/invalid_test.cpp attention/known_values_test.cpp
-  attention/random_problems.cpp attention/robustness_test.cpp attention/sequences.cpp)
+  attention/invalid_test.cpp attention/known_values_test.cpp attention/robustness_test.cpp)
 target_link_libraries(attention_test PRIVATE sweep_cases)
 target_compile_options(attention_test PRIVATE -O0)
-set_source_files_properties(attention/sequences.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_tests_properties(attention_test PROPERTIES LABELS kernels)
 
-ck_add_test(quant_test
-  quant/every_instance_test.cpp quant/invalid_test.cpp quant/known_values_test.cpp
-  quant/random_problems.cpp)
+ck_add_test(quant_test quant/invalid_test.cpp quant/known_values_test.cpp)
 target_link_libraries(quant_test PRIVATE sweep_cases)
 target_compile_options(quant_test PRIVATE -O0)
 set_tests_properties(quant_test PROPERTIES LABELS kernels)
 
-ck_add_test(conv_test
-  conv/every_instance_test.cpp conv/invalid_test.cpp conv/known_values_test.cpp
-  conv/random_problems.cpp)
+ck_add_test(conv_test conv/invalid_test.cpp conv/known_values_test.cpp)
 target_link_libraries(conv_test PRIVATE sweep_cases)
 target_compile_options(conv_test PRIVATE -O0)
 set_tests_properties(conv_test PROPERTIES LABELS kernels)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import unittest
 
@@ -64,7 +65,10 @@ class WithoutDevice(Case):
         )
 
     def test_version(self):
-        self.assertRegex(self.output("--version"), r"^ckProfiler [\d.]+ \((amd|nvidia|emu): \w+")
+        version, platform, targets = os.environ["CK_BUILD"].split()
+        self.assertEqual(
+            self.output("--version"), f"ckProfiler {version} ({platform}: {targets})\n"
+        )
 
     def test_bad_input_is_named(self):
         for command, message in {
@@ -97,12 +101,45 @@ class WithoutDevice(Case):
             "batched_gemm 1 1 1 1 0 1 4 4 4 -1 -1 -1 -1 -1 15 2": "BatchStrideC 15",
             "grouped_gemm -m 1,2,3 -n 4,5 -k 4": "-n 4,5",
             "grouped_gemm -m 1,,3 -n 4 -k 4": "-m 1,,3",
+            "selftest --instance nonesuch": "--instance nonesuch: matches no instance",
+            "selftest --seed -1": "--seed -1",
         }.items():
             self.assert_rejected(command, message)
 
     @unittest.skipUnless(NO_GPU, "there is a device")
     def test_points_to_the_emulator(self):
         self.assert_rejected(f"gemm {SIZES}", "emu preset")
+        self.assert_rejected("selftest", "emu preset")
+
+
+@needs_device
+class Selftest(Case):
+    def runs(self, flags):
+        result = run(f"selftest --verbose {flags}")
+        self.assertEqual(result.returncode, 0, result.stdout)
+        return result.stderr.splitlines()
+
+    def test_reports_the_build_the_device_and_the_counts(self):
+        total = len(self.report("list"))
+        self.assertRegex(
+            self.output("selftest --instance POOL_GENERAL --seed 3"),
+            re.escape(self.output("--version"))
+            + rf"device: .+\nseed: 3\ninstances: 1 of the library's {total}, and 0 automatic ones\n"
+            + r"\npool +1 passed +0 failed +20 runs .*\n\nPASSED: 1 passed, 0 failed; 20 runs",
+        )
+
+    def test_the_seed_and_not_the_filter_decides_the_problems(self):
+        for pattern in ("pool_f16*", "gemm_f32_t*"):
+            together = self.runs(f"--instance {pattern} --seed 5")
+            name = together[-1].split(":")[0]
+            alone = self.runs(f"--instance {name} --seed 5")
+            self.assertEqual(alone, [line for line in together if line.startswith(f"{name}:")])
+            self.assertLess(len(alone), len(together))
+            self.assertNotEqual(alone, self.runs(f"--instance {name} --seed 6"))
+
+    def test_crowded_adds_a_run(self):
+        usual = self.runs("--instance compress_sparse_general")
+        self.assertEqual(self.runs("--instance compress_sparse_general --crowded")[:-1], usual)
 
 
 @needs_device

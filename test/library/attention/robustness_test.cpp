@@ -4,15 +4,17 @@
 #include <cmath>
 
 #include "ck/select.hpp"
-#include "library/attention/sequences.hpp"
+#include "library/sweep/sweep_case.hpp"
 #include "profiler/options.hpp"
 #include "profiler/reference/reference.hpp"
+#include "profiler/selftest/sequences.hpp"
 #include "sweep/fields.hpp"
 
 namespace ck::test {
 namespace {
 
 using profiler::kEmulated;
+using selftest::change_inputs;
 using std::int64_t;
 using Values = std::vector<double>;
 

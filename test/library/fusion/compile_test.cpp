@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "ck/select.hpp"
-#include "library/fusion/fused_case.hpp"
+#include "library/gemm/gemm_case.hpp"
 
 namespace ck::test {
 namespace {
@@ -70,7 +70,7 @@ TEST_F(Compile, ServesGroups) {
   other.poison_output();
   fused_grouped_gemm_instances(kind).at(1)->launch(
       GroupedGemmProblem{{one.problem, other.problem}});
-  EXPECT_EQ(one.why_output_wrong() + other.why_output_wrong(), "");
+  EXPECT_EQ(one.why_wrong() + other.why_wrong(), "");
 }
 
 TEST_F(Compile, AnErrorHasTheUsersLine) {

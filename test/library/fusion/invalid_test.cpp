@@ -1,6 +1,6 @@
 // Refusals, and the text by which a tuning file knows a fused problem.
 #include "ck/select.hpp"
-#include "library/fusion/fused_case.hpp"
+#include "library/gemm/gemm_case.hpp"
 
 namespace ck::test {
 namespace {

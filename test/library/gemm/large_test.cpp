@@ -25,7 +25,7 @@ class LargeGemm {
   void expect_right(const std::vector<const Instance*>& instances, int launches = 1) const {
     for (const Instance* instance : instances) {
       if (instance != instances[0] && !instance->why_unsupported(problem).empty()) continue;
-      const Workspace workspace(*instance, problem);
+      const GuardedBytes workspace(instance->workspace_bytes(problem));
       profiler::fill(problem.c, Distribution::poison);
       for (int i = 0; i < launches; ++i) instance->launch(problem, nullptr, workspace.get());
       EXPECT_EQ(profiler::why_wrong(problem.c,

@@ -33,7 +33,7 @@ class GemmRuns : public OnDevice, public testing::WithParamInterface<GemmKind> {
   static void expect_replays(const Instance& instance, const Problem& problem,
                              const GemmCase& gemm) {
     const Stream stream;
-    const Workspace workspace(instance, problem);
+    const GuardedBytes workspace(instance.workspace_bytes(problem));
     hipGraph_t graph{};
     hipGraphExec_t replay{};
     HIP_CHECK_ERROR(hipStreamBeginCapture(stream.get(), hipStreamCaptureModeGlobal));
@@ -55,12 +55,12 @@ INSTANTIATE_TEST_SUITE_P(Sample, GemmRuns, testing::ValuesIn(sample_kinds()),
                          [](const auto& kind) { return name_of(kind.param.a); });
 
 TEST_P(GemmRuns, RepeatTheirBitsWhenKIsCutAndWhenTimed) {
-  GemmCase gemm(kind(), kEmulated ? Shape{4, 48, 512} : Shape{4, 7168, 4096}, inexact_value,
+  GemmCase gemm(kind(), kEmulated ? CaseShape{4, 48, 512} : CaseShape{4, 7168, 4096}, inexact_value,
                 inexact_value);
   gemm.problem.hints.split_k = 8;
   for (const Instance* instance : usable(gemm_instances(kind()))) {
     if (!instance->traits().deterministic) continue;
-    const Workspace workspace(*instance, gemm.problem);
+    const GuardedBytes workspace(instance->workspace_bytes(gemm.problem));
     gemm.c.poison_device();
     instance->launch(gemm.problem, nullptr, workspace.get());
     const auto first = gemm.c.device_bytes();
@@ -131,7 +131,7 @@ TEST_P(GemmRuns, WaitForTheKernelBefore) {
   for (const Instance* instance : usable(gemm_instances(kind()))) {
     for (const int split_k : {1, 2}) {
       gemm.problem.hints.split_k = back.hints.split_k = split_k;
-      const Workspace workspace(*instance, back);
+      const GuardedBytes workspace(instance->workspace_bytes(back));
       gemm.c.poison_device();
       for (int lap = 0; lap < (kEmulated ? 1 : 20); ++lap) {
         instance->launch(gemm.problem, nullptr, workspace.get());
@@ -148,7 +148,7 @@ TEST_P(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
   const int runs = kEmulated ? static_cast<int>(instances.size()) : 1250;
   std::deque<GemmCase> gemms;
   for (int i = 0; i < kThreads; ++i) {
-    gemms.emplace_back(kind(), kEmulated ? Shape{24, 40, 256} : Shape{200, 136, 8192})
+    gemms.emplace_back(kind(), kEmulated ? CaseShape{24, 40, 256} : CaseShape{200, 136, 8192})
         .problem.hints = {.stream_k = 1, .stream_k_blocks = kEmulated ? 3 : 0};
     gemms.back().c.poison_device();
   }
@@ -161,7 +161,7 @@ TEST_P(GemmRuns, ShareInstancesBetweenThreadsAndStreams) {
         const Instance* hungriest = *std::ranges::max_element(
             instances, {},
             [&](const Instance* instance) { return instance->workspace_bytes(gemm.problem); });
-        const Workspace workspace(*hungriest, gemm.problem);
+        const GuardedBytes workspace(hungriest->workspace_bytes(gemm.problem));
         for (int run = 0; run < runs; ++run) {
           find_instance(instances[run % instances.size()]->name())
               ->launch(gemm.problem, stream.get(), workspace.get());

@@ -1,14 +1,15 @@
-#include "library/sweep/random_problems.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
 #include <numeric>
+#include <stdexcept>
 
+#include "profiler/selftest/dice.hpp"
+#include "profiler/selftest/random_problems.hpp"
 #include "profiler/sweep/parameters.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 namespace {
 
 using enum DataType;
@@ -17,10 +18,10 @@ using profiler::Shape;
 using profiler::without;
 using std::int64_t;
 
-class Draw {
+class Draw : Dice {
  public:
   explicit Draw(std::mt19937& random)
-      : random_(random),
+      : Dice(random),
         is_typed_(below(3) != 0),
         is_tidy_(is_typed_ && coin()),
         type_(is_typed_ ? one_of({f16, bf16, f32}) : any_type()) {}
@@ -213,16 +214,6 @@ class Draw {
     return std::reduce(lengths.begin(), lengths.end(), int64_t{1}, std::multiplies{});
   }
 
-  int64_t below(int64_t limit) { return static_cast<int64_t>(random_()) % limit; }
-  bool coin() { return below(2) == 0; }
-  /// From 1, with each order of magnitude equally likely.
-  int64_t up_to(int64_t most) {
-    return std::llround(std::pow(most, static_cast<double>(below(1001)) / 1000));
-  }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[below(std::ssize(choices))];
-  }
   /// Present once in `odds`, or absent once in `-odds`.
   template <class T>
   std::optional<T> maybe(const T& value, int odds = 2) {
@@ -297,7 +288,6 @@ class Draw {
   Shape per_row() { return per_row(other_type()); }
   Shape quantized() { return tensor(one_of({i8, profiler::kF8, profiler::kBf8}), lengths_); }
 
-  std::mt19937& random_;
   /// Whether the types suit the typed kernels, and the layouts the packed ones.
   bool is_typed_;
   bool is_tidy_;
@@ -308,7 +298,7 @@ class Draw {
 
 }  // namespace
 
-Problem random_problem(std::string_view operation, std::mt19937& random) {
+Problem random_sweep_problem(std::string_view operation, std::mt19937& random) {
   static const std::map<std::string_view, std::function<Problem(Draw&)>> draws{
       {"norm", &Draw::norm},
       {"norm_backward", &Draw::norm_backward},
@@ -326,8 +316,10 @@ Problem random_problem(std::string_view operation, std::mt19937& random) {
       {"col2im", &Draw::col2im},
       {"scatter_add", &Draw::scatter_add},
       {"moe_sorting", &Draw::moe_sorting}};
+  if (!draws.contains(operation))
+    throw std::invalid_argument("there are no random problems for " + std::string(operation));
   Draw draw(random);
   return draws.at(operation)(draw);
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

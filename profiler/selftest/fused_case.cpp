@@ -1,27 +1,18 @@
-#include "library/fusion/fused_case.hpp"
+#include "profiler/selftest/fused_case.hpp"
 
 #include <array>
 
 #include "profiler/reference/fused_gemm.hpp"
 
-namespace ck::test {
-namespace {
+namespace ck::selftest {
 
-void for_each_index(const std::vector<int64_t>& lengths, const auto& visit) {
-  for (int64_t i = 0; i < lengths[0] * lengths[1] * lengths[2]; ++i) {
-    visit(i / lengths[2] / lengths[1], i / lengths[2] % lengths[1], i % lengths[2]);
-  }
+bool takes_second_operands(const GemmKind& kind) {
+  return kind.b_packing == Packing::strided &&
+         (kind.compute_type == DataType::f16 || kind.compute_type == DataType::bf16 ||
+          kind.compute_type == DataType::f32);
 }
 
-}  // namespace
-
-std::vector<GemmKind> fused_kinds() {
-  std::vector<GemmKind> kinds = all_kinds();
-  std::erase_if(kinds, [](const GemmKind& kind) { return fused_gemm_instances(kind).empty(); });
-  return kinds;
-}
-
-FusedCase::FusedCase(const GemmKind& kind, const Shape& shape, std::vector<EpilogueStep> steps)
+FusedCase::FusedCase(const GemmKind& kind, const CaseShape& shape, std::vector<EpilogueStep> steps)
     : kind_(kind), plain_(kind, shape) {
   problem = plain_.problem;
   problem.epilogue = std::move(steps);
@@ -37,8 +28,8 @@ GuardedTensor& FusedCase::add_tensor(DataType type, std::vector<int64_t> lengths
                             is_column_major ? leading : 1};
   GuardedTensor& tensor = others_.emplace_back(type, lengths, strides, misalignment);
   std::mt19937 random(others_.size());
-  for_each_index(lengths,
-                 [&](auto... at) { tensor.set(at..., static_cast<int>(random() % 7) - 3); });
+  tensor.for_each_element(
+      [&](auto... at) { tensor.set(at..., static_cast<int>(random() % 7) - 3); });
   tensor.upload();
   return tensor;
 }
@@ -68,7 +59,7 @@ FusedCase& FusedCase::add_second(bool of_b, OperandOp op) {
   const DataType compute = kind_.compute_type.value_or(kind_.a);
   const GuardedTensor& second = add_tensor(compute, lengths, false, 1);
   GuardedTensor& merged = add_tensor(compute, lengths, false, 0);
-  for_each_index(lengths, [&](auto... at) {
+  merged.for_each_element([&](auto... at) {
     const double x = first.get(at...);
     merged.set(at..., op == OperandOp::add ? x + second.get(at...) : x * second.get(at...));
   });
@@ -79,33 +70,29 @@ FusedCase& FusedCase::add_second(bool of_b, OperandOp op) {
   return *this;
 }
 
-std::string FusedCase::why_output_wrong() {
-  const std::vector<double> found = profiler::download(problem.c);
-  if (expected_.GetBufferSize() == 0) {
-    expected_.Realloc((found.size() + 1) * sizeof(profiler::Expected));
-    profiler::reference_fused_gemm(
-        for_reference, std::array{static_cast<profiler::Expected*>(expected_.GetDeviceBuffer())});
+std::string FusedCase::why_wrong() {
+  const auto expected = [&] {
+    return static_cast<profiler::Expected*>(expected_.GetDeviceBuffer());
+  };
+  if (std::string why = plain_.why_inputs_changed(); !why.empty()) return why;
+  for (const GuardedTensor& other : others_) {
+    if (std::string why = other.first_difference(); !why.empty()) return "in an input, " + why;
   }
-  std::string why =
-      profiler::why_wrong(problem.c, static_cast<profiler::Expected*>(expected_.GetDeviceBuffer()),
-                          profiler::Overflow::saturates);
-  if (!why.empty()) return why;
-  // With the elements copied, only a gap or a guard can differ.
-  auto next = found.begin();
-  for_each_index(plain_.c.output().lengths, [&](auto... at) { plain_.c.set(at..., *next++); });
-  return plain_.c.first_difference();
+  if (expected() == nullptr) {
+    const std::vector<int64_t>& lengths = plain_.c.output().lengths;
+    expected_.Realloc((lengths[0] * lengths[1] * lengths[2] + 1) * sizeof(profiler::Expected));
+    profiler::reference_fused_gemm(for_reference, std::array{expected()});
+  }
+  std::string why = profiler::why_wrong(problem.c, expected(), profiler::Overflow::saturates);
+  if (why.empty()) why = plain_.c.first_stray_write();
+  return why.empty() ? why : "in C, " + why;
 }
 
 std::string FusedCase::fault(const Instance& instance, GemmHints hints, bool with_workspace) {
   problem.hints = hints;
-  std::string why = instance.why_unsupported(problem);
-  if (why.empty()) {
-    const Workspace workspace(instance, problem, 1);
-    poison_output();
-    instance.launch(problem, nullptr, with_workspace ? workspace.get() : nullptr);
-    why = workspace.guards_are_intact() ? why_output_wrong() : "it wrote outside its workspace";
-  }
-  return why.empty() ? why : instance.name() + ": " + why;
+  poison_output();
+  launch_guarded(instance, problem, with_workspace);
+  return why_wrong();
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

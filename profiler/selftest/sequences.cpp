@@ -1,13 +1,12 @@
-#include "library/attention/sequences.hpp"
+#include "profiler/selftest/sequences.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "attention/shapes.hpp"
 #include "profiler/reference/sequences.hpp"
-#include "sweep/fields.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 namespace {
 
 using profiler::Place;
@@ -91,14 +90,14 @@ void poison_scales(const SageAttentionProblem& p) {
 
 void change_inputs(const SweepCase& each, const std::vector<std::string_view>& fields,
                    const std::function<void(Values&)>& change) {
-  const auto visit = [&](std::string_view field, const auto& /*tensor*/) {
-    if (std::ranges::count(fields, field) == 0) return;
-    Values values = each.get(field);
-    if (values.empty()) return;
-    change(values);
-    each.set(field, values);
-  };
-  sweep::with_fields(each.problem, [&](const auto& p) { sweep::for_each_tensor(p, visit); });
+  each.for_each_tensor(
+      [&](std::string_view field, const OutputTensor& /*tensor*/, bool /*is_output*/) {
+        if (std::ranges::count(fields, field) == 0) return;
+        Values values = each.get(field);
+        if (values.empty()) return;
+        change(values);
+        each.set(field, values);
+      });
 }
 
 void make_ragged(const SweepCase& each, std::mt19937& random) {
@@ -135,6 +134,18 @@ void make_ragged(const SweepCase& each, std::mt19937& random) {
   });
 }
 
+void scramble_indices(const SweepCase& each, std::mt19937& random) {
+  constexpr std::array kOdd{-1.0, -0x1p31, 0x1p31 - 1, 1e6, 0.0, 1.0, 33.0};
+  change_inputs(each,
+                {"query_starts", "key_starts", "query_lengths", "key_lengths",
+                 "cumulative_query_lengths", "cumulative_key_lengths", "page_table",
+                 "cache_batches", "cached_lengths", "query_scale_starts", "key_scale_starts"},
+                [&](Values& values) {
+                  for (double& value : values)
+                    value = random() % 2 == 0 ? kOdd.at(random() % kOdd.size()) : value;
+                });
+}
+
 void poison_unused(const SweepCase& each) {
   if (const auto* p = std::get_if<AttentionProblem>(&each.problem)) poison_tokens(*p);
   if (const auto* p = std::get_if<SageAttentionProblem>(&each.problem)) {
@@ -143,4 +154,4 @@ void poison_unused(const SweepCase& each) {
   }
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

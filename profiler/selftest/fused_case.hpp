@@ -3,16 +3,16 @@
 
 #include <deque>
 
-#include "library/gemm/gemm_case.hpp"
+#include "profiler/selftest/gemm_case.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 
-/// The kinds that have fused instances.
-std::vector<GemmKind> fused_kinds();
+/// Whether its general instance merges two As or two Bs.
+bool takes_second_operands(const GemmKind& kind);
 
 class FusedCase {
  public:
-  FusedCase(const GemmKind& kind, const Shape& shape, std::vector<EpilogueStep> steps);
+  FusedCase(const GemmKind& kind, const CaseShape& shape, std::vector<EpilogueStep> steps);
 
   /// `form` is "mn", "nm" (column-major), "n", "m" or "1". By default it has C's type.
   FusedCase& add_d(std::string_view form, std::optional<DataType> type = {}, int misalignment = 0);
@@ -23,7 +23,7 @@ class FusedCase {
   std::string fault(const Instance& instance, GemmHints hints = {}, bool with_workspace = true);
 
   void poison_output() const { plain_.c.poison_device(); }
-  std::string why_output_wrong();
+  std::string why_wrong();
 
   GemmProblem problem;
   /// The same result from one A and one B, and from steps that the reference can follow.
@@ -40,4 +40,4 @@ class FusedCase {
   ck_tile::DeviceMem expected_;
 };
 
-}  // namespace ck::test
+}  // namespace ck::selftest

@@ -1,14 +1,14 @@
-#include "library/attention/random_problems.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "attention/shapes.hpp"
 #include "profiler/options.hpp"
+#include "profiler/selftest/dice.hpp"
+#include "profiler/selftest/random_problems.hpp"
 #include "profiler/sweep/parameters.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 namespace {
 
 using enum DataType;
@@ -18,9 +18,9 @@ using profiler::Lengths;
 using profiler::Shape;
 using std::int64_t;
 
-class Draw {
+class Draw : Dice {
  public:
-  Draw(std::mt19937& random, bool is_crowded) : random_(random), is_tidy_(below(4) != 0) {
+  Draw(std::mt19937& random, bool is_crowded) : Dice(random), is_tidy_(below(4) != 0) {
     if (!is_crowded) return;
     sequences_ = 7;
     key_heads_ = one_of({6, 24});
@@ -132,17 +132,6 @@ class Draw {
   }
 
  private:
-  int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
-  bool coin() { return below(2) == 0; }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[below(std::ssize(choices))];
-  }
-  /// Of any order of magnitude.
-  int64_t up_to(int64_t most) {
-    return std::llround(std::pow(most, std::uniform_real_distribution<>()(random_)));
-  }
-
   int64_t token_count(int64_t most) {
     if (below(40) == 0) return 0;
     return one_of({up_to(most), 1 + below(most), 1 + below(most), 64 * (1 + below(most / 64))});
@@ -232,7 +221,6 @@ class Draw {
     return p;
   }
 
-  std::mt19937& random_;
   bool is_tidy_;
   DataType type_ = one_of({f16, bf16});
   int64_t sequences_ = 1 + below(kEmulated ? 3 : 4);
@@ -253,4 +241,4 @@ Problem random_attention_problem(std::string_view operation, std::mt19937& rando
   return operation == "append_kv" ? draw.append_kv() : draw.gemm_gemm();
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

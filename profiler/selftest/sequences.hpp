@@ -4,13 +4,17 @@
 #include <functional>
 #include <random>
 
-#include "library/sweep/sweep_case.hpp"
+#include "profiler/selftest/sweep_case.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 
 /// Gives the sequences any starts and lengths, and puts a few entries out of range or of the bias
 /// at -infinity. The contract defines the result of all that.
 void make_ragged(const SweepCase& each, std::mt19937& random);
+
+/// Puts any numbers in the starts, lengths and tables. Sequences may then overlap, so the result is
+/// unspecified.
+void scramble_indices(const SweepCase& each, std::mt19937& random);
 
 /// Poisons the tokens, scales and biases that belong to no sequence.
 void poison_unused(const SweepCase& each);
@@ -19,4 +23,4 @@ void poison_unused(const SweepCase& each);
 void change_inputs(const SweepCase& each, const std::vector<std::string_view>& fields,
                    const std::function<void(std::vector<double>&)>& change);
 
-}  // namespace ck::test
+}  // namespace ck::selftest

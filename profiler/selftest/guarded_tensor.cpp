@@ -1,4 +1,4 @@
-#include "library/gemm/guarded_tensor.hpp"
+#include "profiler/selftest/guarded_tensor.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 
 #include "ck_tile/core/with_type.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 namespace {
 
 using ck_tile::type_convert;
@@ -55,23 +55,24 @@ GuardedTensor::GuardedTensor(DataType type, std::vector<int64_t> lengths,
     (reach < 0 ? below : above) += std::abs(reach);
   }
   first_element_ = ck_tile::round_up(below, kGuard) + kGuard + misalignment;
-  host_.assign((first_element_ + above + kGuard) * size_of(type), poison_of(type));
+  is_element_.resize(first_element_ + above + kGuard);
+  for_each_element([&](auto... at) { is_element_[index_of(at...)] = true; });
+  host_.assign(is_element_.size() * size_of(type), poison_of(type));
   device_.Realloc(host_.size());
-  tensor_.data = static_cast<char*>(device_.GetDeviceBuffer()) + byte_of(0, 0, 0);
+  tensor_.data = static_cast<char*>(device_.GetDeviceBuffer()) + first_element_ * size_of(type);
 }
 
-int64_t GuardedTensor::byte_of(int64_t batch, int64_t row, int64_t col) const {
+int64_t GuardedTensor::index_of(int64_t batch, int64_t row, int64_t col) const {
   const auto& strides = tensor_.strides;
-  return (first_element_ + batch * strides[0] + row * strides[1] + col * strides[2]) *
-         size_of(tensor_.type);
+  return first_element_ + batch * strides[0] + row * strides[1] + col * strides[2];
 }
 
 double GuardedTensor::get(int64_t batch, int64_t row, int64_t col) const {
-  return decode(tensor_.type, &host_.at(byte_of(batch, row, col)));
+  return decode(tensor_.type, &host_.at(index_of(batch, row, col) * size_of(tensor_.type)));
 }
 
 void GuardedTensor::set(int64_t batch, int64_t row, int64_t col, double value) {
-  encode(tensor_.type, value, &host_.at(byte_of(batch, row, col)));
+  encode(tensor_.type, value, &host_.at(index_of(batch, row, col) * size_of(tensor_.type)));
 }
 
 void GuardedTensor::poison_device() const {
@@ -86,20 +87,24 @@ std::vector<std::uint8_t> GuardedTensor::device_bytes() const {
   return bytes;
 }
 
-std::string GuardedTensor::first_difference() const {
+std::string GuardedTensor::compare(bool with_elements) const {
   const std::vector<std::uint8_t> found = device_bytes();
   if (found == host_) return {};
   const int size = size_of(tensor_.type);
-  for (std::size_t byte = 0; byte < host_.size(); byte += size) {
-    const double got = decode(tensor_.type, &found[byte]);
-    const double want = decode(tensor_.type, &host_[byte]);
+  for (int64_t index = 0; index < std::ssize(is_element_); ++index) {
+    const std::uint8_t* got = &found[index * size];
+    const std::uint8_t* wanted = &host_[index * size];
+    if ((is_element_[index] && !with_elements) || std::equal(got, got + size, wanted)) continue;
+    const double value = decode(tensor_.type, got);
+    const double expected = decode(tensor_.type, wanted);
+    const int64_t offset = index - first_element_;
+    if (!is_element_[index])
+      return fmt::format("it wrote {} outside the tensor, at offset {}", value, offset);
     // The sign of a zero and the payload of a NaN are free.
-    if (got != want && !(std::isnan(got) && std::isnan(want))) {
-      return fmt::format("offset {} holds {}, not {}",
-                         static_cast<int64_t>(byte / size) - first_element_, got, want);
-    }
+    if (value != expected && !(std::isnan(value) && std::isnan(expected)))
+      return fmt::format("offset {} holds {}, expected {}", offset, value, expected);
   }
   return {};
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

@@ -1,12 +1,11 @@
-#include "library/quant/random_problems.hpp"
-
 #include <algorithm>
-#include <initializer_list>
 
 #include "profiler/options.hpp"
+#include "profiler/selftest/dice.hpp"
+#include "profiler/selftest/random_problems.hpp"
 #include "profiler/sweep/parameters.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 namespace {
 
 using ck_tile::ceil_div;
@@ -18,9 +17,9 @@ using std::int64_t;
 using enum DataType;
 using enum WeightFormat;
 
-class Draw {
+class Draw : Dice {
  public:
-  Draw(std::mt19937& random, bool is_crowded) : random_(random), is_crowded_(is_crowded) {}
+  Draw(std::mt19937& random, bool is_crowded) : Dice(random), is_crowded_(is_crowded) {}
 
   Problem scaled() {
     const DataType type = one_of({kF8, i8, f16, bf16});
@@ -90,13 +89,6 @@ class Draw {
   }
 
  private:
-  int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
-  bool one_in(int64_t count) { return below(count) == 0; }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[below(std::ssize(choices))];
-  }
-
   /// In a tidy problem, it is a multiple of `unit`.
   int64_t length(int64_t most, int64_t unit = 1) {
     if (!is_crowded_ && one_in(25)) return 0;
@@ -142,7 +134,6 @@ class Draw {
     return untidy(f32, lengths).in();
   }
 
-  std::mt19937& random_;
   bool is_crowded_;
   bool is_tidy_ = !one_in(3);
   DataType half_ = one_of({f16, bf16});
@@ -161,4 +152,4 @@ Problem random_quant_problem(std::string_view operation, std::mt19937& random, b
   return operation == "fused_moe" ? draw.layer() : draw.compression();
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

@@ -1,13 +1,12 @@
-#include "library/conv/random_problems.hpp"
-
 #include <algorithm>
-#include <initializer_list>
 #include <numeric>
 
 #include "profiler/options.hpp"
+#include "profiler/selftest/dice.hpp"
+#include "profiler/selftest/random_problems.hpp"
 #include "profiler/sweep/parameters.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 namespace {
 
 using profiler::kF8;
@@ -16,11 +15,11 @@ using profiler::Shape;
 using std::int64_t;
 using enum DataType;
 
-class Draw {
+class Draw : Dice {
  public:
-  Draw(std::mt19937& random, bool is_large) : random_(random), is_large_(is_large) {}
+  Draw(std::mt19937& random, bool is_large) : Dice(random), is_large_(is_large) {}
 
-  Problem convolution(const std::string& operation) {
+  Problem convolution(std::string_view operation) {
     const bool is_depthwise = one_in(5);
     const int64_t groups = is_depthwise ? one_of({5, 16, 24}) : one_of({1, 1, 2});
     const int64_t batch = is_large_ ? kScale * 2 : between(1, 3);
@@ -108,14 +107,6 @@ class Draw {
  private:
   static constexpr int64_t kScale = profiler::kEmulated ? 1 : 16;
 
-  int64_t between(int64_t least, int64_t most) {
-    return std::uniform_int_distribution(least, most)(random_);
-  }
-  bool one_in(int count) { return between(1, count) == 1; }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[between(0, std::ssize(choices) - 1)];
-  }
   DataType any_type() { return one_of({f16, bf16, f32, f64, i8, kF8, bf8_ocp}); }
   int64_t channels() {
     if (is_large_) return is_tidy_ ? one_of({48, 80, 144}) : one_of({3, 37, 131});
@@ -156,7 +147,6 @@ class Draw {
     return problem;
   }
 
-  std::mt19937& random_;
   bool is_large_;
   /// Whether channels come in whole chunks.
   bool is_tidy_ = !one_in(3);
@@ -167,9 +157,9 @@ class Draw {
 
 }  // namespace
 
-Problem random_conv_problem(const std::string& operation, std::mt19937& random, bool is_large) {
+Problem random_conv_problem(std::string_view operation, std::mt19937& random, bool is_large) {
   Draw draw(random, is_large);
   return operation == "contraction" ? draw.contraction() : draw.convolution(operation);
 }
 
-}  // namespace ck::test
+}  // namespace ck::selftest

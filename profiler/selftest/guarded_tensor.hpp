@@ -8,7 +8,7 @@
 #include "ck/tensor.hpp"
 #include "ck_tile/host/device_memory.hpp"
 
-namespace ck::test {
+namespace ck::selftest {
 
 using std::int64_t;
 
@@ -25,10 +25,22 @@ class GuardedTensor {
   double get(int64_t batch, int64_t row, int64_t col) const;
   void set(int64_t batch, int64_t row, int64_t col, double value);
 
+  /// Calls `visit(batch, row, col)`.
+  void for_each_element(auto visit) const {
+    const int64_t* lengths = tensor_.lengths.data();
+    for (int64_t batch = 0; batch < lengths[0]; ++batch) {
+      for (int64_t row = 0; row < lengths[1]; ++row) {
+        for (int64_t col = 0; col < lengths[2]; ++col) visit(batch, row, col);
+      }
+    }
+  }
+
   void upload() const { device_.ToDevice(host_.data()); }
   void poison_device() const;
   /// Where the device's copy, gaps and guards included, differs from the host's, or nothing.
-  std::string first_difference() const;
+  std::string first_difference() const { return compare(true); }
+  /// The same for the gaps and guards alone.
+  std::string first_stray_write() const { return compare(false); }
   std::vector<std::uint8_t> device_bytes() const;
 
   const OutputTensor& output() const { return tensor_; }
@@ -37,12 +49,14 @@ class GuardedTensor {
   }
 
  private:
-  int64_t byte_of(int64_t batch, int64_t row, int64_t col) const;
+  int64_t index_of(int64_t batch, int64_t row, int64_t col) const;
+  std::string compare(bool with_elements) const;
 
   OutputTensor tensor_;
   int64_t first_element_;
   std::vector<std::uint8_t> host_;
+  std::vector<bool> is_element_;
   ck_tile::DeviceMem device_;
 };
 
-}  // namespace ck::test
+}  // namespace ck::selftest
