@@ -261,12 +261,22 @@ TEST_F(FusedInterface, GroupsWithScaledWeights) {
   Product<BF16, I8, BF16> groups[]{{}, {70, 29, 21}};
   const Strided scales = groups[0].vector<BF16>(), bias = groups[0].vector<BF16>();
   std::vector<GroupedGemmMultiABDKernelArgument<1, 2, 1>> table;
+  std::vector<std::array<const void*, 1>> as, ds;
+  std::vector<std::array<const void*, 2>> bs;
+  std::vector<void*> e;
+  std::vector<GemmMultiABDDesc> descriptors;
   for (auto& g : groups) {
     g.expect([&](double sum, const Index& at) { return sum + bias[at]; }, &scales);
-    table.push_back({{g.a.data()},
-                     {g.b.data(), scales.data()},
-                     {bias.data()},
-                     g.e.data(),
+    as.push_back({g.a.data()});
+    bs.push_back({g.b.data(), scales.data()});
+    ds.push_back({bias.data()});
+    e.push_back(g.e.data());
+    descriptors.push_back(
+        {g.m, g.n, g.k, {g.a.strides[1]}, {g.b.strides[1], 0}, {0}, g.e.strides[1]});
+    table.push_back({as.back(),
+                     bs.back(),
+                     ds.back(),
+                     e.back(),
                      g.m,
                      g.n,
                      g.k,
@@ -275,13 +285,20 @@ TEST_F(FusedInterface, GroupsWithScaledWeights) {
                      {0},
                      g.e.strides[1]});
   }
+  const auto on_host = [&](auto& op) {
+    auto argument = op.MakeArgumentPointer(as, bs, ds, e, descriptors);
+    op.SetElementwiseOps(argument.get(), {}, {}, {});
+    return argument;
+  };
+  check<ScaledWeights<DeviceGroupedGemmMultiABD>>({&groups[0].e, &groups[1].e}, on_host);
+  descriptors[1].stride_Bs_.pop_back();
+  refused<ScaledWeights<DeviceGroupedGemmMultiABD>>("one stride for each", on_host);
+
+  as = {};
+  descriptors.assign(2, {89, 29, 21, {1}, {1, 1}, {0}, 1});
   const ck_tile::DeviceMem records = on_device(table);
   check<ScaledWeights<DeviceGroupedGemmMultiABDFixedNK>>(
       {&groups[0].e, &groups[1].e}, [&](auto& op) {
-        std::vector<std::array<const void*, 1>> as, ds;
-        std::vector<std::array<const void*, 2>> bs;
-        std::vector<void*> e;
-        std::vector<GemmMultiABDDesc> descriptors(2, {89, 29, 21, {1}, {1, 1}, {0}, 1});
         auto argument = op.MakeArgumentPointer(as, bs, ds, e, descriptors);
         EXPECT_EQ(op.GetDeviceKernelArgSize(argument.get()), records.GetBufferSize());
         op.SetDeviceKernelArgs(argument.get(), records.GetDeviceBuffer());

@@ -21,18 +21,29 @@ bool copy_strides(const std::vector<index_t>& from, std::array<index_t, N>& to) 
   return true;
 }
 
+inline const GemmMultiABDDesc& as_multi_abd(const GemmMultiABDDesc& group) { return group; }
+inline GemmMultiABDDesc as_multi_abd(const GemmDesc& group) {
+  return {group.M_,          group.N_,         group.K_,       {group.stride_A_},
+          {group.stride_B_}, group.stride_Ds_, group.stride_C_};
+}
+
 template <class Operation, class S = SignatureOf<Operation>>
-struct GroupedGemm final : Adapter<Operation> {
+struct HostGroups : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
   static auto instances() { return S::instances(true); }
 
-  std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<const void*>& a,
-                                                    std::vector<const void*>& b,
-                                                    std::vector<typename S::Ds::Pointers>& ds,
-                                                    std::vector<void*>& e,
-                                                    std::vector<GemmDesc>& groups, typename S::AOp,
-                                                    typename S::BOp,
-                                                    typename S::CDEOp op) override {
+ protected:
+  std::vector<GemmProblem>& groups_of(BaseArgument* argument) const {
+    return std::get<GroupedGemmProblem>(this->own(argument).problem).groups;
+  }
+
+  /// `A` and `B` are a pointer each, or arrays of them.
+  template <class A, class B, class Descriptor>
+  std::unique_ptr<BaseArgument> argument_for(const std::vector<A>& a, const std::vector<B>& b,
+                                             const std::vector<typename S::Ds::Pointers>& ds,
+                                             const std::vector<void*>& e,
+                                             const std::vector<Descriptor>& groups,
+                                             const typename S::CDEOp& op) const {
     constexpr bool kHasDs = S::Ds::kSize > 0;
     GroupedGemmProblem problem;
     if (a.size() != groups.size() || b.size() != groups.size() || e.size() != groups.size() ||
@@ -41,22 +52,59 @@ struct GroupedGemm final : Adapter<Operation> {
                                  "A, B, the Ds and E need one pointer for each descriptor");
     }
     for (std::size_t i = 0; i < groups.size(); ++i) {
-      const GemmDesc& group = groups[i];
+      const GemmMultiABDDesc& group = as_multi_abd(groups[i]);
+      typename S::As::Strides stride_as{};
+      typename S::Bs::Strides stride_bs{};
       typename S::Ds::Strides stride_ds{};
-      if (!copy_strides(group.stride_Ds_, stride_ds)) {
-        return this->make_argument(problem, "a descriptor needs one stride for each D");
+      if (!copy_strides(group.stride_As_, stride_as) ||
+          !copy_strides(group.stride_Bs_, stride_bs) ||
+          !copy_strides(group.stride_Ds_, stride_ds)) {
+        return this->make_argument(problem, "a descriptor needs one stride for each A, B and D");
       }
-      problem.groups.push_back(S::problem(
-          {a[i]}, {b[i]}, kHasDs ? ds[i] : typename S::Ds::Pointers{}, e[i], group.M_, group.N_,
-          group.K_, {group.stride_A_}, {group.stride_B_}, stride_ds, group.stride_C_, op));
+      problem.groups.push_back(
+          S::problem({a[i]}, {b[i]}, kHasDs ? ds[i] : typename S::Ds::Pointers{}, e[i], group.M_,
+                     group.N_, group.K_, stride_as, stride_bs, stride_ds, group.stride_C_, op));
     }
     return this->make_argument(std::move(problem));
   }
+};
+
+template <class Operation, class S = SignatureOf<Operation>>
+struct GroupedGemm final : HostGroups<Operation> {
+  using HostGroups<Operation>::HostGroups;
+
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<const void*>& a,
+                                                    std::vector<const void*>& b,
+                                                    std::vector<typename S::Ds::Pointers>& ds,
+                                                    std::vector<void*>& e,
+                                                    std::vector<GemmDesc>& groups, typename S::AOp,
+                                                    typename S::BOp,
+                                                    typename S::CDEOp op) override {
+    return this->argument_for(a, b, ds, e, groups, op);
+  }
 
   void SetKBatchSize(BaseArgument* argument, index_t k_batch) const override {
-    for (GemmProblem& group : std::get<GroupedGemmProblem>(this->own(argument).problem).groups) {
-      group.hints.split_k = k_batch;
-    }
+    for (GemmProblem& group : this->groups_of(argument)) group.hints.split_k = k_batch;
+  }
+};
+
+template <class Operation, class S = SignatureOf<Operation>>
+struct GroupedMultiABD final : HostGroups<Operation> {
+  using HostGroups<Operation>::HostGroups;
+
+  std::unique_ptr<BaseArgument> MakeArgumentPointer(std::vector<typename S::As::Pointers>& as,
+                                                    std::vector<typename S::Bs::Pointers>& bs,
+                                                    std::vector<typename S::Ds::Pointers>& ds,
+                                                    std::vector<void*>& e,
+                                                    std::vector<GemmMultiABDDesc>& groups,
+                                                    typename S::AOp, typename S::BOp,
+                                                    typename S::CDEOp op) override {
+    return this->argument_for(as, bs, ds, e, groups, op);
+  }
+
+  void SetElementwiseOps(BaseArgument* argument, typename S::AOp, typename S::BOp,
+                         typename S::CDEOp op) const override {
+    for (GemmProblem& group : this->groups_of(argument)) group.epilogue = S::epilogue(op);
   }
 };
 
@@ -166,6 +214,11 @@ template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGroupedGemmSplitK<T...>>
     : detail::Factory<DeviceGroupedGemmSplitK<T...>,
                       detail::GroupedGemm<DeviceGroupedGemmSplitK<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGroupedGemmMultiABD<T...>>
+    : detail::Factory<DeviceGroupedGemmMultiABD<T...>,
+                      detail::GroupedMultiABD<DeviceGroupedGemmMultiABD<T...>>> {};
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGroupedGemmFixedNK<T...>>
