@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <stdexcept>
+#include <string_view>
 
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
 #include "ck/timing.hpp"
@@ -20,6 +21,24 @@ std::string why_foreign(const Instance& instance, const BaseArgument* argument) 
   return "";
 }
 
+/// Repeating a launch of this many milliseconds would not make its time more exact.
+constexpr float kLongLaunch = 20;
+
+/// CK's clients time every instance, 55 times by default, and a general kernel can take seconds on
+/// a large problem. So two of the warm-ups first find out whether the launch is a long one.
+float launch_or_time(const Instance& instance, const ProblemArgument& argument,
+                     StreamConfig config) {
+  const bool repeats = config.time_kernel_ && config.cold_niters_ > 2 && config.nrepeat_ > 0 &&
+                       std::string_view(build_info().platform) != "emu";
+  if (repeats) {
+    const StreamConfig trial{config.stream_id_, true, config.log_level_, 1, 1};
+    const float once = launch_and_time(instance, argument.problem, trial, argument.p_workspace_);
+    if (once > kLongLaunch) return once;
+    config.cold_niters_ -= 2;
+  }
+  return launch_and_time(instance, argument.problem, config, argument.p_workspace_);
+}
+
 class Invoker final : public BaseInvoker {
  public:
   explicit Invoker(const Instance& instance) : instance_(&instance) {}
@@ -27,7 +46,7 @@ class Invoker final : public BaseInvoker {
   float Run(const BaseArgument* argument, const StreamConfig& config) override {
     const ProblemArgument& ours = own_argument(*instance_, argument);
     if (!ours.defect.empty()) throw std::runtime_error(instance_->name() + ": " + ours.defect);
-    return launch_and_time(*instance_, ours.problem, config, ours.p_workspace_);
+    return launch_or_time(*instance_, ours, config);
   }
 
  private:

@@ -1,9 +1,11 @@
 // Timed launches and diagnostics, seen by an instance that only records what it is given.
 #include "ck/timing.hpp"
 
+#include <chrono>
 #include <cstdlib>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "ck/fixtures.hpp"
@@ -22,6 +24,7 @@ class Recorder : public Instance {
  public:
   Recorder() : Instance("foobar", "gemm", build_info().targets, {}) {}
 
+  std::chrono::milliseconds delay{0};
   mutable std::vector<const void*> a_pointers;
   mutable std::set<std::vector<float>> a_contents;
 
@@ -34,6 +37,7 @@ class Recorder : public Instance {
         static_cast<const float*>(tensor.data) + std::min<std::int64_t>(0, tensor.strides[0]);
     std::vector<float> content(5);
     HIP_CHECK_ERROR(hipMemcpy(content.data(), a, 5 * sizeof(float), hipMemcpyDeviceToHost));
+    std::this_thread::sleep_for(delay);
     a_pointers.push_back(a);
     a_contents.insert(content);
   }
@@ -66,6 +70,19 @@ TEST_F(Timing, TimedWarmsUpAndRepeats) {
   EXPECT_EQ(recorder_.a_pointers.size(), kEmulated ? 1 : 5);
   EXPECT_THROW(launch_and_time(recorder_, problem(), {nullptr, true, 0, 2, 0}),
                std::invalid_argument);
+}
+
+TEST_F(Timing, AnInvokerDoesNotRepeatALongLaunch) {
+  const detail::Adapter<detail::Interface> operation(recorder_);
+  const auto argument = operation.MakeProblemArgument(problem());
+  const auto invoker = operation.MakeProblemInvoker();
+  EXPECT_GT(invoker->Run(argument.get(), {nullptr, true}), 0);
+  EXPECT_EQ(recorder_.a_pointers.size(), kEmulated ? 1 : 55);
+
+  recorder_.a_pointers.clear();
+  recorder_.delay = std::chrono::milliseconds(50);
+  EXPECT_GT(invoker->Run(argument.get(), {nullptr, true}), 40);
+  EXPECT_EQ(recorder_.a_pointers.size(), kEmulated ? 1 : 2);
 }
 
 TEST_F(Timing, RotatesInputsWithNegativeStrides) {
