@@ -2,8 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(cmake/package/aliases.cmake)
 
-ck_add_aliases(ck_device_ops utility device_batched_gemm_instance device_gemm_instance
-  device_gemm_splitk_instance device_gemm_streamk_instance device_grouped_gemm_instance)
+ck_add_aliases(ck_device_ops utility)
 
 block()
   set(source ${CMAKE_CURRENT_LIST_DIR}/package)

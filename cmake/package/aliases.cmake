@@ -9,7 +9,7 @@ set(CK_COMPONENTS
 
 # Gives `library` the components' names, with and without their namespace, and those of ARGN.
 function(ck_add_aliases library)
-  set(names ${CK_COMPONENTS} device_ops utility)
+  set(names ${CK_COMPONENTS} ck_host device_ops utility)
   list(TRANSFORM names PREPEND composable_kernel::)
   foreach(name IN LISTS names CK_COMPONENTS ARGN)
     if(NOT TARGET ${name})

@@ -147,3 +147,13 @@ ck_forward_headers(${device}/device_contraction_multiple_d
   ${device}/device_batched_contraction_multiple_d)
 ck_forward_headers(${factory}/contraction
   ${factory}/batched_gemm_bias_permute ${factory}/contraction_bilinear ${factory}/contraction_scale)
+
+# A project that adds CK as a subdirectory links the instances of a factory by its header's name.
+file(GLOB factory_headers ${PROJECT_SOURCE_DIR}/include/${factory}/*.hpp
+  ${PROJECT_BINARY_DIR}/include/${factory}/*.hpp)
+foreach(header IN LISTS factory_headers)
+  cmake_path(GET header STEM name)
+  if(NOT TARGET device_${name}_instance)
+    add_library(device_${name}_instance ALIAS ck_device_ops)
+  endif()
+endforeach()

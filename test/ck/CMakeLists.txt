@@ -39,6 +39,13 @@ ck_add_test(test_ck_rows_and_maps elementwise_test.cpp norm_test.cpp reduce_test
 set_target_properties(test_ck_rows_and_maps PROPERTIES CXX_STANDARD 17)
 target_compile_options(test_ck_rows_and_maps PRIVATE -O0)
 
+ck_add_test(test_ck_lists lists_test.cpp)
+set_target_properties(test_ck_lists PROPERTIES CXX_STANDARD 17)
+target_compile_options(test_ck_lists PRIVATE -O0)
+# The names that a project gets from add_subdirectory.
+target_link_libraries(test_ck_lists PRIVATE device_conv_operations device_gemm_instance
+  device_gemm_add_fastgelu_instance device_softmax_instance)
+
 add_test(NAME test_ck_package COMMAND ${CMAKE_COMMAND}
   -DLIBRARY_BUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
   "-DGENERATOR=${CMAKE_GENERATOR}" -DCXX=${CMAKE_CXX_COMPILER} "-DCXX_FLAGS=${CMAKE_CXX_FLAGS}"
