@@ -203,7 +203,7 @@ bool run_operation(const Operation& operation, const Arguments& arguments) {
     const Options options = read_options(operation, arguments, workload->own_peers);
     const std::unique_ptr<Report> report = arguments.has(kJson)
                                                ? json_report(operation.name, *workload, options)
-                                               : text_report(*workload, options);
+                                               : text_report(operation.name, *workload, options);
     defer_interrupts();
     return files.write_after([&] {
       const Outcome outcome = profile(*workload, options, *report);
@@ -256,11 +256,13 @@ bool run(int argc, char** argv) {
   declare_flags(tune_flags(), *tuner);
   CLI::App* tester = app.add_subcommand("selftest", "Check every instance, and write a report");
   declare_flags(selftest_flags(), *tester);
+  const std::string first = argv[1];
   for (const Operation& operation : operations) {
-    declare_arguments(operation, *app.add_subcommand(operation.name, operation.description));
+    CLI::App* command = app.add_subcommand(operation.name, operation.description);
+    // To declare the flags of them all would take longer than a small run.
+    if (command->check_name(first)) declare_arguments(operation, *command);
   }
 
-  const std::string first = argv[1];
   const auto is_named = [&](const CLI::App* command) { return command->check_name(first); };
   if (!first.starts_with('-') && std::as_const(app).get_subcommands(is_named).empty()) {
     fmt::print(stderr, "cannot find operation: {}\n", first);

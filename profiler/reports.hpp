@@ -9,7 +9,8 @@
 namespace ck::profiler {
 
 /// CK's lines, as the run goes.
-std::unique_ptr<Report> text_report(const Workload& workload, const Options& options);
+std::unique_ptr<Report> text_report(const std::string& operation, const Workload& workload,
+                                    const Options& options);
 /// One JSON object, at the end.
 std::unique_ptr<Report> json_report(const std::string& operation, const Workload& workload,
                                     const Options& options);

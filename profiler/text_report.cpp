@@ -10,8 +10,8 @@ namespace {
 
 class TextReport : public Report {
  public:
-  TextReport(const Workload& workload, const Options& options)
-      : workload_(workload), options_(options) {}
+  TextReport(std::string_view operation, const Workload& workload, const Options& options)
+      : operation_(operation), workload_(workload), options_(options) {}
 
   void begin(const Outcome& outcome) override {
     fmt::print("device: {}{}\n", outcome.device,
@@ -21,7 +21,10 @@ class TextReport : public Report {
       fmt::print("{}: {}, lengths {{{}}}, strides {{{}}}\n", name, name_of(shape.type),
                  fmt::join(shape.lengths, ", "), fmt::join(shape.strides, ", "));
     }
-    fmt::print("found {} instances\n", workload_.instances.size());
+    // CK's operations of this name sign the line.
+    fmt::print("{}found {} instances\n",
+               operation_.starts_with("grouped_conv_fwd") ? "ckProfiler " : "",
+               workload_.instances.size());
   }
 
   void tensor(const std::string& name, const OutputTensor& tensor) override {
@@ -67,6 +70,7 @@ class TextReport : public Report {
     return speed_of(trial.best_estimate(), workload_, outcome);
   }
 
+  std::string operation_;
   const Workload& workload_;
   const Options& options_;
 };
@@ -93,8 +97,9 @@ std::string bandwidth_text(const Speed& speed, int milliseconds_width) {
                      speed.gigabytes_per_second);
 }
 
-std::unique_ptr<Report> text_report(const Workload& workload, const Options& options) {
-  return std::make_unique<TextReport>(workload, options);
+std::unique_ptr<Report> text_report(const std::string& operation, const Workload& workload,
+                                    const Options& options) {
+  return std::make_unique<TextReport>(operation, workload, options);
 }
 
 std::string version_line() {

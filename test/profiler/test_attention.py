@@ -54,12 +54,6 @@ class Runs(Case):
         for stride, name in enumerate(("a", "b0", "d0", "b1", "d1", "out"), 11):
             self.assertEqual(given[name], [10 * stride, stride, 1])
 
-    def test_two_gemms_end_as_ck_does(self):
-        self.assertEqual(
-            self.summary("batched_gemm_gemm 1 0 1 1 0 0 5 6 7 8 2")[:4],
-            ["Best", "Perf:", "0", "ms,"],
-        )
-
 
 if __name__ == "__main__":
     unittest.main()

@@ -7,7 +7,6 @@ import subprocess
 import unittest
 
 SIZES = "-m 19 -n 23 -k 37"
-GROUPS = "19,0,5,7 23,8,9,16 37,8,0,64 -1,-1,-1,-1 -1,-1,-1,-1 -1,-1,-1,-1"
 
 
 def run(command):
@@ -91,6 +90,7 @@ class WithoutDevice(Case):
             f"batched_gemm {SIZES}": "--batch",
             "gemm 1 1 1 1 0 1 4 4 4": "usage: ckProfiler gemm type layout",
             "gemm 1 1 1 1 0 1 4 4 4 -1 -1 -1 5": "[warm iters]",
+            "gemm_splitk 2 1 1 1 0 1 4 4 4 -1 -1 -1 1": "type 2",
             "gemm 9 1 1 1 0 1 4 4 4 -1 -1 -1": "type 9",
             "gemm 1 4 1 1 0 1 4 4 4 -1 -1 -1": "layout 4",
             "gemm 1 1 2 1 0 1 4 4 4 -1 -1 -1": "verify 2",
@@ -144,56 +144,12 @@ class Selftest(Case):
 
 @needs_device
 class Positional(Case):
-    def test_long_summary_has_the_tokens_that_ck_parses(self):
-        tokens = self.summary("gemm 1 2 1 1 0 1 19 23 37 20 -1 25")
-        self.assertEqual(
-            [tokens[i] for i in (5, 8, 11, 14, 17, 20, 23, 26, 29, 34)],
-            ["f16", "ColumnMajor", "RowMajor", "19", "23", "37", "20", "23", "25", "TFlops,"],
-        )
-        self.assertAlmostEqual(float(tokens[33]) * float(tokens[31]) * 1e9, 2 * 19 * 23 * 37, 0)
-        self.assertIn(" ".join(tokens[37:]), [entry["name"] for entry in self.report("list")])
-
-    def test_split_k_summaries(self):
+    def test_strides_of_minus_one_are_packed(self):
         for command in (
-            "gemm_splitk 6 0 1 2 0 1 19 23 300 -1 -1 -1 3 1 2",
-            "gemm_universal 7 1 1 2 0 1 16 23 300 -1 -1 -1 3 1 2 1",
-            "gemm_universal_reduce 5 3 1 2 0 1 19 23 300 -1 -1 -1 3",
+            "gemm 1 2 1 1 0 0 19 23 37 -1 -1 -1",
+            "gemm_streamk 1 2 1 1 0 0 19 23 37 0 0 0",
         ):
-            tokens = self.summary(command)
-            self.assertEqual(tokens[14], command.split()[7])
-            self.assertEqual(tokens[30:34] + tokens[37:38], ["KBatch", "=", "3", ":", "TFlops,"])
-
-    def test_stream_k_summaries(self):
-        tokens = self.summary("gemm_streamk 0 0 1 1 0 1 19 23 300 0 0 0 4294967295 extra")
-        self.assertEqual([tokens[i] for i in (23, 26, 29, 34)], ["300", "23", "23", "TFlops,"])
-        tokens = self.summary("gemm_universal_streamk 1 1 1 1 0 1 19 23 300 -1 -1 -1 2 3")
-        self.assertEqual(" ".join(tokens[30:38]), "Grid_size = 3 Stream-K selection strategy = 2")
-
-    def test_short_summaries(self):
-        for command, ending in {
-            "batched_gemm 3 0 1 1 0 1 19 23 37 -1 -1 -1 -1 0 -1 3": "",
-            f"grouped_gemm 1 2 1 1 0 1 {GROUPS}": ", KBatch = 1",
-            f"grouped_gemm 5 0 1 1 0 1 {GROUPS} 2 1 2": ", KBatch = 2",
-            f"grouped_gemm_two_stage 1 1 1 1 0 1 {GROUPS} 2 1 2": ", KBatch = 2",
-            f"grouped_gemm_fixed_nk 3 1 1 1 0 1 {GROUPS} 2 1 2": ", KBatch = 2",
-            f"grouped_gemm_tile_loop 0 3 1 1 0 1 {GROUPS} 1 2": "",
-        }.items():
-            tokens = self.summary(command)
-            self.assertEqual(tokens[5], "TFlops,")
-            self.assertTrue(" ".join(tokens).endswith(ending), tokens)
-
-    def test_type_codes(self):
-        for operation, codes, rest in (
-            ("gemm", "f32 f16 bf16 int8 fp8", ""),
-            ("gemm_splitk", "f32 f16 - - f16 f16 f16", "1"),
-            ("gemm_universal", "- f16 bf16 - f16 f16 - bf16", "1"),
-        ):
-            for code, output_type in enumerate(codes.split()):
-                command = f"{operation} {code} 1 1 1 0 0 3 4 5 -1 -1 -1 {rest}"
-                if output_type == "-":
-                    self.assert_rejected(command, f"type {code}")
-                else:
-                    self.assertEqual(self.summary(command)[5], output_type)
+            self.assertEqual(self.summary(command)[23:30:3], ["19", "23", "23"])
 
     def test_sweeps(self):
         def swept(command, setting):

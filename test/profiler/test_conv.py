@@ -3,19 +3,12 @@
 import re
 import unittest
 
+from test_ck_operations import CONV, PLANAR
 from test_command_line import Case, needs_device
 from test_tune import InFolder
 
-# CK's CONV, by the count of spatial dimensions.
-CONV = {
-    1: "1 2 2 4 3 3 9 2 1 1 0",
-    2: "2 2 3 16 8 3 2 7 6 2 1 1 2 1 0 1 1",
-    3: "3 2 1 8 4 2 1 3 3 4 5 1 2 1 1 1 1 0 0 1 1 0 1",
-}
-PLANAR = "2 16 8 3 3 7 6 2 1 1 1 1 1 1 1"
 SIZES = "--groups 2 --batch 3 -k 16 -c 8 --image 7,6 --filter 3,2"
 PASSES = "conv_fwd", "conv_bwd_data", "conv_bwd_weight"
-BLOCK = r"Best configuration parameters:\nname: \w+\navg_time: \S+\ntflops: \S+\nGB/s: \S+"
 
 
 class BadInput(Case):
@@ -52,26 +45,6 @@ class Runs(Case):
         report = self.report(command)
         return {name: tensor[key] for name, tensor in report["tensors"].items()}
 
-    def test_ck_forms_verify_and_end_as_ck_does(self):
-        blocks = [
-            f"conv_fwd 0 1 1 2 0 1 {CONV[1]}",
-            f"conv_bwd_data 3 1 1 1 0 0 {CONV[3]}",
-            *(f"grouped_conv_fwd {code} {code % 3} 0 1 2 0 0 {CONV[2]}" for code in range(8)),
-            *(f"grouped_conv_fwd_outelementop {i} {i % 2} 1 1 1 0 0 {CONV[3]}" for i in range(4)),
-            *(f"grouped_conv_bwd_data {code} {code % 2} 1 2 0 0 {CONV[2]}" for code in range(3)),
-        ]
-        weights = [f"grouped_conv_bwd_weight {i} {i % 4} 1 2 0 0 {CONV[3]} 2" for i in range(6)]
-        fused = [f"conv_fwd_bias_{end} 1 1 1 1 1 2 0 0 {PLANAR}" for end in ("relu", "relu_add")]
-        for command, ending in {
-            **dict.fromkeys(blocks, BLOCK),
-            **dict.fromkeys(weights, f"{BLOCK}, SplitK 2"),
-            **dict.fromkeys(fused, r"Best Perf: 0 ms, 0 TFlops, 0 GB/s, \w+"),
-        }.items():
-            with self.subTest(command):
-                output = self.output(command)
-                self.assertRegex(output, rf"\nverified: (\d+) of \1 .*\n{ending}\n$")
-                self.assertEqual(len(re.findall("tflops:|Best Perf", output)), 1)
-
     def test_flags_describe_what_positions_do(self):
         window = "--stride 2 1 --dilation 1 2 --pad 1 0 --right-pad 1"
         by_position = self.report(f"grouped_conv_fwd 1 1 1 0 1 0 0 {CONV[2]}")["tensors"]
@@ -96,12 +69,6 @@ class Runs(Case):
             command = f"grouped_conv_bwd_weight 1 {weight} 0 1 0 0 {CONV[2]} 1"
             strides = self.tensors(command, "strides")
             self.assertEqual((strides["x"], strides["dw"]), (x, w))
-
-    def test_type_codes(self):
-        types = self.tensors(f"grouped_conv_fwd 7 1 0 0 1 0 0 {CONV[1]}", "type")
-        self.assertEqual([types[name].split("_")[0] for name in "xwy"], ["bf8", "f8", "f8"])
-        types = self.tensors(f"grouped_conv_bwd_weight 2 2 0 1 0 0 {CONV[1]} 1", "type")
-        self.assertEqual(types, {"dy": "bf16", "x": "bf16", "dw": "f32"})
 
     def test_splits_are_swept(self):
         command = f"grouped_conv_bwd_weight 1 2 1 1 0 0 {CONV[1]} -1 --instance general"
@@ -128,12 +95,7 @@ class Runs(Case):
             self.assertEqual([report["tensors"][name]["strides"] for name in "ab"], [a, b])
             self.assertEqual(report["flop"], 2 * 6 * 20 * 42)
 
-    def test_contraction_types_and_summary(self):
-        lengths = "2 1 2 1 1 3 1 2 2 1 3 1 2 2 1 1 1 3"
-        for codes, name in {"0 2": "f32", "1 0": "f64", "2 0": "f16", "3 0": "bf16"}.items():
-            self.assertEqual(
-                self.summary(f"contraction_bilinear {codes} 6 3 1 2 0 0 2 .5 {lengths}")[5], name
-            )
+    def test_contraction_strides_and_summary(self):
         strides = "200 50 8 1 5 1 140 20 90 30 6 1 0 0 5 1"
         command = f"contraction_bilinear 1 1 2 1 1 2 0 0 2 0.5 2 3 4 5 6 7 {strides}"
         self.assertIn(

@@ -33,30 +33,6 @@ class BadInput(Case):
 
 @needs_device
 class Operations(InFolder):
-    def test_those_of_ck_verify(self):
-        for operation, code, rest in (
-            ("gemm_fastgelu", 1, "-1"),
-            ("gemm_add", 0, "0 -1"),
-            ("gemm_add_relu", 1, "-1 -1"),
-            ("gemm_add_silu", 0, "50 47"),
-            ("gemm_add_fastgelu", 5, "0 -1"),
-            ("gemm_bilinear", 3, "-1 -1 0.5 -2"),
-            ("gemm_add_add_fastgelu", 1, "0 -1 -1"),
-            ("gemm_add_multiply", 1, "0 -1 -1"),
-            ("gemm_multiply_add", 1, "-1 0 -1"),
-            ("gemm_add_relu_add_layernorm", 1, "0 -1 -1"),
-            ("gemm_reduce", 1, "-1 1"),
-            ("gemm_bias_add_reduce", 1, "-1 -1"),
-            ("batched_gemm_reduce", 1, "-1 3"),
-            ("batched_gemm_multi_d", 0, "-1 -1 -1 -1 3"),
-            ("grouped_gemm_fastgelu", 1, "-1,50"),
-            ("grouped_gemm_multiply_tile_loop", 0, "-1,50"),
-        ):
-            output = self.output(f"{operation} {code} 0 1 2 0 1 37 45 50 -1 -1 {rest}")
-            self.assertRegex(output, r"verified: (\d+) of \1 ", operation)
-            rate = "" if "layernorm" in operation else r"\S+ TFlops, "
-            self.assertRegex(output, rf"Best Perf: \S+ ms, {rate}\S+ GB/s, \w+", operation)
-
     def test_steps_and_ds(self):
         steps = "--steps Scale:0.25,add:d1:2,multiply:d0,clip:-1:6 --ds f32:m,nm"
         self.assertIn("D1: f16", self.output(f"gemm {SIZES} --batch 2 {steps} --row-means"))

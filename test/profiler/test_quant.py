@@ -40,18 +40,6 @@ class Runs(Case):
                 report = self.report(f"{command} --time off")
                 self.assertTrue(report["passed"] and report["verified"])
 
-    def test_ck_operations_name_their_output_e(self):
-        start = (
-            "Best Perf for datatype = bf16 ALayout = RowMajor BLayout = ColumnMajor "
-            "M = 19 N = 40 K = 200 StrideA = 208 StrideB = 200 StrideE = 40"
-        )
-        for command, rest in {
-            "gemm_ab_scale 7 1 0 1 1 0 1 19 40 200 208 -1 -1": ":",
-            "gemm_multiply_multiply 7 1 1 1 0 1 19 40 200 208 -1 0 0 -1": "KBatch = 1 :",
-            "gemm_multiply_multiply 7 1 1 1 0 1 19 40 200 208 -1 -1 -1 -1 2 1 1 0": "KBatch = 2 :",
-        }.items():
-            self.assertIn(f"{start} {rest}", " ".join(self.summary(command)))
-
 
 if __name__ == "__main__":
     unittest.main()

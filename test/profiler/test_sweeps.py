@@ -6,9 +6,7 @@ from pathlib import Path
 from test_command_line import Case, needs_device
 from test_tune import InFolder
 
-WINDOW = "--wsize 3 2 --wstride 2 1 --wdilation 1 2 --pad1 1 0 --pad2 1 1"
 CONVOLUTION = "2 2 2 4 8 3 3 7 7 2 2 1 1 1 1 1 1"
-USUAL_ENDING = r"best perf = \S+ ms, \S+ GB/s, \w+"
 
 
 class BadInput(Case):
@@ -44,40 +42,6 @@ class BadInput(Case):
 
 @needs_device
 class Runs(Case):
-    def test_ck_forms_verify_and_end_as_ck_does(self):
-        usual = [
-            "layernorm_fwd 0 1 2 0 1 --length 3 2 5 8",
-            "layernorm_bwd_data 1 1 2 0 0 --length 9 40",
-            "layernorm_bwd_gamma_beta 0 1 1 0 0 --length 9 40",
-            "groupnorm 0 1 2 0 0 --length 2 3 5 4 10",
-            "groupnorm_bwd_data 1 1 2 0 0 --length 2 3 5 4 8",
-            "groupnorm_bwd_gamma_beta 1 1 2 0 0 --length 2 3 5 4 8",
-            "bnorm_fwd -D 2,3,5,16 -R 0,1,2 -v 1 5 1 1 3 0",
-            "bnorm_bwd --inOutLengths 2,16,3,5 --reduceDims 0,2,3 --verify 1 6 0 2 0",
-            "bnorm_infer -D 2,3,5,16 -R 0,1,2 -v 1 -o 0 0 3 0",
-            f"max_pool2d_fwd 3 1 1 0 0 1 --length 2 8 7 6 {WINDOW}",
-            f"max_pool2d_bwd 0 1 2 0 0 --length 2 8 7 6 {WINDOW}",
-            f"avg_pool2d_bwd 7 1 2 0 0 --length 2 8 7 6 {WINDOW}",
-            "pool3d_fwd 0 1 2 0 0 0 1 --length 1 8 3 4 5",
-            "max_pool3d_bwd 5 1 2 0 0 --length 1 8 3 4 5",
-            "avg_pool3d_bwd 1 1 2 0 0 --length 1 8 3 4 5",
-        ]
-        block = r"Best configuration parameters:\nname: \w+\navg_time: \S+\nGB/s: \S+"
-        for command, ending in {
-            **dict.fromkeys(usual, USUAL_ENDING),
-            "softmax 1 1 2 0 0 --length 2 3 8 --stride 32 8 1 --reduce 1 2 --alpha 2 --beta 1": (
-                r"Best Perf for datatype = f16_f16, length = 2,3,8, .* ms, \S+ GB/s, \w+"
-            ),
-            "reduce -D 4,5,6 -R 0,2 -O 4 -I 1 -S 2,0.5 --half -v 1 3 0": r"Best Perf: 0 ms, 0 GB/s",
-            "reduce -D 4,5,6 -R 1 -O 5 -C 2 -W 3 --int8 2 0": r"Best Perf: 0 ms, 0 GB/s",
-            "transpose 1 1 2 0 0 2 8 2 3 4": r" N = 2 C = 8 D = 2 H = 3 W = 4 : 0 ms, 0 TFlops, .*",
-            "permute_scale 0 1 2 0 0 4 8 3 0 1 2 2 0 1": r"Best perf = 0 ms, 0 GB/s, \w+",
-            f"conv_tensor_rearrange 1 1 1 2 0 0 0 {CONVOLUTION}": block,
-            f"conv_tensor_rearrange 3 0 1 1 0 0 1 {CONVOLUTION}": block,
-        }.items():
-            with self.subTest(command):
-                self.assertRegex(self.output(command), rf"\nverified: (\d+) of \1 .*\n{ending}\n$")
-
     def test_every_operation_has_flags(self):
         for command in (
             "norm --length 3 40 --kind rms --residual --quantize f8 --smooth",
