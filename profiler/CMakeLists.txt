@@ -8,17 +8,29 @@ set(host_sources
   conv/contractions.cpp conv/convolutions.cpp conv/options.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
   quant/operations.cpp
+  sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
+  sweep/parameters.cpp sweep/workload.cpp)
+
+# Headers take most of each file's time, so these are compiled as one.
+function(ck_add_joined_sources name optimization)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE ck_internal)
+  target_compile_options(${name} PRIVATE ${optimization})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
+ck_add_joined_sources(ck_references -O1
+  reference/append_kv.cpp reference/conv.cpp reference/formula.cpp reference/fused_gemm.cpp
+  reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
+  reference/reductions.cpp reference/reference.cpp reference/sequences.cpp reference/windows.cpp
+  selftest/gemm_case.cpp selftest/guarded_tensor.cpp selftest/sequences.cpp)
+ck_add_joined_sources(ck_selftest -O0
   selftest/examiner.cpp selftest/fused_case.cpp selftest/gemm_checks.cpp selftest/groups_case.cpp
   selftest/guarded_bytes.cpp selftest/last_words.cpp selftest/random_attention.cpp
   selftest/random_checks.cpp selftest/random_conv.cpp selftest/random_quant.cpp
-  selftest/random_sweeps.cpp selftest/selftest.cpp selftest/sweep_case.cpp
-  sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
-  sweep/parameters.cpp sweep/workload.cpp)
-set(reference_sources reference/append_kv.cpp reference/formula.cpp reference/fused_gemm.cpp
-  reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
-  reference/reductions.cpp reference/reference.cpp
-  reference/sequences.cpp reference/windows.cpp reference/conv.cpp
-  selftest/gemm_case.cpp selftest/guarded_tensor.cpp selftest/sequences.cpp)
+  selftest/random_sweeps.cpp selftest/selftest.cpp selftest/sweep_case.cpp)
 
 file(READ report_page.html page)
 file(CONFIGURE OUTPUT report_page.hpp @ONLY
@@ -30,15 +42,15 @@ add_library(ck_csv STATIC csv.cpp)
 target_include_directories(ck_csv PUBLIC ${PROJECT_SOURCE_DIR})
 
 # All of the profiler but main(). Tests use profiler/verify/verify.hpp for large problems.
-add_library(ck_profiler STATIC ${host_sources} ${reference_sources} reference/attention.cpp)
+add_library(ck_profiler STATIC ${host_sources} reference/attention.cpp)
 ck_target_kernels(ck_profiler peers/ceiling.hip verify/gemm.hip verify/tensors.hip)
 target_include_directories(ck_profiler PUBLIC ${PROJECT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ck_profiler PUBLIC ck_device_ops
-  PRIVATE ck_csv ck_internal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE ck_csv ck_internal ck_references ck_selftest
+    CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # The host code only directs the device. Optimising it would double the time to a first result.
 set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(reference/attention.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(ckProfiler main.cpp)

@@ -7,21 +7,21 @@
 namespace ck::selftest {
 namespace {
 
-constexpr std::size_t kGuard = 512;
+constexpr std::size_t kGuardBytes = 512;
 constexpr std::uint8_t kPoison = 0xff;
 
 bool is_poison(const char* start) {
-  std::vector<std::uint8_t> guard(kGuard);
-  HIP_CHECK_ERROR(hipMemcpy(guard.data(), start, kGuard, hipMemcpyDeviceToHost));
-  return guard == std::vector(kGuard, kPoison);
+  std::vector<std::uint8_t> guard(kGuardBytes);
+  HIP_CHECK_ERROR(hipMemcpy(guard.data(), start, kGuardBytes, hipMemcpyDeviceToHost));
+  return guard == std::vector(kGuardBytes, kPoison);
 }
 
 }  // namespace
 
 GuardedBytes::GuardedBytes(std::size_t bytes, int misalignment)
-    : bytes_(bytes), start_(kGuard + misalignment) {
+    : bytes_(bytes), start_(kGuardBytes + misalignment) {
   if (bytes_ == 0) return;
-  memory_.Realloc(start_ + bytes_ + kGuard);
+  memory_.Realloc(start_ + bytes_ + kGuardBytes);
   HIP_CHECK_ERROR(hipMemset(memory_.GetDeviceBuffer(), kPoison, memory_.GetBufferSize()));
   HIP_CHECK_ERROR(hipStreamSynchronize(nullptr));
 }
@@ -32,7 +32,7 @@ void* GuardedBytes::get() const {
 
 bool GuardedBytes::guards_are_intact() const {
   const char* start = static_cast<char*>(get());
-  return bytes_ == 0 || (is_poison(start - kGuard) && is_poison(start + bytes_));
+  return bytes_ == 0 || (is_poison(start - kGuardBytes) && is_poison(start + bytes_));
 }
 
 void launch_guarded(const Instance& instance, const Problem& problem, bool has_workspace) {

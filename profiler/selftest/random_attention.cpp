@@ -18,9 +18,9 @@ using profiler::Lengths;
 using profiler::Shape;
 using std::int64_t;
 
-class Draw : Dice {
+class AttentionDraw : Dice {
  public:
-  Draw(std::mt19937& random, bool is_crowded) : Dice(random), is_tidy_(below(4) != 0) {
+  AttentionDraw(std::mt19937& random, bool is_crowded) : Dice(random), is_tidy_(below(4) != 0) {
     if (!is_crowded) return;
     sequences_ = 7;
     key_heads_ = one_of({6, 24});
@@ -235,7 +235,7 @@ class Draw : Dice {
 
 Problem random_attention_problem(std::string_view operation, std::mt19937& random,
                                  bool is_crowded) {
-  Draw draw(random, is_crowded);
+  AttentionDraw draw(random, is_crowded);
   if (operation == "fmha_fwd") return draw.fmha();
   if (operation == "sageattn_fwd") return draw.sage();
   return operation == "append_kv" ? draw.append_kv() : draw.gemm_gemm();

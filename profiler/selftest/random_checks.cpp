@@ -22,14 +22,14 @@ constexpr int kMostDraws = 100'000;
 /// A round that prefers some problems compares this many.
 constexpr int kCandidates = 6;
 
-enum class Values : std::uint8_t { plausible, not_finite, ragged, any_indices };
+enum class Inputs : std::uint8_t { plausible, not_finite, ragged, any_indices };
 
 struct Round {
   bool is_misaligned = false;
   bool has_workspace = true;
   Distribution distribution = Distribution::normal;
   bool is_large = false;
-  Values values = Values::plausible;
+  Inputs inputs = Inputs::plausible;
   bool poisons_unused = false;
   bool runs_again = false;
   bool is_for_general = false;
@@ -54,7 +54,7 @@ std::vector<Round> sweep_rounds(const std::string& operation) {
                  .distribution = i % 3 == 2 ? Distribution::integers : Distribution::normal,
                  .is_for_general = i >= 8};
   }
-  rounds.insert(rounds.end(), 4, {.values = Values::not_finite});
+  rounds.insert(rounds.end(), 4, {.inputs = Inputs::not_finite});
   return rounds;
 }
 
@@ -64,13 +64,13 @@ std::vector<Round> attention_rounds(const std::string& operation) {
     rounds[i] = {.is_misaligned = i == 0,
                  .has_workspace = i % 4 != 3,
                  .distribution = i % 8 == 5 ? Distribution::integers : Distribution::normal,
-                 .values = i % 8 == 4 ? Values::plausible : Values::ragged,
+                 .inputs = i % 8 == 4 ? Inputs::plausible : Inputs::ragged,
                  .poisons_unused = i % 4 != 2,
                  .runs_again = i % 4 == 2,
                  .worth = i % 3 == 1 ? features : nullptr};
   }
   if (operation != "batched_gemm_gemm")
-    rounds.insert(rounds.end(), 2, {.values = Values::any_indices, .worth = is_index});
+    rounds.insert(rounds.end(), 2, {.inputs = Inputs::any_indices, .worth = is_index});
   return rounds;
 }
 
@@ -97,10 +97,10 @@ std::vector<Round> rounds_of(const std::string& operation, bool crowded) {
 }
 
 std::string manner_of(const Round& round, std::size_t number) {
-  constexpr std::array kValues{"", ", NaNs and infinities", ", ragged sequences", ", any indices"};
+  constexpr std::array kInputs{"", ", NaNs and infinities", ", ragged sequences", ", any indices"};
   return fmt::format("round {}{}{}{}", number, round.is_misaligned ? ", misaligned" : "",
                      round.has_workspace ? "" : ", no workspace",
-                     kValues.at(static_cast<std::size_t>(round.values)));
+                     kInputs.at(static_cast<std::size_t>(round.inputs)));
 }
 
 int64_t worth_of(const Problem& problem, const Round& round) {
@@ -158,13 +158,13 @@ Check check_of(const Problem& problem, const Round& round, std::size_t number,
                std::mt19937 random) {
   const auto each =
       std::make_shared<const SweepCase>(problem, round.is_misaligned ? 1 : 0, round.distribution);
-  if (round.values == Values::not_finite) make_not_finite(*each, random);
-  if (round.values == Values::ragged) make_ragged(*each, random);
-  if (round.values == Values::any_indices) scramble_indices(*each, random);
+  if (round.inputs == Inputs::not_finite) make_not_finite(*each, random);
+  if (round.inputs == Inputs::ragged) make_ragged(*each, random);
+  if (round.inputs == Inputs::any_indices) scramble_indices(*each, random);
   if (round.poisons_unused) poison_unused(*each);
 
   Check check{each->problem, manner_of(round, number), {}};
-  if (round.values == Values::any_indices) {
+  if (round.inputs == Inputs::any_indices) {
     check.fault = [each](const Instance& instance) { return why_it_strays(*each, instance); };
     return check;
   }

@@ -15,9 +15,9 @@ using profiler::Shape;
 using std::int64_t;
 using enum DataType;
 
-class Draw : Dice {
+class ConvDraw : Dice {
  public:
-  Draw(std::mt19937& random, bool is_large) : Dice(random), is_large_(is_large) {}
+  ConvDraw(std::mt19937& random, bool is_large) : Dice(random), is_large_(is_large) {}
 
   Problem convolution(std::string_view operation) {
     const bool is_depthwise = one_in(5);
@@ -158,7 +158,7 @@ class Draw : Dice {
 }  // namespace
 
 Problem random_conv_problem(std::string_view operation, std::mt19937& random, bool is_large) {
-  Draw draw(random, is_large);
+  ConvDraw draw(random, is_large);
   return operation == "contraction" ? draw.contraction() : draw.convolution(operation);
 }
 

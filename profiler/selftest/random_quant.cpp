@@ -17,9 +17,9 @@ using std::int64_t;
 using enum DataType;
 using enum WeightFormat;
 
-class Draw : Dice {
+class QuantDraw : Dice {
  public:
-  Draw(std::mt19937& random, bool is_crowded) : Dice(random), is_crowded_(is_crowded) {}
+  QuantDraw(std::mt19937& random, bool is_crowded) : Dice(random), is_crowded_(is_crowded) {}
 
   Problem scaled() {
     const DataType type = one_of({kF8, i8, f16, bf16});
@@ -145,7 +145,7 @@ class Draw : Dice {
 }  // namespace
 
 Problem random_quant_problem(std::string_view operation, std::mt19937& random, bool is_crowded) {
-  Draw draw(random, is_crowded);
+  QuantDraw draw(random, is_crowded);
   if (operation == "scaled_gemm") return draw.scaled();
   if (operation == "pack_weights") return draw.packing();
   if (operation == "sparse_gemm") return draw.sparse();

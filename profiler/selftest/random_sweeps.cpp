@@ -18,9 +18,9 @@ using profiler::Shape;
 using profiler::without;
 using std::int64_t;
 
-class Draw : Dice {
+class SweepDraw : Dice {
  public:
-  explicit Draw(std::mt19937& random)
+  explicit SweepDraw(std::mt19937& random)
       : Dice(random),
         is_typed_(below(3) != 0),
         is_tidy_(is_typed_ && coin()),
@@ -299,26 +299,26 @@ class Draw : Dice {
 }  // namespace
 
 Problem random_sweep_problem(std::string_view operation, std::mt19937& random) {
-  static const std::map<std::string_view, std::function<Problem(Draw&)>> draws{
-      {"norm", &Draw::norm},
-      {"norm_backward", &Draw::norm_backward},
-      {"softmax", &Draw::softmax},
-      {"reduce", &Draw::reduce},
-      {"topk", &Draw::topk},
-      {"quantize", &Draw::quantize},
-      {"elementwise", &Draw::elementwise},
-      {"rope", &Draw::rope},
-      {"dropout", &Draw::dropout},
-      {"mask", &Draw::mask},
-      {"pool", &Draw::pool},
-      {"pool_backward", &Draw::pool_backward},
-      {"im2col", &Draw::im2col},
-      {"col2im", &Draw::col2im},
-      {"scatter_add", &Draw::scatter_add},
-      {"moe_sorting", &Draw::moe_sorting}};
+  static const std::map<std::string_view, std::function<Problem(SweepDraw&)>> draws{
+      {"norm", &SweepDraw::norm},
+      {"norm_backward", &SweepDraw::norm_backward},
+      {"softmax", &SweepDraw::softmax},
+      {"reduce", &SweepDraw::reduce},
+      {"topk", &SweepDraw::topk},
+      {"quantize", &SweepDraw::quantize},
+      {"elementwise", &SweepDraw::elementwise},
+      {"rope", &SweepDraw::rope},
+      {"dropout", &SweepDraw::dropout},
+      {"mask", &SweepDraw::mask},
+      {"pool", &SweepDraw::pool},
+      {"pool_backward", &SweepDraw::pool_backward},
+      {"im2col", &SweepDraw::im2col},
+      {"col2im", &SweepDraw::col2im},
+      {"scatter_add", &SweepDraw::scatter_add},
+      {"moe_sorting", &SweepDraw::moe_sorting}};
   if (!draws.contains(operation))
     throw std::invalid_argument("there are no random problems for " + std::string(operation));
-  Draw draw(random);
+  SweepDraw draw(random);
   return draws.at(operation)(draw);
 }
 
