@@ -41,11 +41,12 @@ inline std::vector<Expected> unwritten(DataType type, std::size_t count) {
   return std::vector(count, Expected{type == DataType::i8 ? -128 : std::nan(""), 0});
 }
 
-/// `answer(i)` for each i below `count`, in parallel.
+/// `answer(i)` for each i below `count`, in parallel. Each is a sum of about `terms`.
 template <class Answer>
-std::vector<Expected> tabulate(std::size_t count, Answer answer) {
+std::vector<Expected> tabulate(std::size_t count, Answer answer, std::size_t terms = 0) {
   std::vector<Expected> answers(count);
-  ck_tile::detail::for_each_index({count}, [&](const Index& i) { answers[i[0]] = answer(i[0]); });
+  ck_tile::detail::in_parallel(count, count * (1 + terms / 64),
+                               [&](std::size_t i) { answers[i] = answer(i); });
   return answers;
 }
 

@@ -57,17 +57,20 @@ std::vector<Expected> sums_of(const InputTensor& a, const InputTensor& b,
 
   const int64_t count = product(output.lengths, 0, output.lengths.size());
   const Sample sample(16.0 * static_cast<double>(count) * static_cast<double>(terms));
-  std::vector<Expected> sums = tabulate(count, [&](int64_t i) {
-    if (!sample.has(i)) return Expected{0, 0};
-    double sum = 0;
-    double squares = 0;
-    terms_of(i, [&](int64_t in_a, int64_t in_b) {
-      const double term = x[in_a] * y[in_b];
-      sum += term;
-      squares += term * term;
-    });
-    return near(sum, error * (std::abs(sum) + kSpread * std::sqrt(squares)));
-  });
+  std::vector<Expected> sums = tabulate(
+      count,
+      [&](int64_t i) {
+        if (!sample.has(i)) return Expected{0, 0};
+        double sum = 0;
+        double squares = 0;
+        terms_of(i, [&](int64_t in_a, int64_t in_b) {
+          const double term = x[in_a] * y[in_b];
+          sum += term;
+          squares += term * term;
+        });
+        return near(sum, error * (std::abs(sum) + kSpread * std::sqrt(squares)));
+      },
+      terms);
   if (!options.epilogue.empty()) sums = after_steps(options.epilogue, options.ds, output, sums);
   for (int64_t i = 0; i < count; ++i) sums[i] = sample.has(i) ? sums[i] : kAnyNumber;
   return sums;

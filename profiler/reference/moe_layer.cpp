@@ -96,8 +96,7 @@ Answers answers_to(const MoeProblem& p) {
   const Sample sample(6.0 * static_cast<double>(tokens * p.topk * hidden * p.gate.lengths[1]));
 
   std::vector out(tokens * hidden, kAnyNumber);
-  ck_tile::detail::for_each_index({static_cast<std::size_t>(tokens)}, [&](const Index& index) {
-    const auto token = static_cast<int64_t>(index[0]);
+  ck_tile::detail::in_parallel(tokens, tokens * hidden * p.gate.lengths[1], [&](int64_t token) {
     if (!sample.has(token)) return;
     Features input;
     for (int64_t i = 0; i < hidden; ++i) input.push_back({x[token * hidden + i]});

@@ -23,13 +23,17 @@ std::vector<Token> tokens_of(int64_t count, int64_t depth, auto element) {
 std::vector<Expected> product(const std::vector<Token>& a, const std::vector<Token>& b,
                               const Row& bias, bool in_f8) {
   const std::size_t count = a.size() * b.size();
-  const Sample sample(count == 0 ? 0 : static_cast<double>(count * a[0].features.size()));
-  return tabulate(count, [&](std::size_t i) {
-    if (!sample.has(static_cast<int64_t>(i / b.size()))) return kAnyNumber;
-    const Expected sum = product_of(a[i / b.size()], b[i % b.size()], in_f8);
-    const double addend = bias.empty() ? 0 : bias[i % b.size()];
-    return near(sum.value + addend, sum.tolerance + slack_of(DataType::f32) * std::abs(addend));
-  });
+  const std::size_t terms = count == 0 ? 0 : a[0].features.size();
+  const Sample sample(static_cast<double>(count * terms));
+  return tabulate(
+      count,
+      [&](std::size_t i) {
+        if (!sample.has(static_cast<int64_t>(i / b.size()))) return kAnyNumber;
+        const Expected sum = product_of(a[i / b.size()], b[i % b.size()], in_f8);
+        const double addend = bias.empty() ? 0 : bias[i % b.size()];
+        return near(sum.value + addend, sum.tolerance + slack_of(DataType::f32) * std::abs(addend));
+      },
+      terms);
 }
 
 /// Where a weight lies among the bytes, with their last dimension fastest.

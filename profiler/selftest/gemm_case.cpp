@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ck_tile/host/reference/common.hpp"
+
 namespace ck::selftest {
 namespace {
 
@@ -91,11 +93,15 @@ GemmCase::GemmCase(const GemmKind& kind, const CaseShape& shape, const Values& a
     b_columns[(batch * shape.n + n) * shape.k + k] =
         rounded_to(compute, b.get(preshuffled ? 0 : batch, k, n));
   });
-  c.for_each_element([&](int64_t batch, int64_t m, int64_t n) {
-    const double* row = a_rows.data() + (batch * shape.m + m) * shape.k;
-    c.set(batch, m, n,
-          std::transform_reduce(row, row + shape.k,
-                                b_columns.data() + (batch * shape.n + n) * shape.k, 0.0));
+  const int64_t rows = shape.batch * shape.m;
+  // Starting threads takes about as long as a million products.
+  ck_tile::detail::in_parallel(rows, rows * shape.n * shape.k / 64, [&](int64_t line) {
+    const int64_t batch = line / shape.m;
+    const double* row = a_rows.data() + line * shape.k;
+    for (int64_t n = 0; n < shape.n; ++n) {
+      const double* column = b_columns.data() + (batch * shape.n + n) * shape.k;
+      c.set(batch, line % shape.m, n, std::transform_reduce(row, row + shape.k, column, 0.0));
+    }
   });
 
   if (shape.batch == 1) {
