@@ -42,7 +42,7 @@ Memory memory_of(const Problem& problem, char* workspace_end) {
 
 /// Gives the element at this offset a value that no input has, and no result is near.
 void spoil(const auto& tensor, std::ptrdiff_t offset) {
-  auto* start = static_cast<char*>(const_cast<void*>(tensor.data));
+  auto* start = const_cast<char*>(static_cast<const char*>(tensor.data));
   const int size = size_of(tensor.type);
   HIP_CHECK_ERROR(hipMemset(start + offset * size, 0x71, size));
 }
