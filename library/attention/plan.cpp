@@ -60,6 +60,9 @@ Plan plan_sage(const SageAttentionProblem& problem, const Kernel& kernel, bool h
         fmt::format("it multiplies queries and keys in {}", ck::name_of(kernel.attention.type))};
   const Call call = call_of(problem);
   const bool is_quantized = size_of(call.type) == 1;
+  // A run without a workspace is plain attention, so accepting promises that too.
+  if (!is_quantized && instances_for("fmha_fwd", call.type).empty())
+    return {fmt::format("the library was built without attention in {}", ck::name_of(call.type))};
   if (problem.precision == SagePrecision::unquantized && !kernel.general) return {"it quantises"};
   if (problem.precision == SagePrecision::unquantized || (!is_quantized && !has_workspace))
     return plan_in_16_bits(problem, has_workspace);
