@@ -8,7 +8,8 @@ add_library(ck_device_ops SHARED
   attention/append_plan.cpp attention/call.cpp attention/plan.cpp attention/sage_inputs.cpp
   attention/schedule.cpp attention/shapes.cpp
   conv/arguments.cpp conv/as_gemm_plan.cpp conv/cost.cpp conv/hopper_plan.cpp conv/lowering.cpp
-  conv/parts.cpp conv/plan.cpp conv/portable_plan.cpp conv/shapes.cpp conv/windows.cpp
+  conv/parts.cpp conv/plan.cpp conv/portable_plan.cpp conv/repacked_plan.cpp conv/shapes.cpp
+  conv/windows.cpp
   gemm/catalogue.cpp gemm/cost.cpp gemm/cost_model.cpp gemm/fusion.cpp gemm/gemm_instance.cpp
   gemm/grouped_instance.cpp gemm/kernel_instance.cpp gemm/matrices.cpp gemm/repack.cpp gemm/run_time.cpp
   gemm/schedule.cpp gemm/validate_fusion.cpp

@@ -21,6 +21,9 @@ double tiled_microseconds(const ck_tile::GemmSpec& spec, GemmSizes sizes, double
 /// Of the kernel that adds the parts of a sum, which take `bytes` together.
 double adding_microseconds(std::size_t bytes, int parts);
 
+/// Of the kernels that write `bytes` of padded copies.
+double padding_microseconds(double bytes);
+
 /// What the two operands hold.
 double operand_bytes(const Lowered& lowered);
 

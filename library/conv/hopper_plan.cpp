@@ -1,6 +1,7 @@
 // Convolutions on Hopper's GEMM kernel.
 #include <fmt/core.h>
 
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "conv/arguments.hpp"
 #include "conv/cost.hpp"
 #include "conv/parts.hpp"
@@ -8,7 +9,6 @@
 #include "conv/windows.hpp"
 #include "gemm/schedule.hpp"
 #include "instances/selection.hpp"
-#include "sweep/catalogue.hpp"
 
 namespace ck::conv {
 namespace {
@@ -61,17 +61,21 @@ class Launch {
           ck_tile::TilePartition::whole(computed_.config.tile, parts, rows, cols, depth);
       // Tiles that read the same pixels run together.
       partition.band_rows = 1;
-      using Args = ck_tile::HopperArgs<1, ck_tile::WindowProblem>;
-      // A kernel without an epilogue reads only the start of these arguments.
-      const ck_tile::Fused<Args, ck_tile::FusionArgs> args{
-          {{make_window_problem(computed_, gemm_, {workspace, rows, cols, 1, rows, rows * cols},
-                                partition, kernel_->engine == Engine::hopper_fused_conv)},
-           1},
-          {steps_, gemm_.fused}};
+      ck_tile::WindowProblem problem =
+          make_window_problem(computed_, gemm_, {workspace, rows, cols, 1, rows, rows * cols},
+                              partition, kernel_->engine == Engine::hopper_fused_conv);
       const int cluster = computed_.config.cluster.size();
+      const int resident = resident_clusters(kernel_->image, cluster);
+      const int stages = ck_tile::HopperLayout(computed_).stages;
+      const int keepers =
+          sums_positions() ? 0 : gemm::workers_keeping_b(partition, stages, resident);
+      if (keepers > 0) problem.stages_keeping_b = stages - stages % partition.steps;
+
+      // A kernel without an epilogue reads only the start of these arguments.
+      using Args = ck_tile::HopperArgs<1, ck_tile::WindowProblem>;
+      const ck_tile::Fused<Args, ck_tile::FusionArgs> args{{{problem}, 1}, {steps_, gemm_.fused}};
       launch_kernel(kernel_->image, &args, stream,
-                    gemm::workers_needed(partition, resident_clusters(kernel_->image, cluster)),
-                    cluster);
+                    keepers > 0 ? keepers : gemm::workers_needed(partition, resident), cluster);
       if (sums_positions()) add_parts(adding_, workspace, DataType::f32, stream);
     }
   }
@@ -117,8 +121,7 @@ std::string why_output_declined(const Lowered& lowered, const Kernel& kernel) {
 
 }  // namespace
 
-sweep::Plan plan_on_hopper(const Problem& problem, const Lowered& lowered, const Kernel& kernel,
-                           bool has_workspace) {
+sweep::Plan plan_on_hopper(const Lowered& lowered, const Kernel& kernel) {
   if (std::string why = why_output_declined(lowered, kernel); !why.empty()) return {std::move(why)};
   WindowGemms gemms = window_gemms(lowered, as_computed(kernel.product.gemm));
   if (!gemms.refusal.empty()) return {std::move(gemms.refusal)};
@@ -133,10 +136,6 @@ sweep::Plan plan_on_hopper(const Problem& problem, const Lowered& lowered, const
     plan.aligned &= launch.is_aligned();
     plan.microseconds +=
         launch.microseconds(operand_bytes(lowered) / static_cast<double>(gemms.list.size()));
-  }
-  if (plan.workspace_bytes > 0 && !has_workspace) {
-    return sweep::fastest_plan(problem, 0,
-                               [&](const Kernel& other) { return other.engine != kernel.engine; });
   }
   plan.enqueue = in_turn(std::move(launches));
   return plan;

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
+#include "conv/kernels.hpp"
 #include "gemm/names.hpp"
+#include "sweep/catalogue.hpp"
 
 namespace ck::conv {
 namespace {
@@ -32,6 +36,10 @@ std::string why_types_declined(const Lowered& lowered, const Kernel& kernel) {
   return fmt::format("it multiplies {} in {}", ck::name_of(types.a), ck::name_of(types.compute));
 }
 
+bool needs_workspace(const Kernel& kernel) {
+  return repacks(kernel) || kernel.product.gemm.config.swap;
+}
+
 }  // namespace
 
 std::string name_of(const Kernel& kernel) {
@@ -45,14 +53,22 @@ std::string name_of(const Kernel& kernel) {
   if (spec.config.swap) spec.types.c = spec.types.a;
   std::string name = gemm::instance_name({spec});
   name.replace(0, name.find('_'), kernel.operation);
-  return kernel.engine == Engine::hopper_fused_conv ? name + "_fused" : name;
+  if (kernel.engine == Engine::hopper_fused_conv) name += "_fused";
+  return repacks(kernel) ? name + "_repacked" : name;
 }
 
 sweep::Plan plan(const Problem& problem, const Kernel& kernel, bool has_workspace) {
   Lowered lowered = lower_any(problem);
   if (kernel.engine == Engine::conv_as_gemm) return plan_as_gemm(lowered, has_workspace);
   if (std::string why = why_types_declined(lowered, kernel); !why.empty()) return {std::move(why)};
-  return kernel.is_for_hopper() ? plan_on_hopper(problem, lowered, kernel, has_workspace)
+  sweep::Plan plan = repacks(kernel) ? plan_repacked(problem, kernel)
+                                     : plan_in_place(std::move(lowered), kernel, has_workspace);
+  if (has_workspace || !plan.refusal.empty() || !needs_workspace(kernel)) return plan;
+  return sweep::fastest_plan(problem, 0, std::not_fn(needs_workspace));
+}
+
+sweep::Plan plan_in_place(Lowered lowered, const Kernel& kernel, bool has_workspace) {
+  return kernel.is_for_hopper() ? plan_on_hopper(lowered, kernel)
                                 : plan_portable(std::move(lowered), kernel, has_workspace);
 }
 

@@ -14,9 +14,10 @@ std::string name_of(const sweep::Kernel& kernel);
 sweep::Plan plan(const Problem& problem, const sweep::Kernel& kernel, bool has_workspace);
 
 // The kernel takes the operands' types.
+sweep::Plan plan_repacked(const Problem& problem, const sweep::Kernel& kernel);
+sweep::Plan plan_in_place(Lowered lowered, const sweep::Kernel& kernel, bool has_workspace);
 sweep::Plan plan_portable(Lowered lowered, const sweep::Kernel& kernel, bool has_workspace);
-sweep::Plan plan_on_hopper(const Problem& problem, const Lowered& lowered,
-                           const sweep::Kernel& kernel, bool has_workspace);
+sweep::Plan plan_on_hopper(const Lowered& lowered, const sweep::Kernel& kernel);
 
 sweep::Plan plan_as_gemm(const Lowered& lowered, bool has_workspace);
 

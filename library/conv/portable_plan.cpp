@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "conv/arguments.hpp"
 #include "conv/cost.hpp"
@@ -50,13 +51,24 @@ bool arrange(MappedGemm& gemm, const Kernel& kernel) {
   return swaps;
 }
 
+/// Neighbouring threads of the direct kernel read neighbours in A. Where B's groups lie apart, as a
+/// filter's do, a wave takes few of them: each would cost it a cache line for each element.
+int batch_run(const ck_tile::ImplicitGemmArgs& args, const Kernel& kernel) {
+  if (args.batch.axes[0].operands[kA].offset != size_of(kernel.product.gemm.types.a)) return 1;
+  const int chunks = ceil_div(args.batch.size, kernel.piece_size());
+  return args.operands[kB].along_batch ? chunks : std::gcd(chunks, 4);
+}
+
 /// One GEMM, as a kernel would run it.
 class Launch {
  public:
   Launch(const Kernel& kernel, const ck_tile::ImplicitGemmArgs& args, int split_k)
       : kernel_(&kernel), args_(args) {
     const ck_tile::TileShape tile = kernel.product.gemm.config.tile;
-    set_tiles(args_, tile.m, tile.n, is_direct(kernel) ? kernel.piece_size() : 1);
+    const int run = is_direct(kernel) ? batch_run(args, kernel) : 1;
+    set_tiles(args_, tile.m, tile.n, is_direct(kernel) ? run * kernel.piece_size() : 1);
+    args_.batch_run = ck_tile::Divisor::of(run);
+    args_.items *= run;
     const int steps = ceil_div(args_.depth.size, tile.k);
     // Unasked, it fills the device a few times with parts that are worth their stores.
     const double filling = (is_direct(kernel) ? 8.0 : 2.0) * current_device().compute_units /

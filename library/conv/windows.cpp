@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
+
 namespace ck::conv {
 namespace {
 
@@ -117,8 +119,8 @@ class Describer {
     require_chunks(channels.strides[kA] == 1);
     out.input.lengths = {channels.length, 1, 1, 1, batch.length};
     out.input.outer_strides[3] = outer_stride(batch.length, batch.strides[kA], type);
-    out.walk.channels =
-        Divisor::of(ck_tile::round_up<int64_t>(channels.length, spec_.config.tile.k));
+    const int box_channels = ck_tile::HopperLayout(spec_).a.box_row_bytes() / size_of(type);
+    out.walk.channels = Divisor::of(ck_tile::round_up<int64_t>(channels.length, box_channels));
     out.positions = batch.length;
     out.elements = out.walk.channels.value;
 

@@ -15,6 +15,7 @@ using ck_tile::Access;
 std::string layout_name(Access a, Access b) {
   if (a == Access::any) return "any";
   const std::string first = a == Access::k_major ? "t" : "n";
+  if (b == Access::any) return first + "_any";
   if (b == Access::preshuffled) return first + "_preshuffled";
   return first + (b == Access::k_major ? "n" : "t");
 }

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "ck_tile/ops/conv/direct_kernel.hpp"
+#include "ck_tile/ops/conv/pad_lines.hpp"
 #include "ck_tile/ops/conv/sum_parts.hpp"
 #include "ck_tile/ops/conv/tiled_kernel.hpp"

@@ -13,6 +13,10 @@ void add(sweep::Kernels& kernels) {
 template <GemmTypes Types, Tier From = full>
 void add_type(sweep::Kernels& kernels) {
   add<Types, 128, 64, From>(kernels);
+  add_repacking<spec_of(Types, mn_major, mn_major, 64, 128), From>(kernels, "conv_bwd_weight");
+  // For the gradient of an image with few channels.
+  constexpr ck_tile::GemmConfig kThin{.tile = {256, 16, 128 / size_of(Types.a)}, .buffers = 1};
+  add_tiled<GemmSpec{Types, k_major, any, kThin}, From>(kernels, {"conv_bwd_data"});
   if constexpr (size_of(Types.a) == 2) {
     add<Types, 128, 128>(kernels);
     add<Types, 64, 64>(kernels);

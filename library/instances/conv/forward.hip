@@ -1,4 +1,6 @@
 // Forward convolutions whose channels are last, in whole chunks.
+#include <algorithm>
+
 #include "instances/conv/table.hpp"
 
 namespace ck::conv {
@@ -15,6 +17,9 @@ void add_type(sweep::Kernels& kernels) {
   add<Types, 64, 64>(kernels);
   if constexpr (size_of(Types.a) == 2 || Types.a == i8) add<Types, 128, 128>(kernels);
   if constexpr (size_of(Types.a) == 2) add<Types, 256, 32>(kernels);
+  if constexpr (size_of(Types.a) > 1)
+    add_repacking<spec_of(Types, k_major, k_major, 128, 64), std::max(From, core)>(kernels,
+                                                                                   "conv_fwd");
 }
 
 }  // namespace

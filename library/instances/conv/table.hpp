@@ -48,4 +48,13 @@ void add_tiled(sweep::Kernels& kernels, Operations operations) {
   }
 }
 
+/// An instance that runs the kernel on repacked operands.
+template <GemmSpec Spec, Tier From = full>
+void add_repacking(sweep::Kernels& kernels, const char* operation) {
+  if constexpr (is_wanted(kBuildsConv, Spec.types, From)) {
+    add_tiled<Spec, From>(kernels, {operation});
+    kernels.back().unaligned = true;
+  }
+}
+
 }  // namespace ck::conv

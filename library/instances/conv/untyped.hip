@@ -1,4 +1,4 @@
-// The kernels that take operands of any types, and those that add the parts of a sum.
+// The kernels that take operands of any types, and those that run before and after others.
 #include "instances/conv/table.hpp"
 
 namespace ck::conv {
@@ -34,7 +34,17 @@ ck_tile::KernelImage adder_if_built() {
   return {};
 }
 
+template <class Element>
+ck_tile::KernelImage padder_if_built() {
+  if constexpr (kBuildsConv) return ck_tile::kernel_image<ck_tile::PadLines<Element>>();
+  return {};
+}
+
 }  // namespace
+
+ck_tile::KernelImage line_padder(DataType type) {
+  return size_of(type) == 2 ? padder_if_built<std::uint16_t>() : padder_if_built<std::uint32_t>();
+}
 
 ck_tile::KernelImage part_adder(DataType type) {
   return type == f32 ? adder_if_built<float>() : adder_if_built<double>();

@@ -117,12 +117,32 @@ struct ImplicitGemmArgs {
   Divisor tiles_across;
   Divisor tiles_down;
   Divisor batch_tiles;
+  /// In the direct kernel, a tile has this many chunks of the batch. They count first, as items.
+  Divisor batch_run;
   int parts;
   int part_depth;
   /// Each part has an output of its own, this many elements on.
   int64_t part_stride;
   /// In a part, so many unused elements follow each run of the columns' first axis.
   int part_padding;
+};
+
+/// A line is the pixels along a tensor's last dimension, each with its channels.
+struct PadLinesArgs {
+  const void* from;
+  /// Packed.
+  void* to;
+  int items;
+  /// An item is a chunk. Its number counts those of a line, and then the other dimensions.
+  Divisor line_chunks;
+  Array<Divisor, 4> outer_lengths;
+  Array<int64_t, 4> outer_strides;
+  Divisor padded_channels;
+  int left_pad;
+  int channels;
+  int pixels;
+  int64_t channel_stride;
+  int64_t pixel_stride;
 };
 
 /// The rows that a thread of the direct kernel computes, for a chunk of the batch.

@@ -11,6 +11,7 @@ template <DataType Type>
 class DirectConv {
   using T = scalar_t<Type>;
   static constexpr int kGroups = kChunkBytes / sizeof(T);
+  using Elements = Array<T, kGroups>;
   using Values = Array<float, kGroups>;
 
  public:
@@ -24,7 +25,8 @@ class DirectConv {
     for (int64_t item = int64_t{arch::block_id()} * kThreads + arch::thread_id();
          item < given.items; item += int64_t{arch::block_count()} * kThreads) {
       const Work work = Work::of(arch::reread(given), item);
-      const auto sums = multiply(arch::reread(given), work);
+      const auto sums = given.operands[0].along_batch ? multiply<true>(arch::reread(given), work)
+                                                      : multiply<false>(arch::reread(given), work);
       store(arch::reread(given), work, sums);
     }
   }
@@ -37,31 +39,37 @@ class DirectConv {
     int col;
     int part;
 
-    /// Neighbouring threads read neighbours in A.
     CK_TILE_DEVICE static Work of(const Args& args, int64_t item) {
       const auto next = [&](const Divisor& count) { return static_cast<int>(count.peel(item)); };
-      const bool along_batch = args.batch.axes[0].operands[0].offset == sizeof(T);
-      int group = along_batch ? next(args.batch_tiles) : 0;
+      const int in_run = next(args.batch_run);
       const int col = next(args.tiles_across);
       const int row = next(args.tiles_down) * kDirectRows;
-      if (!along_batch) group = next(args.batch_tiles);
-      group *= kGroups;
+      const int run = next(args.batch_tiles);
+      const int group = (run * static_cast<int>(args.batch_run.value) + in_run) * kGroups;
       return {group, min(kGroups, args.batch.size - group), row, col, static_cast<int>(item)};
     }
   };
 
-  CK_TILE_DEVICE static Values load(const Args& args, int side, Place at, int groups) {
+  /// It has no branches, so that a step's loads are all under way before the first is used.
+  template <bool AsChunk>
+  CK_TILE_DEVICE static Elements load(const Args& args, int side, Place at, int groups) {
     const MappedOperand& operand = args.operands[side];
-    if (!operand.bounds.hold<true>(at)) return {};
+    const bool is_inside = operand.bounds.hold<true>(at);
     const char* next = operand.data + at.offset;
-    if (operand.along_batch)
-      return convert<float>(bit_cast<Array<T, kGroups>>(*reinterpret_cast<const Chunk*>(next)));
-    return convert<float>(generate<kGroups>([&](int i) {
-      if (i > 0 && i < arch::opaque(groups)) next += args.batch.axes[0].operands[side].offset;
-      return *reinterpret_cast<const T*>(next);
-    }));
+    if constexpr (AsChunk) {
+      Chunk chunk{};
+      if (is_inside) chunk = *reinterpret_cast<const Chunk*>(next);
+      return bit_cast<Elements>(chunk);
+    } else {
+      const int count = is_inside ? groups : 0;
+      return generate<kGroups>([&](int i) {
+        if (i > 0) next += args.batch.axes[0].operands[side].offset;
+        return i < count ? *reinterpret_cast<const T*>(next) : T{};
+      });
+    }
   }
 
+  template <bool AInChunks>
   CK_TILE_DEVICE static Array<Values, kDirectRows> multiply(const Args& args, const Work& work) {
     const auto origin = [&](int side) {
       return args.operands[side].origin + args.batch.axes[0].operands[side] * work.group;
@@ -77,10 +85,13 @@ class DirectConv {
       Place in_b = col + args.depth.place(1, k);
       CK_TILE_ROLLED
       for (const int turn = min(end, k + args.depth.run_from(k)); k < turn; ++k) {
-        const Values b = load(args, 1, in_b, work.groups);
+        const auto a = generate<kDirectRows>(
+            [&](int i) { return load<AInChunks>(args, 0, rows[i] + in_a, work.groups); });
+        const Values b =
+            convert<float>(args.operands[1].along_batch ? load<true>(args, 1, in_b, work.groups)
+                                                        : load<false>(args, 1, in_b, work.groups));
         CK_TILE_UNROLL
-        for (int i = 0; i < kDirectRows; ++i)
-          sums[i] = sums[i] + load(args, 0, rows[i] + in_a, work.groups) * b;
+        for (int i = 0; i < kDirectRows; ++i) sums[i] = sums[i] + convert<float>(a[i]) * b;
         in_a = in_a + args.depth.axes[0].operands[0];
         in_b = in_b + args.depth.axes[0].operands[1];
       }

@@ -38,7 +38,10 @@ class ImplicitGemm {
  public:
   using Args = ImplicitGemmArgs;
   static constexpr int kThreads = Loop::kThreads;
-  static constexpr int kMinBlocks = 1;
+  /// Transposing B would take just too many registers for a second block.
+  static constexpr int kMinBlocks =
+      Spec.a == Access::k_major && Spec.b != Access::k_major && kTile.m * kTile.n <= 128 * 64 ? 2
+                                                                                              : 1;
   union Shared {
     Reading reading;
     Writing writing;

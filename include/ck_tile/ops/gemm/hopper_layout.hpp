@@ -7,7 +7,7 @@ namespace ck_tile {
 
 /// How one K tile of an operand lies in shared memory: as boxes of swizzled rows.
 struct HopperOperand {
-  /// A K tile is one row of the widest swizzle deep.
+  /// A K tile is one row of the widest swizzle deep, or for 16-bit types half of that.
   static constexpr int kDepthBytes = 128;
 
   int rows;
@@ -15,7 +15,7 @@ struct HopperOperand {
   /// The blocks of the cluster that need this tile. Each loads a part of every box for all.
   int sharers;
   int element_bytes;
-  int depth_bytes = kDepthBytes;
+  int depth_bytes;
 
   CK_TILE_HOST_DEVICE constexpr int bytes() const { return rows * depth_bytes; }
   /// An MN-major tile is cut across into the widest boxes that divide it.
@@ -23,7 +23,7 @@ struct HopperOperand {
     return mn_major ? min(kDepthBytes, (rows & -rows) * element_bytes) : depth_bytes;
   }
   CK_TILE_HOST_DEVICE constexpr int box_rows() const {
-    return mn_major ? kDepthBytes / element_bytes : rows;
+    return mn_major ? depth_bytes / element_bytes : rows;
   }
   CK_TILE_HOST_DEVICE constexpr int box_bytes() const { return box_rows() * box_row_bytes(); }
   CK_TILE_HOST_DEVICE constexpr bool is_legal() const {
@@ -66,8 +66,9 @@ struct HopperLayout {
   CK_TILE_HOST_DEVICE constexpr explicit HopperLayout(const GemmSpec& spec)
       : block(block_tile(spec.config)),
         a{block.m, spec.a == Access::mn_major, spec.config.cluster.n, size_of(spec.types.a),
-          HopperOperand::kDepthBytes / (spec.sparse ? 2 : 1)},
-        b{block.n, spec.b == Access::mn_major, spec.config.cluster.m, size_of(spec.types.b)},
+          block.k * size_of(spec.types.a) / (spec.sparse ? 2 : 1)},
+        b{block.n, spec.b == Access::mn_major, spec.config.cluster.m, size_of(spec.types.b),
+          block.k * size_of(spec.types.b)},
         ping_pong(spec.config.pipeline == Pipeline::hopper_ping_pong),
         in_f64(spec.types.compute == DataType::f64 || spec.types.compute == DataType::f32),
         consumers(spec.config.threads / 128),
@@ -98,7 +99,8 @@ CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
   const bool has_instruction =
       types.a == types.b && (types.compute == types.a || types.compute == DataType::tf32) &&
       types.compute != DataType::f8_fnuz && types.compute != DataType::bf8_fnuz;
-  return has_instruction && layout.block.k * size_of(types.a) == HopperOperand::kDepthBytes &&
+  const bool is_half_deep = size_of(types.a) == 2 && layout.block.k == 32 && !spec.sparse;
+  return has_instruction && (layout.b.depth_bytes == HopperOperand::kDepthBytes || is_half_deep) &&
          layout.block.n <= 256 && layout.block.n % (size_of(types.a) == 1 ? 16 : 8) == 0 &&
          layout.bands * 64 * (layout.ping_pong ? 1 : layout.consumers) == layout.block.m &&
          (!layout.ping_pong || layout.consumers == 2) && layout.a.is_legal() &&

@@ -90,7 +90,7 @@ class HopperPipeline {
   static constexpr int kClusterSize = kCluster.size();
   static constexpr int kStages = kLayout.stages;
 
-  static constexpr int kSlices = HopperOperand::kDepthBytes / arch::kWgmmaDepthBytes;
+  static constexpr int kSlices = kLayout.b.depth_bytes / arch::kWgmmaDepthBytes;
   static constexpr int kADepth = kLayout.a.depth_bytes / kLayout.a.element_bytes;
   using ATile = detail::HopperTile<kLayout.a>;
   using BTile = detail::HopperTile<kLayout.b>;
