@@ -19,7 +19,10 @@ add_library(ck_device_ops SHARED
   sweep/row_plan.cpp sweep/row_sweeps.cpp sweep/shapes.cpp sweep/topk_plan.cpp)
 set_target_properties(ck_device_ops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_libraries(ck_device_ops PUBLIC ck_headers PRIVATE $<BUILD_INTERFACE:ck_internal>)
-target_link_options(ck_device_ops PRIVATE LINKER:--no-undefined)
+# Instances are never destroyed, so the library is never unloaded.
+target_link_options(ck_device_ops PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET ck_device_ops APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 list(JOIN GPU_TARGETS "," targets)
 set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS
   "CK_VERSION=\"${PROJECT_VERSION}\";CK_PLATFORM=\"${CK_PLATFORM}\";CK_TARGETS=\"${targets}\"")

@@ -31,6 +31,13 @@ constexpr Parameter kCrowded{"", "--crowded",
 constexpr Parameter kVerbose{"", "--verbose", "Name each run on standard error before it starts",
                              true};
 
+constexpr Parameter kAutomatic{"", "--automatic", "List the automatic instances too", true};
+constexpr Parameter kNames{.position = "",
+                           .flag = "names",
+                           .help = "List only the instances that these names find",
+                           .is_list = true};
+
+Parameters list_flags() { return {&kNames, &kAutomatic, &kJson}; }
 Parameters selftest_flags() { return {&kInstance, &kSeed, &kCrowded, &kVerbose}; }
 Parameters tune_flags() { return {&kShapes, &kOutput, &kVerify, &kPeer, &kCsv, &kHtml}; }
 
@@ -225,6 +232,19 @@ bool run_tune(const std::vector<Operation>& operations, const Arguments& argumen
   return files.write_after([&] { return tune(shapes, output, operations, options, files); });
 }
 
+void run_list(const Arguments& arguments) {
+  std::vector<const Instance*> instances;
+  if (arguments.has(kNames)) {
+    for (const std::string& name : split(arguments.text(kNames), ',')) {
+      if (instances.emplace_back(find_instance(name)) == nullptr)
+        throw std::invalid_argument(fmt::format("no instance has the name '{}'", name));
+    }
+  } else {
+    instances = arguments.has(kAutomatic) ? selftest::all_with_automatic() : all_instances();
+  }
+  arguments.has(kJson) ? list_as_json(instances) : list_as_text(instances);
+}
+
 bool run_selftest(const Arguments& arguments) {
   const selftest::Settings settings{.seed = static_cast<unsigned>(arguments.integer(kSeed, {0}, 0)),
                                     .crowded = arguments.has(kCrowded),
@@ -251,7 +271,7 @@ bool run(int argc, char** argv) {
   app.ignore_case()->require_subcommand(1)->option_defaults()->ignore_case();
   app.set_version_flag("--version", version_line());
   CLI::App* list = app.add_subcommand("list", "Every instance in the library; needs no GPU");
-  list->add_flag(kJson.flag)->description(kJson.help);
+  declare_flags(list_flags(), *list);
   CLI::App* tuner = app.add_subcommand("tune", "Time a list of problems, and store the winners");
   declare_flags(tune_flags(), *tuner);
   CLI::App* tester = app.add_subcommand("selftest", "Check every instance, and write a report");
@@ -268,15 +288,21 @@ bool run(int argc, char** argv) {
     fmt::print(stderr, "cannot find operation: {}\n", first);
     return false;
   }
+  std::vector<std::string> reversed_words(std::reverse_iterator(argv + argc),
+                                          std::reverse_iterator(argv + 1));
+  for (std::string& word : reversed_words) {
+    // CLI11 would take a number such as -.5 for a flag.
+    if (word.starts_with("-.")) word.insert(1, "0");
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(reversed_words);
   } catch (const CLI::Success& request) {
     return app.exit(request) == 0;
   }
 
   const CLI::App& command = *app.get_subcommands().at(0);
   if (&command == list) {
-    list->count(kJson.flag) == 0 ? list_as_text() : list_as_json();
+    run_list(collect_flags(list_flags(), command, Arguments(false)));
     return true;
   }
   if (&command == tuner) {

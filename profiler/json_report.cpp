@@ -78,9 +78,9 @@ std::unique_ptr<Report> json_report(const std::string& operation, const Workload
   return std::make_unique<JsonReport>(operation, workload, options);
 }
 
-void list_as_json() {
+void list_as_json(const std::vector<const Instance*>& instances) {
   Json list = Json::array();
-  for (const Instance* instance : all_instances()) {
+  for (const Instance* instance : instances) {
     const InstanceTraits& traits = instance->traits();
     list.push_back({{"name", instance->name()},
                     {"operation", instance->operation()},

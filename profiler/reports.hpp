@@ -24,9 +24,8 @@ void print_mismatch(const Trial& trial);
 /// Names the version, the platform and the targets.
 std::string version_line();
 
-/// Every instance in the library.
-void list_as_text();
-void list_as_json();
+void list_as_text(const std::vector<const Instance*>& instances);
+void list_as_json(const std::vector<const Instance*>& instances);
 
 /// All zeros for what was not timed.
 Speed speed_of(double milliseconds, const Workload& workload, const Outcome& outcome);

@@ -107,8 +107,8 @@ std::string version_line() {
   return fmt::format("ckProfiler {} ({}: {})", build.version, build.platform, build.targets);
 }
 
-void list_as_text() {
-  for (const Instance* instance : all_instances()) {
+void list_as_text(const std::vector<const Instance*>& instances) {
+  for (const Instance* instance : instances) {
     fmt::print("{}\t{}\t{}\n", instance->operation(), instance->target(), instance->name());
   }
 }

@@ -53,6 +53,10 @@ set_source_files_properties(select/tuning_test.cpp PROPERTIES
 add_executable(select_benchmark select/select_benchmark.cpp)
 target_link_libraries(select_benchmark PRIVATE ck_device_ops fmt::fmt)
 
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME exports_test COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.py)
+set_tests_properties(exports_test PROPERTIES ENVIRONMENT CK_BUILD_DIR=${PROJECT_BINARY_DIR})
+
 if(CK_PLATFORM STREQUAL emu)
   add_subdirectory(platform/emu)
 endif()

@@ -117,7 +117,7 @@ OPERATIONS = {
     "gemm_add_relu": gemm("-1 -1", WITH_I8, "0"),
     "gemm_add_silu": gemm("50 47", WITH_I8, "0"),
     "gemm_add_fastgelu": gemm("0 -1", "1:f16 4:f16,i8,f16 5:bf16,i8,bf16"),
-    "gemm_bilinear": gemm("-1 -1 0.5 -2", "1:f16 3:i8"),
+    "gemm_bilinear": gemm("-1 -1 -.5 -2", "1:f16 3:i8"),
     "gemm_add_add_fastgelu": gemm("0 -1 -1"),
     "gemm_add_multiply": gemm("0 -1 -1"),
     "gemm_multiply_add": gemm("-1 0 -1", "0:f16 1:f16,f8,f16,f32,f32", "01"),

@@ -63,6 +63,14 @@ class WithoutDevice(Case):
             ["{operation}\t{target}\t{name}".format(**entry) for entry in instances],
         )
 
+    def test_lists_by_name_and_with_the_automatic_instances(self):
+        kernels = self.report("list")
+        self.assertEqual(self.report(f"list {kernels[1]['name']}"), [kernels[1]])
+        everything = self.report("list --automatic")
+        self.assertEqual(everything[: len(kernels)], kernels)
+        self.assertEqual(len(everything) - len(kernels), sum(each["general"] for each in kernels))
+        self.assert_rejected("list norm_auto nonesuch", "no instance has the name 'nonesuch'")
+
     def test_version(self):
         version, platform, targets = os.environ["CK_BUILD"].split()
         self.assertEqual(
