@@ -43,8 +43,11 @@ sweep::Plan plan_append(const AppendKvProblem& p, const sweep::Kernel& kernel) {
   args.type = p.key.type;
   args.interleaved = p.interleaved;
 
-  const auto blocks = std::min<std::int64_t>(
-      ck_tile::ceil_div(std::max(keys.rows, queries.rows), Args::kBlockRows), sweep::kMaxBlocks);
+  constexpr int kCopies = decltype(args.copies)::kSize;
+  const auto blocks =
+      kCopies *
+      std::min<std::int64_t>(ck_tile::ceil_div(std::max(keys.rows, queries.rows), Args::kBlockRows),
+                             sweep::kMaxBlocks / kCopies);
   const double bytes = 4.0 * (2.0 * keys.rows + queries.rows) * keys.features;
   return {.microseconds = sweep::estimate_microseconds(1, bytes, 0.3, blocks, 4),
           .enqueue = [&kernel, args, blocks](hipStream_t stream, char* /*workspace*/) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 
 #include "attention/sage_inputs.hpp"
 #include "attention/schedule.hpp"
@@ -24,6 +25,29 @@ Plan plan_call(const Call& call, const Kernel& kernel, int splits) {
       .enqueue = [call, &kernel, tiling = schedule.tiling](hipStream_t stream, char* workspace) {
         launch(call, kernel, tiling, stream, workspace);
       }};
+}
+
+/// Hopper's tiles hold one head. In decoding, the heads that share keys can pose as its tokens, if
+/// nothing depends on a query's head or position. The keys are then read once.
+AttentionProblem with_heads_as_tokens(AttentionProblem p) {
+  const Sequences& s = p.sequences;
+  const std::int64_t key_heads = p.key.lengths[1];
+  const bool sees_all = p.mask.left < 0 && (p.mask.right < 0 || p.mask.bottom_right);
+  if (p.query.lengths[2] != 1 || p.query.lengths[1] <= key_heads || !sees_all || s.query_starts ||
+      s.query_lengths || s.cumulative_query_lengths || s.min_query_length > 0 || p.bias ||
+      p.alibi_slopes || p.dropout > 0 || p.random) {
+    return p;
+  }
+  const auto regroup = [&](auto& tensor) {
+    tensor.lengths[2] = std::exchange(tensor.lengths[1], key_heads) / key_heads;
+    tensor.strides[2] = tensor.strides[1];
+    tensor.strides[1] *= tensor.lengths[2];
+  };
+  regroup(p.query);
+  regroup(p.out);
+  if (p.log_sum_exp) regroup(*p.log_sum_exp);
+  p.mask = {};
+  return p;
 }
 
 Plan plan_in_16_bits(const SageAttentionProblem& p, bool has_workspace) {
@@ -89,8 +113,11 @@ std::string name_of(const Kernel& kernel) {
 }
 
 Plan plan_attention(const Problem& problem, const Kernel& kernel, bool has_workspace) {
-  if (const auto* fmha = std::get_if<AttentionProblem>(&problem))
-    return plan_call(call_of(*fmha), kernel, has_workspace ? fmha->splits : 1);
+  if (const auto* fmha = std::get_if<AttentionProblem>(&problem)) {
+    const Call call =
+        kernel.is_for_hopper() ? call_of(with_heads_as_tokens(*fmha)) : call_of(*fmha);
+    return plan_call(call, kernel, has_workspace ? fmha->splits : 1);
+  }
   if (const auto* sage = std::get_if<SageAttentionProblem>(&problem))
     return plan_sage(*sage, kernel, has_workspace);
   return plan_call(call_of(std::get<GemmGemmProblem>(problem)), kernel, 1);

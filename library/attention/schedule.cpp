@@ -149,8 +149,8 @@ Schedule schedule_of(const Call& call, const sweep::Kernel& kernel, int splits) 
       on_hopper ? 0 : std::ceil(blocks / resident) * steps * (kernel.general ? 8 : 1);
   const double bytes = keys * args.partition.sequences * call.key_heads * size_of(call.type) *
                        (args.head_size + args.value_size);
-  const double streaming = sweep::estimate_microseconds(tiling.splits > 1 ? 2 : 1, bytes, 0.9,
-                                                        static_cast<int64_t>(blocks), 0.0);
+  const double streaming = sweep::estimate_microseconds(
+      tiling.splits > 1 ? 2 : 1, bytes, on_hopper ? 0.9 : 0.75, static_cast<int64_t>(blocks), 0.0);
   return {tiling,
           static_cast<std::size_t>(tiling.splits > 1 ? tiling.splits * split_bytes(call) : 0),
           std::max({multiplying, waiting, streaming}) + (multiplying + waiting + streaming) / 8};

@@ -88,9 +88,10 @@ void estimate_each(std::span<const GemmProblem> gemms, Form form, bool has_works
     // With nowhere to copy an operand to, it would hand the run to the general instance.
     if (!form.grouped && !has_workspace && effort.copies > 0) continue;
     hopper_reads_it |= !form.grouped && is_hopper(spec.config) && effort.copies == 0;
-    // The model knows no epilogues. This only prefers one that is compiled in.
+    // The model knows nothing of the steps. This only prefers those that are compiled in.
     const double factor = instance->interprets() ? 1.05 : 1;
-    out.push_back({instance, factor * microseconds(spec, effort, device)});
+    const double epilogue = form.fused && effort.parts == 0 ? epilogue_microseconds(spec) : 0;
+    out.push_back({instance, factor * (microseconds(spec, effort, device) + epilogue)});
   }
 }
 

@@ -158,6 +158,14 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
   return effort;
 }
 
+double epilogue_microseconds(const GemmSpec& spec) {
+  constexpr double kForEachSumOfAThread = 0.06;
+  const TileShape block = block_tile(spec.config);
+  const int warpgroups_in_turn =
+      spec.config.pipeline == ck_tile::Pipeline::hopper_ping_pong ? 2 : 1;
+  return kForEachSumOfAThread * block.m * block.n * warpgroups_in_turn / spec.config.threads;
+}
+
 double microseconds(const GemmSpec& spec, const Effort& effort, const Device& device,
                     const Rates& rates) {
   const GemmSpec computed = as_computed(spec);

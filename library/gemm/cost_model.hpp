@@ -45,4 +45,7 @@ Effort count_effort(const GemmSpec& spec, std::span<const Matrices> gemms, const
 double microseconds(const GemmSpec& spec, const Effort& effort, const Device& device,
                     const Rates& rates = {});
 
+/// What an epilogue adds after a block's last tile, where nothing hides it.
+double epilogue_microseconds(const GemmSpec& spec);
+
 }  // namespace ck::gemm

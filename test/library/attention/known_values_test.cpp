@@ -43,6 +43,19 @@ TEST(Philox, GivesTheKnownAnswersOfRandom123) {
             (Words{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
 }
 
+TEST(Attention, DecodesHeadsThatShareKeysUnderEachMask) {
+  for (const std::string mask :
+       {"", "/right=0", "/right=0/bottom_right=1", "/left=9/bottom_right=1"}) {
+    const SweepCase each(problem_of(
+        AttentionProblem{},
+        "query=f16:2x6x1x16/key=f16:2x2x37x16/value=f16:2x2x37x16/out=f16:2x6x1x16:16,32,0,1/"
+        "log_sum_exp=f32:2x6x1" +
+            mask));
+    for (const Instance* instance : takers_of(each.problem))
+      EXPECT_EQ(each.why_wrong(*instance), "") << instance->name() << mask;
+  }
+}
+
 TEST(Attention, AveragesTheValuesThatTheMaskShows) {
   const NamedValues inputs{{"query", {0}}, {"value", tokens({1, 3, 5, 11})}};
   for (const auto& [mask, out] :

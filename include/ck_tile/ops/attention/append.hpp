@@ -9,20 +9,22 @@ namespace ck_tile {
 struct AppendKv {
   using Args = AppendKvArgs;
   using Shared = NoSharedMemory;
-  static constexpr int kRowThreads = 64;
+  static constexpr int kRowThreads = 16;
+  /// A thread loads this many pairs before it stores any.
+  static constexpr int kPairs = 4;
   static constexpr int kThreads = Args::kBlockRows * kRowThreads;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
     arch::await_earlier_kernels();
-    CK_TILE_ROLLED
-    for (int i = 0; i < args.copies.kSize; ++i) {
-      for (int row = arch::block_id() * Args::kBlockRows + arch::thread_id() / kRowThreads;
-           row < args.copies[i].rows; row += arch::block_count() * Args::kBlockRows) {
-        if (args.type == DataType::f16) {
-          copy_row<half_t>(args, args.copies[i], row);
-        } else {
-          copy_row<bf16_t>(args, args.copies[i], row);
-        }
+    // Neighbouring blocks make different copies.
+    constexpr int kCopies = decltype(args.copies)::kSize;
+    const Args::Copy& copy = args.copies[arch::block_id() % kCopies];
+    for (int row = arch::block_id() / kCopies * Args::kBlockRows + arch::thread_id() / kRowThreads;
+         row < copy.rows; row += arch::block_count() / kCopies * Args::kBlockRows) {
+      if (args.type == DataType::f16) {
+        copy_row<half_t>(args, copy, row);
+      } else {
+        copy_row<bf16_t>(args, copy, row);
       }
     }
   }
@@ -41,24 +43,43 @@ struct AppendKv {
                    : copy.to.row(sequence, head, copy.to_cache ? place : token);
     if (to == nullptr) return;
 
-    for (int pair = arch::thread_id() % kRowThreads; 2 * pair < copy.features;
-         pair += kRowThreads) {
-      const bool is_apart = pair < copy.pairs && !args.interleaved;
-      const int first = is_apart ? pair : 2 * pair;
-      const int second = is_apart ? pair + copy.pairs : min(2 * pair + 1, copy.features - 1);
-      Array<T, 2> both{copy.from.feature<T>(from, first), copy.from.feature<T>(from, second)};
-      if (pair < copy.pairs) {
-        const Array<float, 2> x = convert<float>(both);
-        const int position = min(place, args.last_position);
-        const Array<float, 2> by = args.table_type == DataType::f32
-                                       ? angle<float>(args, position, pair)
-                                       : angle<T>(args, position, pair);
-        both =
-            convert<T>(Array<float, 2>{x[0] * by[0] - x[1] * by[1], x[1] * by[0] + x[0] * by[1]});
+    const int position = min(place, args.last_position);
+    CK_TILE_ROLLED
+    for (int first = arch::thread_id() % kRowThreads; 2 * first < copy.features;
+         first += kPairs * kRowThreads) {
+      const auto pairs = generate<kPairs>([&](int i) {
+        // Past the row's end it repeats the first pair.
+        const int pair = first + i * kRowThreads;
+        return load_pair<T>(args, copy, from, position, 2 * pair < copy.features ? pair : first);
+      });
+      CK_TILE_UNROLL
+      for (int i = 0; i < kPairs; ++i) {
+        copy.to.feature<T>(to, pairs[i].features[0]) = pairs[i].values[0];
+        copy.to.feature<T>(to, pairs[i].features[1]) = pairs[i].values[1];
       }
-      copy.to.feature<T>(to, first) = both[0];
-      copy.to.feature<T>(to, second) = both[1];
     }
+  }
+
+  template <class T>
+  struct Pair {
+    Array<int, 2> features;
+    Array<T, 2> values;
+  };
+
+  template <class T>
+  CK_TILE_DEVICE static Pair<T> load_pair(const Args& args, const Args::Copy& copy, char* row,
+                                          int position, int pair) {
+    const bool is_apart = pair < copy.pairs && !args.interleaved;
+    const Array<int, 2> features{
+        is_apart ? pair : 2 * pair,
+        is_apart ? pair + copy.pairs : min(2 * pair + 1, copy.features - 1)};
+    const auto values = zip([&](int i) { return copy.from.feature<T>(row, i); }, features);
+    if (pair >= copy.pairs) return {features, values};
+    const Array<float, 2> x = convert<float>(values);
+    const Array<float, 2> by = args.table_type == DataType::f32 ? angle<float>(args, position, pair)
+                                                                : angle<T>(args, position, pair);
+    return {features,
+            convert<T>(Array<float, 2>{x[0] * by[0] - x[1] * by[1], x[1] * by[0] + x[0] * by[1]})};
   }
 
   template <class T>
