@@ -7,6 +7,7 @@
 #include "conv/parts.hpp"
 #include "conv/plan.hpp"
 #include "conv/windows.hpp"
+#include "gemm/cost_model.hpp"
 #include "gemm/schedule.hpp"
 #include "instances/selection.hpp"
 
@@ -50,7 +51,9 @@ class Launch {
   }
 
   double microseconds(double bytes) const {
+    const bool is_fused = kernel_->engine == Engine::hopper_fused_conv;
     return tiled_microseconds(kernel_->product.gemm, sizes_, bytes) +
+           (is_fused ? gemm::epilogue_microseconds(computed_) : 0) +
            (sums_positions() ? adding_microseconds(workspace_bytes(), adding_.parts) : 0);
   }
 
@@ -137,6 +140,9 @@ sweep::Plan plan_on_hopper(const Lowered& lowered, const Kernel& kernel) {
     plan.microseconds +=
         launch.microseconds(operand_bytes(lowered) / static_cast<double>(gemms.list.size()));
   }
+  // The host encodes each launch's maps.
+  constexpr double kEncoding = 4;
+  plan.microseconds += kEncoding * std::max(0.0, static_cast<double>(launches.size()) - 1);
   plan.enqueue = in_turn(std::move(launches));
   return plan;
 }

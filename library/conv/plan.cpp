@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <functional>
+#include <cmath>
 
 #include "conv/kernels.hpp"
 #include "gemm/names.hpp"
-#include "sweep/catalogue.hpp"
+#include "select/choice.hpp"
 
 namespace ck::conv {
 namespace {
@@ -64,7 +64,10 @@ sweep::Plan plan(const Problem& problem, const Kernel& kernel, bool has_workspac
   sweep::Plan plan = repacks(kernel) ? plan_repacked(problem, kernel)
                                      : plan_in_place(std::move(lowered), kernel, has_workspace);
   if (has_workspace || !plan.refusal.empty() || !needs_workspace(kernel)) return plan;
-  return sweep::fastest_plan(problem, 0, std::not_fn(needs_workspace));
+  // It hands the run to the selected instance, which at this price is another.
+  return {.microseconds = HUGE_VAL, .enqueue = [problem](hipStream_t stream, char* /*workspace*/) {
+            launch_choice(problem, nullptr, stream, nullptr, 0);
+          }};
 }
 
 sweep::Plan plan_in_place(Lowered lowered, const Kernel& kernel, bool has_workspace) {

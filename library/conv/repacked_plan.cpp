@@ -33,13 +33,12 @@ struct Lines {
 
   int64_t pixels() const { return (runs - 1) * step + run_pixels; }
 
-  template <class Tensor>
-  double bytes_for(const Tensor& tensor) const {
-    double bytes = static_cast<double>(pixels()) * static_cast<double>(padded_channels) *
-                       size_of(tensor.type) +
-                   kChunkBytes;
-    for (std::size_t d = 0; d + 1 < tensor.lengths.size(); ++d)
-      bytes *= d == kChannelDim ? 1 : static_cast<double>(tensor.lengths[d]);
+  double bytes_for(const std::vector<int64_t>& lengths, DataType type) const {
+    double bytes =
+        static_cast<double>(pixels()) * static_cast<double>(padded_channels) * size_of(type) +
+        kChunkBytes;
+    for (std::size_t d = 0; d + 1 < lengths.size(); ++d)
+      bytes *= d == kChannelDim ? 1 : static_cast<double>(lengths[d]);
     return bytes;
   }
 };
@@ -106,6 +105,12 @@ Window one_pixel_wide(Window window) {
 }
 
 int chunk_of(const InputTensor& tensor) { return kChunkBytes / size_of(tensor.type); }
+
+/// A copy would gain nothing, and clients size one workspace for all instances that accept.
+bool is_fit(const InputTensor& tensor) {
+  const int64_t channels = tensor.lengths[kChannelDim];
+  return tensor.strides[kChannelDim] == 1 && channels % chunk_of(tensor) == 0 && channels >= 32;
+}
 
 /// The workspace holds x and then w.
 struct Forward {
@@ -182,7 +187,8 @@ sweep::Plan plan_pass(const P& p, const Weights& w, const std::vector<int64_t>& 
   const Lines filters{round_up(p.x.lengths[kChannelDim], unit), taps};
   const Lines images{filters.padded_channels, taps, positions.back(), step,
                      window.left_pads.back()};
-  const double bytes = images.bytes_for(p.x) + 2 * filters.bytes_for(w);
+  const double bytes =
+      images.bytes_for(p.x.lengths, p.x.type) + filters.bytes_for(w.lengths, DataType::f32);
   if (bytes > kLargestCopies) return {"its copies would take more than 768 MiB"};
 
   const Pass pass(p, images, filters);
@@ -203,9 +209,13 @@ sweep::Plan plan_pass(const P& p, const Weights& w, const std::vector<int64_t>& 
 }  // namespace
 
 sweep::Plan plan_repacked(const Problem& problem, const Kernel& kernel) {
-  if (const auto* p = std::get_if<ConvProblem>(&problem))
+  constexpr const char* kNeedless = "it is for channels that are few, ragged or not last";
+  if (const auto* p = std::get_if<ConvProblem>(&problem)) {
+    if (is_fit(p->x) && is_fit(p->w)) return {kNeedless};
     return plan_pass<Forward>(*p, p->w, p->y.lengths, kernel);
+  }
   const auto& p = std::get<ConvBackwardWeightProblem>(problem);
+  if (is_fit(p.x)) return {kNeedless};
   return plan_pass<BackwardWeight>(p, p.dw, p.dy.lengths, kernel);
 }
 

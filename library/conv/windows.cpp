@@ -145,7 +145,7 @@ class Describer {
     const int64_t reach = (taps.length - 1) * taps.step;
     const int64_t first = extent.start + std::min<int64_t>(reach, 0);
     const int64_t last = first + (along.length - 1) * along.step - (extent.length - 1);
-    require(extent.length > 0, "its image is not empty");
+    require(extent.length > 0, "it takes no empty image");
     require(std::min(first, last) >= kLeastCorner && std::max(first, last) <= kGreatestCorner &&
                 std::abs(reach) <= kGreatestOffset && along.step <= kGreatestStride,
             "it takes strides up to 8, and windows up to 32 wide that start and end within 15 "

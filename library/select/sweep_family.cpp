@@ -27,8 +27,13 @@ std::vector<const Instance*> candidates(const Problem& problem) {
 }
 
 void estimate(const Problem& problem, bool has_workspace, std::vector<Estimate>& out) {
-  for_each_candidate(problem, [&](const SweepInstance* instance) {
-    const Plan plan = instance->plan(problem, has_workspace);
+  // A client sizes its workspace without pointers, so no address may change the choice.
+  Problem shapes = problem;
+  with_fields(shapes, [](auto& alternative) {
+    for_each_tensor(alternative, [](std::string_view /*name*/, auto& tensor) { tensor.data = {}; });
+  });
+  for_each_candidate(shapes, [&](const SweepInstance* instance) {
+    const Plan plan = instance->plan(shapes, has_workspace);
     if (plan.refusal.empty()) out.push_back({instance, plan.microseconds});
   });
 }

@@ -15,7 +15,8 @@ class Miopen : public EveryInstance {
  protected:
   /// Asks every instance without pointers, and then runs each `name+split` that it stored.
   template <class Operation, class Make>
-  static void replay(Layer& layer, const Sizes& splits, const Make& make) {
+  static void replay(Layer& layer, const Sizes& splits, const Make& make,
+                     const StreamConfig& config = {}) {
     layer.has_pointers = false;
     std::vector<std::string> records;
     std::size_t most_bytes = 0;
@@ -46,7 +47,7 @@ class Miopen : public EveryInstance {
       const auto argument = make(**found, std::stoi(record.substr(plus + 1)));
       (*found)->SetWorkSpacePointer(argument.get(), workspace.GetDeviceBuffer());
       layer.result().reset();
-      (*found)->MakeInvokerPointer()->Run(argument.get());
+      (*found)->MakeInvokerPointer()->Run(argument.get(), config);
       EXPECT_TRUE(layer.result().is_as_expected()) << record;
     }
   }
@@ -78,6 +79,16 @@ TEST_F(Miopen, OutputLengthsAreTakenAsGiven) {
   // A stride of 4 gave the one row, and has been rewritten to 1.
   replay_all_passes<F16>(
       {{2, 2, 8, 5, 6}, {2, 8, 8, 3, 3}, {2, 2, 8, 1, 2}, {1, 2}, {1, 1}, {0, 0}, {0, 0}});
+}
+
+TEST_F(Miopen, TimingASplitSumLeavesTheResultOfOneRun) {
+  Layer layer = Layer::of<L2, F16>(
+      Pass::weight, false,
+      {{1, 8, 32, 14, 14}, {1, 32, 32, 3, 3}, {1, 8, 32, 14, 14}, {1, 1}, {1, 1}, {1, 1}, {1, 1}});
+  layer.expect();
+  replay<BackwardWeight<L2, F16, F16, F16>>(
+      layer, {4}, [&](auto& op, index_t split) { return layer.backward_weight(op, split); },
+      {nullptr, true, 0, 1, 2});
 }
 
 TEST_F(Miopen, Clamps) {

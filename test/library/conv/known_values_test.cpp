@@ -1,5 +1,8 @@
 // Convolutions and contractions whose results are worked out here, and their edge cases.
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "ck/select.hpp"
 #include "library/sweep/sweep_case.hpp"
@@ -94,6 +97,37 @@ TEST(Conv, AMisalignedLayerStaysInTheWorkspaceOfTheInstanceThatItFallsFrom) {
                  "window=1:1:1:0/split_k=" +
                      parts,
                  1);
+  }
+}
+
+constexpr const char* kFirstLayer =
+    "x=f16:1x1x3x20x20:0,0,1,60,3/w=f16:1x8x3x7x7:0,147,1,21,3/y=f16:1x1x8x10x10:0,0,1,80,8/"
+    "window=7x7:2,2:1,1:3,3";
+
+TEST(Conv, AFirstLayersInfinityReachesOnlyTheWindowsOverIt) {
+  std::vector<double> x(std::size_t{3} * 20 * 20, 0);
+  x[4] = HUGE_VAL;
+  expect(ConvProblem{}, kFirstLayer, {{"x", x}, {"w", {1}}},
+         {{"y", {0, HUGE_VAL, HUGE_VAL, HUGE_VAL, 0, 0}}});
+}
+
+TEST(Conv, WithoutAWorkspaceTheSelectedInstanceNeedsNoCopy) {
+  const Problem problem = problem_of(ConvProblem{}, kFirstLayer);
+  EXPECT_THAT(select(problem, {.has_workspace = false}).name(),
+              testing::Not(testing::HasSubstr("repacked")));
+}
+
+TEST(Conv, NoAddressChangesTheSelectedInstance) {
+  alignas(16) static char anywhere[4];
+  for (const int filters : {1, 4, 16}) {
+    auto problem = std::get<ConvProblem>(
+        problem_of(ConvProblem{},
+                   fmt::format("x=f16:24x128x1x56x56:1,75264,0,1344,24/w=f16:24x{0}x1x3x3/"
+                               "y=f16:24x128x{0}x56x56:{0},{1},1,{2},{3}/window=3x3:1,1:1,1:1,1",
+                               filters, 75264 * filters, 1344 * filters, 24 * filters)));
+    const std::string asked = select(problem).name();
+    problem.x.data = problem.w.data = problem.y.data = anywhere + 2;
+    EXPECT_EQ(select(problem).name(), asked) << filters;
   }
 }
 
