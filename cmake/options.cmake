@@ -1,11 +1,16 @@
 # What to build, and checks that name a wrong value.
+include(${CMAKE_CURRENT_LIST_DIR}/amd_targets.cmake)
 
-# Turns a variable typed as "a;b", "a,b" or "A b" into a list, all of whose items are in ARGN.
+# Turns a variable typed as "a;b", "a,b" or "A b" into a list, all of whose items are in ARGN. An
+# item of GPU_TARGETS may go on with suffixes.
 function(ck_check_choices variable)
   string(TOLOWER "${${variable}}" text)
   string(REGEX MATCHALL "[^;, ]+" items "${text}")
   list(REMOVE_DUPLICATES items)
   foreach(item IN LISTS items)
+    if(variable STREQUAL "GPU_TARGETS")
+      string(REGEX REPLACE "^([^:]+):.*" "\\1" item ${item})
+    endif()
     if(NOT item IN_LIST ARGN)
       list(JOIN ARGN ", " choices)
       message(FATAL_ERROR "${variable}: unknown value '${item}'. The choices are ${choices}.")
@@ -17,7 +22,7 @@ endfunction()
 set(CK_ALL_OPS gemm grouped_gemm fused_gemm rows map moe_sorting attention scaled_gemm sparse_gemm
   fused_moe conv contraction)
 set(CK_ALL_DTYPES fp64 fp32 tf32 fp16 bf16 int8 fp8 bf8)
-set(CK_TARGETS_amd gfx90a gfx942 gfx950 gfx1100 gfx1201)
+set(CK_TARGETS_amd ${CK_AMD_PROCESSORS})
 set(CK_TARGETS_emu ${CK_TARGETS_amd})
 set(CK_TARGETS_nvidia sm_80 sm_90a)
 set(CK_DEFAULT_TARGET_amd gfx942)
@@ -57,6 +62,9 @@ ck_check_choices(CK_INSTANCES minimal core full)
 if(NOT GPU_TARGETS)
   set(GPU_TARGETS ${CK_DEFAULT_TARGET_${CK_PLATFORM}})
 endif()
+ck_check_target_features()
+list(TRANSFORM GPU_TARGETS REPLACE ":.*" "" OUTPUT_VARIABLE CK_PROCESSORS)
+list(REMOVE_DUPLICATES CK_PROCESSORS)
 if(NOT CK_OPS)
   set(CK_OPS ${CK_ALL_OPS})
 elseif(fused_moe IN_LIST CK_OPS)

@@ -23,9 +23,10 @@ target_link_libraries(ck_device_ops PUBLIC ck_headers PRIVATE $<BUILD_INTERFACE:
 target_link_options(ck_device_ops PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_property(TARGET ck_device_ops APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+list(JOIN CK_PROCESSORS "," processors)
 list(JOIN GPU_TARGETS "," targets)
 set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS
-  "CK_VERSION=\"${PROJECT_VERSION}\";CK_PLATFORM=\"${CK_PLATFORM}\";CK_TARGETS=\"${targets}\"")
+  "CK_VERSION=\"${PROJECT_VERSION}\";CK_PLATFORM=\"${CK_PLATFORM}\";CK_PROCESSORS=\"${processors}\";CK_TARGETS=\"${targets}\"")
 
 add_subdirectory(platform/${CK_PLATFORM})
 add_subdirectory(instances)

@@ -7,6 +7,7 @@
 #include "ck/instance.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
 #include "memo.hpp"
+#include "target_id.hpp"
 
 namespace ck {
 namespace {
@@ -29,11 +30,12 @@ Device examine(int index) {
   }
   Device device = platform::describe(index, properties);
   device.name = properties.name;
-  if (!names_target(CK_TARGETS, device.target)) {
+  if (!any_runs_on(CK_TARGETS, device.target)) {
     device.why_unusable =
         fmt::format("the library was built for {}, and this device is {}; set GPU_TARGETS",
                     CK_TARGETS, device.target);
   }
+  device.target = processor_of(device.target);
   return device;
 }
 
@@ -64,6 +66,6 @@ void launch_kernel(const ck_tile::KernelImage& kernel, const void* args, hipStre
 
 std::string why_device_unusable() { return current_device().why_unusable; }
 
-BuildInfo build_info() { return {CK_VERSION, CK_PLATFORM, CK_TARGETS}; }
+BuildInfo build_info() { return {CK_VERSION, CK_PLATFORM, CK_PROCESSORS}; }
 
 }  // namespace ck

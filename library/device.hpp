@@ -10,7 +10,7 @@
 namespace ck {
 
 struct Device {
-  /// As `GPU_TARGETS` spells it.
+  /// As `GPU_TARGETS` spells it, without suffixes.
   std::string target;
   int compute_units = 0;
   /// The peak bandwidth of its memory.
@@ -40,6 +40,7 @@ inline double megabytes_per_microsecond(int kilohertz, int bus_bits) {
   return std::max(2e-9 * kilohertz * bus_bits / 8, 0.1);
 }
 
+/// Its `target` still has the suffixes that the device reports.
 Device describe(int index, const hipDeviceProp_t& properties);
 
 /// Readies a kernel for the current device, and answers `resident_clusters`.

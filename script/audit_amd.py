@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from amd_targets import family_of
 from code_objects import Kernel, read_kernels
 
 
 @dataclass(frozen=True)
-class Target:
-    """Instructions are regular expressions."""
+class Instructions:
+    """Those of a family, as regular expressions."""
 
     # By operand type. 8-bit floats that are absent are widened to bf16.
     multiply: dict[str, str]
@@ -24,7 +25,6 @@ class Target:
     acquire: str
     # What every atomic must carry.
     atomic_scope: str = ""
-    lds_bytes: int = 64 * 1024
 
 
 def mfma(sums: str, small_depth: int, operands: str) -> str:
@@ -44,13 +44,13 @@ RDNA = {
     "bf16": r"v_wmma_f32_16x16x16_bf16",
     "i8": r"v_wmma_i32_16x16x16_iu8",
 }
-TARGETS = {
-    "gfx90a": Target(
+BY_FAMILY = {
+    "gfx90a": Instructions(
         CDNA | {"i8": mfma("i32", 16, "i8")},
         release=r"s_waitcnt vmcnt\(0\)",
         acquire=r"buffer_wbinvl1_vol",
     ),
-    "gfx942": Target(
+    "gfx942": Instructions(
         CDNA
         | {
             "i8": mfma("i32", 32, "i8"),
@@ -60,7 +60,7 @@ TARGETS = {
         release=r"buffer_wbl2 .*sc1",
         acquire=r"buffer_inv .*sc1",
     ),
-    "gfx950": Target(
+    "gfx950": Instructions(
         CDNA
         | {
             "f16": mfma("f32", 32, "f16"),
@@ -71,10 +71,9 @@ TARGETS = {
         },
         release=r"buffer_wbl2 .*sc1",
         acquire=r"buffer_inv .*sc1",
-        lds_bytes=160 * 1024,
     ),
-    "gfx1100": Target(RDNA, release=r"s_waitcnt_vscnt null, 0x0$", acquire=r"buffer_gl1_inv"),
-    "gfx1201": Target(
+    "gfx11": Instructions(RDNA, release=r"s_waitcnt_vscnt null, 0x0$", acquire=r"buffer_gl1_inv"),
+    "gfx12": Instructions(
         RDNA
         | {"f8_ocp": r"v_wmma_f32_16x16x16_fp8_fp8", "bf8_ocp": r"v_wmma_f32_16x16x16_bf8_bf8"},
         release=r"s_wait_storecnt(_dscnt)? 0x0$",
@@ -110,8 +109,9 @@ def expected_multiply(kernel: Kernel) -> str | None:
     # A symbol leaves out trailing fields that are zero.
     codes = [*map(int, re.findall(r"\d+", types[1])), 0, 0, 0, 0]
     a, compute = DATA_TYPES[codes[0]], DATA_TYPES[codes[3]]
-    multiply = TARGETS[kernel.target].multiply
-    if re.search(r"::SparseGemm<.*Access\)1", kernel.name) and kernel.target in HAVE_SMFMAC:
+    family = family_of(kernel.target).name
+    multiply = BY_FAMILY[family].multiply
+    if re.search(r"::SparseGemm<.*Access\)1", kernel.name) and family in HAVE_SMFMAC:
         return rf"v_smfmac_f32_16x16x32_{compute}"
     if "f8" in compute and (a in WIDE_TYPES or compute not in multiply):
         return multiply["bf16"]
@@ -144,7 +144,8 @@ def has(kernel: Kernel, instruction: str | re.Pattern[str]) -> bool:
 
 
 def faults(kernel: Kernel) -> Iterator[str]:
-    target = TARGETS[kernel.target]
+    family = family_of(kernel.target)
+    target = BY_FAMILY[family.name]
     if (multiply := expected_multiply(kernel)) and not has(kernel, multiply):
         yield f"lacks the instruction {multiply}"
     if kernel.spilled_vgprs:
@@ -153,8 +154,8 @@ def faults(kernel: Kernel) -> Iterator[str]:
         yield f"spills {kernel.spilled_sgprs} scalar registers"
     if kernel.scratch_bytes:
         yield f"uses {kernel.scratch_bytes} bytes of scratch"
-    if kernel.lds_bytes > target.lds_bytes:
-        yield f"needs {kernel.lds_bytes} bytes of LDS, of {target.lds_bytes}"
+    if kernel.lds_bytes > family.lds_bytes:
+        yield f"needs {kernel.lds_bytes} bytes of LDS, of {family.lds_bytes}"
     if not all(re.search(target.atomic_scope, line) for line in filter(ATOMIC.match, kernel.code)):
         yield "has an atomic without device scope"
     if has(kernel, COUNTER):

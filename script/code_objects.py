@@ -12,6 +12,7 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Kernel:
     name: str
+    # With its suffixes, if it has any.
     target: str
     lds_bytes: int
     scratch_bytes: int
@@ -82,6 +83,6 @@ def read_kernels(binary: Path) -> Iterator[Kernel]:
         for contents in split_bundles(section.read_bytes()):
             bundle.write_bytes(contents)
             for entry in llvm(*bundler, "--list").split():
-                if target := re.search(r"gfx\w+", entry):
+                if target := re.search(r"gfx\S+", entry):
                     llvm(*bundler, "--unbundle", f"--targets={entry}", f"--output={code_object}")
                     yield from kernels_of_code_object(code_object, target[0])

@@ -67,13 +67,16 @@ package_python() {
   "$python" -c 'import sys; print(sys.executable)'
 }
 
+amd_processors() { awk '/^gfx/ { for (i = 6; i <= NF; ++i) print $i }' "$root/cmake/amd_targets.txt"; }
+one_of_each_amd_family() { awk '/^gfx/ { print $6 }' "$root/cmake/amd_targets.txt" | paste -sd ';'; }
+
 # Prints the target of a supported GPU of the given vendor, if its toolkit is installed too.
 runnable_target() {
   case $1 in
     amd)
       [[ -w /dev/kfd && (-d ${ROCM_PATH:-/opt/rocm}/include/hip || -d /usr/include/hip) ]] || return 0
       awk '$1 == "gfx_target_version" { printf "gfx%d%x%x\n", $2 / 10000, $2 / 100 % 100, $2 % 100 }' \
-        /sys/class/kfd/kfd/topology/nodes/*/properties | sed -nE '/^gfx(90a|942|950|1100|1201)$/p'
+        /sys/class/kfd/kfd/topology/nodes/*/properties | grep -Fx "$(amd_processors)"
       ;;
     nvidia)
       PATH=$PATH:${CUDA_PATH:-/usr/local/cuda}/bin is_installed nvcc || return 0

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from audit_amd import TARGETS
+from amd_targets import FAMILIES
 
 ROOT = Path(__file__).resolve().parent.parent
 # The system's headers, not those that came with clang. Warnings are left to the real compilers.
@@ -74,9 +74,9 @@ def jobs_of(builds: list[Path], stubs: Path) -> Iterator[Job]:
             if (key := (generated.get(source, source), language[0])) not in seen:
                 seen.add(key)
                 yield source, [*language, *preprocessor_flags(command)]
-    # Only this header's code differs between AMD's targets.
-    for target in TARGETS:
-        flags = [*hip_flags(target), "-nogpuinc", f"-I{ROOT}/include"]
+    # Only this header's code differs between AMD's families.
+    for family in FAMILIES:
+        flags = [*hip_flags(family.processors[0]), "-nogpuinc", f"-I{ROOT}/include"]
         yield ROOT / "include/ck_tile/arch/arch.hpp", flags
 
 

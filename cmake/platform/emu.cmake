@@ -3,8 +3,19 @@ if(GPU_TARGETS MATCHES ";")
   message(FATAL_ERROR "GPU_TARGETS: the emulator impersonates one target, not '${GPU_TARGETS}'.")
 endif()
 
+# Gives the macros that HIP's clang would define and that the kernels test.
+function(ck_emulated_macros result processor)
+  set(macros -DCK_TILE_EMULATED -D__${processor}__)
+  if(NOT CK_${processor}_FAMILY STREQUAL processor)
+    string(TOUPPER ${CK_${processor}_FAMILY} family)
+    list(APPEND macros -D__${family}__)
+  endif()
+  set(${result} ${macros} PARENT_SCOPE)
+endfunction()
+
 set(CK_KERNEL_LANGUAGE CXX)
+ck_emulated_macros(CK_KERNEL_FLAGS ${CK_PROCESSORS})
 # Kernels view one piece of memory through several types, as GPU compilers allow.
-set(CK_KERNEL_FLAGS -DCK_TILE_EMULATED -D__${GPU_TARGETS}__ -fno-strict-aliasing)
+list(APPEND CK_KERNEL_FLAGS -fno-strict-aliasing)
 target_include_directories(ck_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/library/platform/emu/include>)

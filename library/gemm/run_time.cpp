@@ -13,6 +13,7 @@
 #include "instances/gemm/table.hpp"
 #include "rtc/cache.hpp"
 #include "select/choice.hpp"
+#include "target_id.hpp"
 
 namespace ck {
 namespace gemm {
@@ -133,7 +134,8 @@ GemmSpec spec_for(const Problem& problem, const GemmProblem& first, const Compil
     return like->spec();
   }
   if (!options.config) {
-    const bool can_select = options.target.empty() || options.target == current_device().target;
+    const bool can_select =
+        options.target.empty() || processor_of(options.target) == current_device().target;
     if (!can_select) return general->spec();
     const Instance* chosen = decide(problem, find_tuning({}).get(), true).instance;
     // Where nothing accepts, compiling the general kernel tells why.
@@ -173,7 +175,9 @@ const Instance& compile(const Problem& problem, const CompileOptions& options) {
   if (const std::string why = why_invalid(problem); !why.empty()) throw std::runtime_error(why);
   if (!gemm::form_of(problem).fused)
     throw std::runtime_error("only a GEMM with an epilogue can be compiled");
-  const std::string& target = options.target.empty() ? current_device().target : options.target;
+  // Code that is compiled without suffixes runs under every setting of them.
+  const std::string target =
+      options.target.empty() ? current_device().target : processor_of(options.target);
   if (target.empty()) throw std::runtime_error(why_device_unusable());
   if (!names_target(build_info().targets, target) || target.find(',') != std::string::npos) {
     throw std::runtime_error(

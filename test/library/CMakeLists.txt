@@ -43,6 +43,8 @@ set_tests_properties(conv_test PROPERTIES LABELS kernels)
 # The library does not export these.
 ck_add_test(schedule_test gemm/schedule_test.cpp ../../library/gemm/schedule.cpp)
 target_link_libraries(schedule_test PRIVATE ck_internal)
+ck_add_test(target_id_test platform/target_id_test.cpp)
+target_link_libraries(target_id_test PRIVATE ck_internal)
 
 ck_add_test(select_test select/select_test.cpp select/tuning_test.cpp)
 target_link_libraries(select_test PRIVATE gemm_cases ck_internal)

@@ -14,7 +14,7 @@ target_link_libraries(test_profiler PRIVATE ck_internal ck_profiler)
 target_compile_options(test_profiler PRIVATE -O0)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-list(JOIN GPU_TARGETS "," targets)
+list(JOIN CK_PROCESSORS "," targets)
 set(environment CK_PROFILER=$<TARGET_FILE:ckProfiler> CK_CACHE_DIR=${PROJECT_BINARY_DIR}
   "CK_BUILD=${PROJECT_VERSION} ${CK_PLATFORM} ${targets}")
 foreach(name attention ck_operations command_line benchmark conv fusion quant sweeps tune)

@@ -7,11 +7,16 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from audit_amd import TARGETS, counts_before_release, faults
+from amd_targets import FAMILIES
+from audit_amd import counts_before_release, faults
 from code_objects import llvm, read_kernels
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+TARGETS = [
+    *(family.processors[0] for family in FAMILIES if family.name != "gfx90a"),
+    *("gfx90a:xnack-", "gfx90a:xnack+"),
+]
 
 
 @unittest.skipUnless("ROCM_PATH" in os.environ, "set ROCM_PATH to what script/toolchain prints")

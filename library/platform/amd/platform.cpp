@@ -27,8 +27,7 @@ int blocks_per_unit(const ck_tile::KernelImage& kernel) {
 }  // namespace
 
 Device describe(int /*index*/, const hipDeviceProp_t& properties) {
-  const std::string name = properties.gcnArchName;  // With features: "gfx942:sramecc+:xnack-".
-  return {name.substr(0, name.find(':')), properties.multiProcessorCount,
+  return {properties.gcnArchName, properties.multiProcessorCount,
           megabytes_per_microsecond(properties.memoryClockRate, properties.memoryBusWidth)};
 }
 

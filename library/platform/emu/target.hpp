@@ -1,15 +1,11 @@
 // The GPU that this build impersonates.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
-#include <string_view>
 
 namespace ck::emu {
 
 struct Target {
-  std::string_view name;
   int major;
   int minor;
   unsigned wave_size;
@@ -19,12 +15,7 @@ struct Target {
 inline constexpr size_t kKiB = 1024;
 inline constexpr size_t kMiB = 1024 * kKiB;
 
-inline constexpr std::array kTargets{
-    Target{"gfx90a", 9, 0, 64, 64 * kKiB},   Target{"gfx942", 9, 4, 64, 64 * kKiB},
-    Target{"gfx950", 9, 5, 64, 160 * kKiB},  Target{"gfx1100", 11, 0, 32, 64 * kKiB},
-    Target{"gfx1201", 12, 0, 32, 64 * kKiB},
-};
-inline constexpr Target kTarget = *std::ranges::find(kTargets, CK_EMU_TARGET, &Target::name);
+inline constexpr Target kTarget{CK_EMU_MAJOR, CK_EMU_MINOR, CK_EMU_WAVE, CK_EMU_LDS_KIB * kKiB};
 
 /// Few, so that a small problem already takes several rounds of tiles.
 inline constexpr int kComputeUnits = 8;
