@@ -24,6 +24,8 @@ if(CK_CCACHE AND CMAKE_HIP_COMPILER_LAUNCHER MATCHES "ccache$")
   list(PREPEND CMAKE_HIP_COMPILER_LAUNCHER env CCACHE_DEPEND=1 CCACHE_NAMESPACE=by-dependencies)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX,HIP>:-Wall;-Wextra;$<$<BOOL:${CK_WERROR}>:-Werror>>")
+# A project that adds this one may have no build type, and kernels need the optimiser.
+add_compile_options($<$<CONFIG:>:-O2>)
 
 find_package(fmt REQUIRED)
 
@@ -53,3 +55,6 @@ if(CK_BUILD_TESTS)
   add_subdirectory(test)
 endif()
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/packages.cmake)
+endif()

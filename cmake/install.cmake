@@ -15,6 +15,7 @@ block()
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT targets NAMESPACE composable_kernel:: DESTINATION ${packages}/composable_kernel)
   install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE)
+  install(FILES LICENSE TYPE DOC)
 
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(ckProfiler PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
