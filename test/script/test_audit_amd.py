@@ -10,6 +10,7 @@ from pathlib import Path
 from amd_targets import FAMILIES
 from audit_amd import counts_before_release, faults
 from code_objects import llvm, read_kernels
+from fingerprints import amd_fingerprints, without_position
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -51,6 +52,16 @@ class CompiledKernels(unittest.TestCase):
         subprocess.run(link, check=True)
         self.assertEqual(list(read_kernels(library)), 2 * self.kernels)
 
+    def test_fingerprints_are_equal_only_for_the_same_code(self):
+        prints = [each for each in amd_fingerprints(self.binary) if each.target == "gfx942"]
+
+        def alike(name):
+            [digest] = [each.digest for each in prints if name in each.name]
+            return [each.name for each in prints if each.digest == digest and name not in each.name]
+
+        self.assertEqual(alike("NoRelease"), [])
+        self.assertIn("SoundProduct", "".join(alike("WrongInstruction")))
+
     def test_wrong_matrix_instruction(self):
         self.assert_rejected("WrongInstruction", "lacks the instruction")
 
@@ -83,6 +94,11 @@ class CompiledKernels(unittest.TestCase):
 
 
 class Paths(unittest.TestCase):
+    def test_labels_and_padding_do_not_tell_kernels_apart(self):
+        first = without_position(["L0:", "s_branch L0", "L1:", "s_endpgm", "s_nop 0"])
+        self.assertEqual(first, without_position(["L7:", "s_branch L7", "L8:", "s_endpgm"]))
+        self.assertNotEqual(first, without_position(["L7:", "s_branch L8", "L8:", "s_endpgm"]))
+
     def test_a_branch_around_the_release_is_found(self):
         store, count = "global_store_dword v0, v1", "global_atomic_add v0, v1 sc0"
         skipped = [store, "s_cbranch_scc1 L0", "release", "L0:", count]
