@@ -45,6 +45,11 @@ RDNA = {
     "i8": r"v_wmma_i32_16x16x16_iu8",
 }
 BY_FAMILY = {
+    "gfx908": Instructions(
+        CDNA | {"f64": RDNA["f64"], "bf16": mfma("f32", 8, "bf16"), "i8": mfma("i32", 16, "i8")},
+        release=r"s_waitcnt vmcnt\(0\)",
+        acquire=r"buffer_wbinvl1_vol",
+    ),
     "gfx90a": Instructions(
         CDNA | {"i8": mfma("i32", 16, "i8")},
         release=r"s_waitcnt vmcnt\(0\)",

@@ -12,13 +12,13 @@ namespace ck_tile {
 namespace {
 
 /// The lanes, of each 32, whose 16-byte reads are served together. Together they span all banks.
-/// The groups follow published measurements, except that gfx90a is assumed to be like gfx942.
+/// The groups follow published measurements, except that earlier CDNA is assumed to be like gfx942.
 #if defined(__gfx950__)
 constexpr int kLanesAtOnce = 16;
 constexpr std::array kServedTogether{
     std::array{0, 1, 2, 3, 12, 13, 14, 15, 20, 21, 22, 23, 24, 25, 26, 27},
     std::array{4, 5, 6, 7, 8, 9, 10, 11, 16, 17, 18, 19, 28, 29, 30, 31}};
-#elif !defined(__gfx1201__)
+#elif !defined(__GFX12__)
 constexpr int kLanesAtOnce = 8;
 constexpr std::array kServedTogether{
     std::array{0, 1, 2, 3, 20, 21, 22, 23}, std::array{4, 5, 6, 7, 16, 17, 18, 19},

@@ -29,7 +29,7 @@ CK_TILE_DEVICE Array<To, 2> from_floats(Array<float, 2> from) {
 /// Four 8-bit floats with 4 exponent bits, from values that are in their range.
 template <class To>
 CK_TILE_DEVICE uint32_t pack_float8(Array<float, 4> from) {
-#if defined(__HIP__) && (defined(__gfx942__) || defined(__gfx950__) || defined(__gfx1201__))
+#if defined(__HIP__) && (defined(__gfx942__) || defined(__gfx950__) || defined(__GFX12__))
   if constexpr (has_mma(data_type_v<To>, 16)) {
     const int low = __builtin_amdgcn_cvt_pk_fp8_f32(from[0], from[1], 0, false);
     return __builtin_amdgcn_cvt_pk_fp8_f32(from[2], from[3], low, true);

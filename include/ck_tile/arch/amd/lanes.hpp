@@ -17,7 +17,7 @@ CK_TILE_DEVICE uint32_t exchange(uint32_t value, int bits) {
 
 /// A bit for each lane that votes yes.
 CK_TILE_DEVICE uint64_t ballot(bool vote) {
-#if defined(__gfx1100__) || defined(__gfx1201__)
+#if defined(__GFX11__) || defined(__GFX12__)
   return __builtin_amdgcn_ballot_w32(vote);
 #else
   return __builtin_amdgcn_ballot_w64(vote);

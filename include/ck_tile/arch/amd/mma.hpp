@@ -15,10 +15,13 @@ inline constexpr DataType kWidenedFloat8 = DataType::bf16;
 
 CK_TILE_HOST_DEVICE constexpr bool has_mma(DataType type, int size) {
   if (size != 16 && (size != 32 || kWaveSize == 32 || type == DataType::f64)) return false;
+#if defined(__gfx908__)
+  if (type == DataType::f64) return false;
+#endif
 #if defined(__gfx942__)
   constexpr DataType kF8 = DataType::f8_fnuz;
   constexpr DataType kBf8 = DataType::bf8_fnuz;
-#elif defined(__gfx950__) || defined(__gfx1201__)
+#elif defined(__gfx950__) || defined(__GFX12__)
   constexpr DataType kF8 = DataType::f8_ocp;
   constexpr DataType kBf8 = DataType::bf8_ocp;
 #else
@@ -61,14 +64,14 @@ CK_TILE_DEVICE void issue(Array<Sum, Sums>& sums, const Array<Chunk, Chunks>& a,
 #define CK_TILE_ISSUE(call, ...) \
   detail::issue<__VA_ARGS__>(sums, a, b, [](auto x, auto y, auto d) { return call; })
 
-#if defined(__gfx1100__) || defined(__gfx1201__)
+#if defined(__GFX11__) || defined(__GFX12__)
 
 template <DataType Type, int Size>
 struct Mma {
   static constexpr int kSize = Size;
   static constexpr int kSums = 8;
   static constexpr int kInstructions = 1;
-#if defined(__gfx1100__)
+#if defined(__GFX11__)
   // Both half-waves hold all 16 of K.
   static constexpr int kDepthChunks = size_of(Type);
   static constexpr int kAChunks = kDepthChunks;
@@ -91,7 +94,7 @@ struct Mma {
   CK_TILE_DEVICE static void multiply(Sums& sums, const Fragment& a, const Fragment& b) {
     using detail::Vector;
     using enum DataType;
-#if defined(__gfx1100__)
+#if defined(__GFX11__)
 #define CK_TILE_WMMA(name) __builtin_amdgcn_wmma_##name##_w32
     constexpr int kHeld = 16;
 #else
@@ -144,10 +147,12 @@ struct Mma {
   } else {                                                                       \
     CK_TILE_ISSUE(__builtin_amdgcn_mfma_##large(x, y, d, 0, 0, 0), __VA_ARGS__); \
   }
-    if constexpr (Type == f64) {
-      CK_TILE_ISSUE(__builtin_amdgcn_mfma_f64_16x16x4f64(x, y, d, 0, 0, 0), double);
-    } else if constexpr (Type == f32 || Type == tf32) {
+    if constexpr (Type == f32 || Type == tf32) {
       CK_TILE_MFMA(f32_16x16x4f32, f32_32x32x2f32, float)
+#if !defined(__gfx908__)
+    } else if constexpr (Type == f64) {
+      CK_TILE_ISSUE(__builtin_amdgcn_mfma_f64_16x16x4f64(x, y, d, 0, 0, 0), double);
+#endif
 #if defined(__gfx950__)
     } else if constexpr (Type == f16) {
       CK_TILE_MFMA(f32_16x16x32_f16, f32_32x32x16_f16, Vector<detail::F16, 8>)
@@ -159,9 +164,13 @@ struct Mma {
     } else if constexpr (Type == f16) {
       CK_TILE_MFMA(f32_16x16x16f16, f32_32x32x8f16, Vector<detail::F16, 4>)
     } else if constexpr (Type == bf16) {
+#if defined(__gfx908__)
+      CK_TILE_MFMA(f32_16x16x8bf16, f32_32x32x4bf16, Vector<short, 2>)
+#else
       CK_TILE_MFMA(f32_16x16x16bf16_1k, f32_32x32x8bf16_1k, Vector<short, 4>)
 #endif
-#if defined(__gfx90a__)
+#endif
+#if defined(__gfx908__) || defined(__gfx90a__)
     } else {
       CK_TILE_MFMA(i32_16x16x16i8, i32_32x32x8i8, int)
 #else

@@ -5,7 +5,7 @@
 
 namespace ck_tile::arch {
 
-#if defined(__gfx1100__) || defined(__gfx1201__)
+#if defined(__GFX11__) || defined(__GFX12__)
 inline constexpr int kWaveSize = 32;
 #else
 inline constexpr int kWaveSize = 64;

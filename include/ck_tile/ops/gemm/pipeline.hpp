@@ -106,8 +106,8 @@ class GemmPipeline {
  private:
   /// A whole slice of operands would not fit beside the sums and the next K tile.
   static constexpr bool kShortOfRegisters =
-      arch::kWaveSize == 32 &&
-      (Block::Warp::kInstructions == 0 || sizeof(Sums) * max(kThreads, 256) >= 128 * 1024);
+      Block::Warp::kInstructions == 0 ||
+      (arch::kWaveSize == 32 && sizeof(Sums) * max(kThreads, 256) >= 128 * 1024);
   using Operand = typename Block::Warp::Operand;
   using ATile = SharedTile<Operand, kTile.m, kTile.k>;
   using BTile = SharedTile<Operand, kTile.n, kTile.k>;

@@ -7,18 +7,19 @@
 namespace ck_tile {
 namespace detail {
 
-/// Stands in for a matrix instruction where the target has none: each lane multiplies four rows
+/// Stands in for a matrix instruction where the target has none: each lane multiplies a few rows
 /// by two columns with plain FMAs.
 template <class T>
 struct FmaTile {
   static constexpr int kSize = 16;
   static constexpr int kDepthChunks = 1;
-  static constexpr int kAChunks = 4;
+  static constexpr int kLaneRows = arch::kWaveSize / 8;
+  static constexpr int kAChunks = kSize / kLaneRows;
   static constexpr int kBChunks = 2;
   static constexpr int kSums = kAChunks * kBChunks;
   static constexpr int kInstructions = 0;
 
-  CK_TILE_DEVICE static Coord a_chunk(int lane, int i) { return {lane / 8 + 4 * i, 0}; }
+  CK_TILE_DEVICE static Coord a_chunk(int lane, int i) { return {lane / 8 + kLaneRows * i, 0}; }
   CK_TILE_DEVICE static Coord b_chunk(int lane, int i) { return {lane % 8 + 8 * i, 0}; }
   CK_TILE_DEVICE static Coord sum_at(int lane, int i) {
     return {a_chunk(lane, i / kBChunks).row, b_chunk(lane, i % kBChunks).row};
@@ -26,7 +27,6 @@ struct FmaTile {
 
   CK_TILE_DEVICE static void multiply(Array<T, kSums>& sums, const Array<Chunk, kAChunks>& a,
                                       const Array<Chunk, kBChunks>& b) {
-    static_assert(arch::kWaveSize == 32 || sizeof(T) == 0);
     constexpr int kDepth = kChunkBytes / sizeof(T);
     const auto x = bit_cast<Array<Array<T, kDepth>, kAChunks>>(a);
     const auto y = bit_cast<Array<Array<T, kDepth>, kBChunks>>(b);

@@ -33,10 +33,10 @@ std::string failure_of(Body body) {
 }
 
 void run_matrix_instruction() {
-#if defined(__gfx1100__)
+#if defined(__GFX11__)
   const std::array<float, 8> zeros{};
   __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(zeros, zeros, zeros);
-#elif defined(__gfx1201__)
+#elif defined(__GFX12__)
   const std::array<float, 4> zeros{};
   __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(zeros, zeros, std::array<float, 8>{});
 #else
@@ -168,7 +168,7 @@ TEST(Builtin, WhatIsNotEmulatedIsAnError) {
   EXPECT_THAT(failure_of(kernel), HasSubstr("stride"));
 }
 
-#if !defined(__gfx1100__) && !defined(__gfx1201__)
+#if !defined(__GFX11__) && !defined(__GFX12__)
 TEST(AsyncCopy, LandsOnlyWhenAWaitRetiresIt) {
   using Stages = std::array<std::array<unsigned, 64>, 2>;
   Words global{};

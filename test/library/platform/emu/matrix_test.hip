@@ -113,7 +113,7 @@ class Matrix : public testing::Test {
 #define TEST_MFMA(name, T, inputs, sums, layout) \
   TEST_INSTRUCTION(mfma_##name, T, inputs, sums, layout, a, b, c, 0, 0, 0)
 
-#if defined(__gfx1100__)
+#if defined(__GFX11__)
 
 Layout wmma(const std::string& name) { return read_layout("gfx11_wmma", "v_wmma_" + name); }
 
@@ -129,7 +129,7 @@ TEST(Wmma, HalfWavesMustHoldTheSameOperands) {
             }));
 }
 
-#elif defined(__gfx1201__)
+#elif defined(__GFX12__)
 
 Layout wmma(const std::string& name) { return read_layout("gfx12_wmma", "v_wmma_" + name); }
 
@@ -150,13 +150,19 @@ Layout mfma(const std::string& name, const std::string& target = "gfx942") {
 
 TEST_MFMA(f32_16x16x16f16, half_t, 4, 4, mfma("f32_16x16x16_f16"))
 TEST_MFMA(f32_32x32x8f16, half_t, 4, 16, mfma("f32_32x32x8_f16"))
-TEST_MFMA(f32_16x16x16bf16_1k, bf16_t, 4, 4, mfma("f32_16x16x16_bf16"))
-TEST_MFMA(f32_32x32x8bf16_1k, bf16_t, 4, 16, mfma("f32_32x32x8_bf16"))
 TEST_MFMA(f32_16x16x4f32, float, 1, 4, mfma("f32_16x16x4_f32"))
 TEST_MFMA(f32_32x32x2f32, float, 1, 16, mfma("f32_32x32x2_f32"))
-TEST_MFMA(f64_16x16x4f64, double, 1, 4, mfma("f64_16x16x4_f64"))
 
-#if defined(__gfx90a__)
+#if defined(__gfx908__)
+TEST_MFMA(f32_16x16x8bf16, bf16_t, 2, 4, mfma("f32_16x16x8bf16", "gfx90a"))
+TEST_MFMA(f32_32x32x4bf16, bf16_t, 2, 16, mfma("f32_32x32x4bf16", "gfx90a"))
+#else
+TEST_MFMA(f32_16x16x16bf16_1k, bf16_t, 4, 4, mfma("f32_16x16x16_bf16"))
+TEST_MFMA(f32_32x32x8bf16_1k, bf16_t, 4, 16, mfma("f32_32x32x8_bf16"))
+TEST_MFMA(f64_16x16x4f64, double, 1, 4, mfma("f64_16x16x4_f64"))
+#endif
+
+#if defined(__gfx908__) || defined(__gfx90a__)
 TEST_MFMA(i32_16x16x16i8, int8_t, 4, 4, mfma("i32_16x16x16i8", "gfx90a"))
 TEST_MFMA(i32_32x32x8i8, int8_t, 4, 16, mfma("i32_32x32x8i8", "gfx90a"))
 #else

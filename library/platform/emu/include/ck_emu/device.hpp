@@ -5,10 +5,10 @@
 #include "ck_emu/lane.hpp"
 #include "ck_emu/matrix.hpp"
 
-#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define CK_EMU_CDNA 1
-#elif !defined(__gfx1100__) && !defined(__gfx1201__)
-#error "Define the macro of the emulated target, such as __gfx942__."
+#elif !defined(__GFX11__) && !defined(__GFX12__)
+#error "Define the macro of the emulated family, such as __gfx942__ or __GFX11__."
 #endif
 
 namespace ck::emu {
@@ -201,14 +201,20 @@ CK_EMU_BUFFER_LOAD(128)
 #if defined(CK_EMU_CDNA)
 CK_EMU_MFMA(f32_16x16x16f16, f16, 16, 16)
 CK_EMU_MFMA(f32_32x32x8f16, f16, 32, 8)
-CK_EMU_MFMA(f32_16x16x16bf16_1k, bf16, 16, 16)
-CK_EMU_MFMA(f32_32x32x8bf16_1k, bf16, 32, 8)
 CK_EMU_MFMA(f32_16x16x4f32, f32, 16, 4)
 CK_EMU_MFMA(f32_32x32x2f32, f32, 32, 2)
+#endif
+
+#if defined(__gfx908__)
+CK_EMU_MFMA(f32_16x16x8bf16, bf16, 16, 8)
+CK_EMU_MFMA(f32_32x32x4bf16, bf16, 32, 4)
+#elif defined(CK_EMU_CDNA)
+CK_EMU_MFMA(f32_16x16x16bf16_1k, bf16, 16, 16)
+CK_EMU_MFMA(f32_32x32x8bf16_1k, bf16, 32, 8)
 CK_EMU_MFMA(f64_16x16x4f64, f64, 16, 4)
 #endif
 
-#if defined(__gfx90a__)
+#if defined(__gfx908__) || defined(__gfx90a__)
 CK_EMU_MFMA(i32_16x16x16i8, i8, 16, 16)
 CK_EMU_MFMA(i32_32x32x8i8, i8, 32, 8)
 #endif
@@ -240,13 +246,13 @@ CK_EMU_MFMA(i32_16x16x64_i8, i8, 16, 64)
 CK_EMU_MFMA(i32_32x32x32_i8, i8, 32, 32)
 #endif
 
-#if defined(__gfx1100__)
+#if defined(__GFX11__)
 CK_EMU_WMMA(f32_16x16x16_f16_w32, wmma_gfx11, f16)
 CK_EMU_WMMA(f32_16x16x16_bf16_w32, wmma_gfx11, bf16)
 CK_EMU_WMMA_IU8(i32_16x16x16_iu8_w32, wmma_gfx11)
 #endif
 
-#if defined(__gfx1201__)
+#if defined(__GFX12__)
 CK_EMU_WMMA(f32_16x16x16_f16_w32_gfx12, wmma_gfx12, f16)
 CK_EMU_WMMA(f32_16x16x16_bf16_w32_gfx12, wmma_gfx12, bf16)
 CK_EMU_WMMA(f32_16x16x16_fp8_fp8_w32_gfx12, wmma_gfx12, f8_ocp)
