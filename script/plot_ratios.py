@@ -1,0 +1,97 @@
+"""Plots every ratio to a peer that the tables of docs/performance.md hold. script/plot runs it."""
+
+import argparse
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+PAGE = Path(__file__).resolve().parent.parent / "docs/performance.md"
+
+# A line of the plot takes the cells whose "section|table|row|column" is the first to match. A table
+# goes by its first heading.
+LINES = {
+    "GEMM in bf16 · cuBLASLt": r"^GEMM\|M×N×K",
+    "other GEMMs, batches, groups · cuBLAS(Lt)": r"^GEMM",
+    "fused GEMM · PyTorch": r"^Fused",
+    "scaled f8 GEMM · PyTorch": r"^Scaled.*\|f8",
+    "int4 weights · PyTorch in bf16": r"^Scaled.*\|int4",
+    "2:4 sparse GEMM · PyTorch, dense": r"^Scaled.*\|2:4",
+    "MoE layer in bf16 and f8 · PyTorch in bf16": r"^Scaled.*\|MoE",
+    "attention · cuDNN": r"^Attention.*\|\d+×",
+    "SageAttention · cuDNN in bf16": r"^Attention.*\|Sage",
+    "convolution, forward · cuDNN": r"^Convolution\|Channels.*\|Forward",
+    "with bias and ReLU · cuDNN, then ReLU": r"^Convolution\|Channels.*\|With",
+    "backward · cuDNN": r"^Convolution\|Channels",
+    "depthwise, grouped, channels first · cuDNN": r"^Convolution",
+    "Llama-3-8B layer · eager PyTorch": r"^A decoder",
+    "norms, softmax, transpose · PyTorch": r"^Norms.*\|Rows",
+    "MoE routing · PyTorch": r"^Norms.*\|Routing",
+}
+RATIO_COLUMN = re.compile(r"Ratio|Against |Forward|With bias|Backward")
+
+
+def ratio_cells(page: str) -> Iterator[tuple[str, str]]:
+    """Each cell's place, as LINES matches it, and its ratios."""
+    for section in page.split("\n## ")[1:]:
+        title = section.partition("\n")[0]
+        for table in re.findall(r"(?:^\|.*\n)+", section, re.M):
+            headings, _, *rows = (
+                [cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()
+            )
+            name = ""
+            for row in rows:
+                if row[0] and not row[0].startswith("the same"):
+                    name = row[0]
+                for heading, cell in zip(headings, row, strict=True):
+                    if RATIO_COLUMN.match(heading) and name != "geometric mean":
+                        # A convolution's cell starts with our time.
+                        ratios = cell.partition(",")[2] if title == "Convolution" else cell
+                        yield f"{title}|{headings[0]}|{name}|{heading}", ratios
+
+
+def read_ratios(page: str) -> dict[str, list[str]]:
+    """Each line's ratios, as the page writes them, in ascending order."""
+    lines: dict[str, list[str]] = {label: [] for label in LINES}
+    for place, cell in ratio_cells(page):
+        label = next((label for label in LINES if re.search(LINES[label], place)), None)
+        if label is None:
+            raise ValueError(f"no line of the plot takes the ratio in {place}")
+        lines[label] += cell.replace(",", " ").split()
+    return {label: sorted(ratios, key=float) for label, ratios in lines.items()}
+
+
+def describe(lines: dict[str, list[str]]) -> str:
+    """The plot in words. The file holds them, so that a test can tell when it is stale."""
+    return "; ".join(f"{label}: {' '.join(ratios)}" for label, ratios in lines.items())
+
+
+def draw(lines: dict[str, list[str]], path: Path) -> None:
+    import matplotlib.pyplot as plt  # type: ignore[import-not-found]
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
+    figure, axes = plt.subplots(figsize=(9, 5.6), layout="constrained")
+    for y, texts in enumerate(lines.values()):
+        ratios = [float(text) for text in texts]
+        colours = ["#0072b2" if ratio >= 1 else "#d55e00" for ratio in ratios]
+        axes.scatter(ratios, [y] * len(ratios), c=colours, alpha=0.7, linewidths=0, zorder=3)
+        span = texts[0] if len(texts) == 1 else f"{texts[0]} to {texts[-1]}"
+        axes.text(1.01, y, span, va="center", transform=axes.get_yaxis_transform())
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set_xscale("log")
+    axes.margins(x=0.05, y=0.04)
+    axes.set_xticks([1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8], ["1/8", "1/4", "1/2", "1", "2", "4", "8"])
+    axes.minorticks_off()
+    axes.set_yticks(range(len(lines)), [label.replace(" · ", "  vs  ") for label in lines])
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.grid(color="#e8e8e8")
+    axes.spines[:].set_visible(False)
+    axes.set_xlabel("The peer's time over ours. Left of 1 we are slower, and right of it faster")
+    axes.set_title("Speed on an NVIDIA H100: a dot for each measured problem")
+    figure.savefig(path, metadata={"Description": describe(lines), "Date": None, "Creator": None})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("image", nargs="?", type=Path, default=PAGE.with_suffix(".svg"))
+    draw(read_ratios(PAGE.read_text(encoding="utf-8")), parser.parse_args().image)
