@@ -18,6 +18,7 @@ endfunction()
 
 add_subdirectory(ck)
 add_subdirectory(ck_tile)
+add_subdirectory(docs)
 add_subdirectory(library)
 add_subdirectory(profiler)
 add_subdirectory(python)
