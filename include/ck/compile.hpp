@@ -20,10 +20,16 @@ struct CompileOptions {
   std::string target = {};
 };
 
+// An instance outlives any temporary argument, which GCC cannot know.
+#pragma GCC diagnostic push
+#if __GNUC__ >= 13
+#pragma GCC diagnostic ignored "-Wdangling-reference"
+#endif
 /// An instance that has the problem's epilogue compiled in. It takes other sizes and parameters
 /// too. A process compiles each once, and later ones load it from the disk cache. Throws
 /// `std::runtime_error` with the reason, or with the compiler's first error and its line.
 CK_API const Instance& compile(const Problem& problem, const CompileOptions& options = {});
+#pragma GCC diagnostic pop
 
 /// Those that this process has compiled or loaded. `find_instance` finds them too.
 CK_API std::vector<const Instance*> compiled_instances();

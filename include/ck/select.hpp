@@ -18,10 +18,16 @@ struct SelectOptions {
   bool has_workspace = true;
 };
 
+// An instance outlives any temporary argument, which GCC cannot know.
+#pragma GCC diagnostic push
+#if __GNUC__ >= 13
+#pragma GCC diagnostic ignored "-Wdangling-reference"
+#endif
 /// The deterministic instance that should run `problem` fastest on the current device. It
 /// launches nothing, and the answer does not depend on addresses, which may all be null.
 /// Throws `std::runtime_error` with the reason if nothing can run it, or the file is damaged.
 CK_API const Instance& select(const Problem& problem, const SelectOptions& options = {});
+#pragma GCC diagnostic pop
 
 /// Selects an instance and launches it. A workspace smaller than
 /// `select(problem).workspace_bytes(problem)` is left unused, which costs only speed.
