@@ -2,6 +2,7 @@
 #include "gemm/cost.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "gemm/catalogue.hpp"
@@ -72,17 +73,33 @@ bool orient(const KernelInstance& instance, std::span<const GemmProblem> gemms,
   return !oriented.empty();
 }
 
+constexpr int kLayoutIndices = 64;
+
+/// The candidates that have the same take the same layouts.
+int layout_index(const GemmSpec& spec) {
+  return static_cast<int>(spec.a) | static_cast<int>(spec.b) << 2 | int{spec.config.swap} << 4 |
+         int{is_hopper(spec.config)} << 5;
+}
+
 void estimate_each(std::span<const GemmProblem> gemms, Form form, bool has_workspace,
                    std::vector<Estimate>& out) {
   if (gemms.empty()) return;
   const Device& device = current_device();
   std::vector<Matrices> oriented;
   bool hopper_reads_it = false;
+  // Most candidates are for other layouts, and one of each tells.
+  std::array<bool, kLayoutIndices> refused{};
   for (const KernelInstance* instance : candidates(types_of(gemms[0]), form)) {
     const GemmSpec& spec = instance->spec();
     // Hopper's kernels come first, and beat the portable ones wherever they read in place.
     if (is_hopper(spec.config) ? device.target != instance->target() : hopper_reads_it) continue;
-    if (!orient(*instance, gemms, oriented)) continue;
+    bool& is_refused = refused.at(layout_index(spec));
+    if (is_refused) continue;
+    if (!orient(*instance, gemms, oriented)) {
+      const Matrices first(gemms[0], spec);
+      is_refused = !first.is_empty() && !instance->takes_layouts(first);
+      continue;
+    }
     const Effort effort =
         count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, device);
     // With nowhere to copy an operand to, it would hand the run to the general instance.

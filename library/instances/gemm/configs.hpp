@@ -15,7 +15,8 @@ namespace ck::gemm {
 
 enum class Layouts : std::uint8_t { all, tn, preshuffled };
 
-/// The least used types that have a row in a full build.
+/// The least used types that have a row in a full build. Hopper's kernels without an epilogue
+/// compile so fast that all types have all of them.
 enum class Usage : std::uint8_t { rare, common, main };
 
 struct Row {
@@ -35,47 +36,50 @@ using Usage::rare;
 
 // clang-format off
 
+/// A width that is no multiple of 32 suits only `tn`: TMA would load a row-major B in slivers.
 inline constexpr std::array kHopper{
     // The tiles that CK's factories name.
     Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 1}}, all, core},
-    Row{{.tile = {256, 128, 64}, .pipeline = hopper}, all, core, common},
+    Row{{.tile = {256, 128, 64}, .pipeline = hopper}, all, core},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper}, all, core, rare},
-    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, all, core, common},
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper}, all, core},
     // Large problems. One of the widths will fill the last wave.
     Row{{.tile = {128, 256, 64}, .pipeline = hopper}},
-    Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}, tn},
+    Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}},
     Row{{.tile = {256, 320, 64}, .pipeline = hopper, .cluster = {1, 2}}, all, core},
     Row{{.tile = {256, 208, 64}, .pipeline = hopper, .cluster = {2, 1}}, tn},
-    Row{{.tile = {192, 128, 64}, .pipeline = hopper, .threads = 384}, tn},
-    Row{{.tile = {192, 256, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}, tn},
+    Row{{.tile = {192, 128, 64}, .pipeline = hopper, .threads = 384}},
+    Row{{.tile = {192, 256, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}},
     Row{{.tile = {192, 384, 64}, .pipeline = hopper, .threads = 384, .cluster = {1, 2}}},
     // Several tiles to a block, whose stores hide behind the next tile's loop.
     Row{{.tile = {256, 192, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, all, core},
     Row{{.tile = {128, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {1, 2}}},
-    Row{{.tile = {256, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 2}}, tn},
-    Row{{.tile = {128, 192, 64}, .pipeline = hopper_ping_pong, .buffers = 4}, tn},
+    Row{{.tile = {256, 384, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 2}}},
+    Row{{.tile = {128, 192, 64}, .pipeline = hopper_ping_pong, .buffers = 4}},
     Row{{.tile = {256, 176, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
-    Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
-    Row{{.tile = {256, 128, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}, tn},
+    Row{{.tile = {256, 160, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}},
+    Row{{.tile = {256, 128, 64}, .pipeline = hopper_ping_pong, .cluster = {2, 1}}},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper_ping_pong}},
     // At most one wave. Small tiles need their loads shared, or room for the next kernel's block.
-    Row{{.tile = {256, 160, 64}, .pipeline = hopper, .threads = 128, .cluster = {4, 1}}, tn},
+    Row{{.tile = {256, 160, 64}, .pipeline = hopper, .threads = 128, .cluster = {4, 1}}},
     Row{{.tile = {256, 256, 64}, .pipeline = hopper, .cluster = {2, 2}}, all, core},
     Row{{.tile = {128, 384, 64}, .pipeline = hopper, .cluster = {1, 4}}},
-    Row{{.tile = {128, 96, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
+    Row{{.tile = {128, 96, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}},
     Row{{.tile = {128, 128, 64}, .pipeline = hopper, .cluster = {1, 2}}},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}, tn},
-    Row{{.tile = {128, 96, 64}, .pipeline = hopper}, tn},
-    Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}, tn},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .threads = 128, .cluster = {2, 1}}},
+    Row{{.tile = {128, 96, 64}, .pipeline = hopper}},
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper, .buffers = 4}},
     Row{{.tile = {64, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 4}},
     Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}},
     Row{{.tile = {64, 48, 64}, .pipeline = hopper, .threads = 128, .buffers = 7}, tn},
     Row{{.tile = {64, 32, 64}, .pipeline = hopper, .threads = 128, .buffers = 8}},
     Row{{.tile = {64, 16, 64}, .pipeline = hopper, .threads = 128, .buffers = 10}},
     // Few rows.
-    Row{{.tile = {8, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 11, .swap = true}, tn},
-    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core, common},
-    Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}, tn},
+    Row{{.tile = {8, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 11, .swap = true}},
+    Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, all, core},
+    Row{{.tile = {16, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}},
+    Row{{.tile = {32, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 8, .swap = true}},
+    Row{{.tile = {32, 128, 64}, .pipeline = hopper, .threads = 128, .buffers = 5, .swap = true}},
 };
 
 /// For f32 and f64, whose sums take twice the registers. The first also serves groups.
@@ -89,8 +93,12 @@ inline constexpr std::array kHopperInF64{
 inline constexpr std::array kHopperGrouped{
     Row{{.tile = {128, 256, 64}, .pipeline = hopper}, all, core},
     Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}},
-    Row{{.tile = {128, 128, 64}, .pipeline = hopper}, all, full, common},
-    Row{{.tile = {64, 256, 64}, .pipeline = hopper_ping_pong}, tn},
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper}},
+    Row{{.tile = {64, 256, 64}, .pipeline = hopper_ping_pong}},
+    // Narrow or small groups.
+    Row{{.tile = {128, 64, 64}, .pipeline = hopper}},
+    Row{{.tile = {64, 128, 64}, .pipeline = hopper_ping_pong}},
+    Row{{.tile = {64, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 6}},
 };
 
 /// NVIDIA's units have half the registers of AMD's, and compute a large tile in parts.

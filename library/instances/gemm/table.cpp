@@ -18,9 +18,9 @@ using ck_tile::GemmTypes;
 using enum DataType;
 
 #if defined(CK_PLATFORM_NVIDIA)
-constexpr bool kWidensAllFloat8 = true;
+constexpr bool kIsNvidia = true;
 #else
-constexpr bool kWidensAllFloat8 = false;
+constexpr bool kIsNvidia = false;
 #endif
 
 /// What a family of types has in a core build, beside its general instances.
@@ -161,7 +161,12 @@ class FamilyTable {
   }
 
   bool wants(const Row& row, bool grouped) const {
-    if (row.tier > kTier || row.usage > family_.usage) return false;
+    const bool is_for_all = is_hopper(row.config) && !fused_ && !sums_in_f64();
+    if (row.tier > kTier || (row.usage > family_.usage && !is_for_all)) return false;
+    // Three warpgroups lack the registers to pack their sums into bytes.
+    if (row.config.threads == 384 && family_.types.c == i8) return false;
+    // Without priorities it is the same code as the row before it.
+    if (kIsNvidia && row.config.pipeline == interwave && row.config.prefetch == 1) return false;
     if (kTier != core || row.tier == minimal || family_.core == Core::each_path) return true;
     return family_.core == Core::each_layout && !grouped && row.tier == core && row.usage == rare;
   }
@@ -183,7 +188,7 @@ class FamilyTable {
 
   void add(GemmConfig config, Access a, Access b, bool grouped) {
     const GemmTypes types = family_.types;
-    const bool widened = kWidensAllFloat8 && is_float8(types.compute) && !is_hopper(config);
+    const bool widened = kIsNvidia && is_float8(types.compute) && !is_hopper(config);
     if (!widened) config.tile.k = config.tile.k * 2 / std::max(size_of(types.a), size_of(types.b));
     const bool combines = fused_ && a == Access::any && can_combine(types.compute);
     const GemmSpec spec{types, a, b, config, grouped, combines};

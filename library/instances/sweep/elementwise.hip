@@ -6,14 +6,16 @@
 namespace ck::sweep {
 namespace {
 
-template <int Across, int Down, Tier Least>
+template <int Across, Tier Least>
 void add_transposes(Kernels& kernels) {
   for_each_type([&]<DataType Type>() {
     if constexpr (kBuildsMap && is_wanted<Type>(Least)) {
-      using Kernel = ck_tile::Transpose<ck_tile::scalar_t<Type>, Across, Down>;
+      constexpr int kSide = 16;
+      auto image = kernel_image<ck_tile::Transpose<ck_tile::scalar_t<Type>, kSide, kSide>>();
+      image.threads = Across * kSide;
       kernels.push_back({.operation = "elementwise",
                          .engine = Engine::transpose,
-                         .image = kernel_image<Kernel>(),
+                         .image = image,
                          .type = Type,
                          .pieces = Across});
     }
@@ -24,8 +26,8 @@ void add_transposes(Kernels& kernels) {
 
 void add_elementwise_kernels(Kernels& kernels) {
   add_maps<ck_tile::Elementwise, 2>(kernels, "elementwise");
-  add_transposes<16, 16, Tier::core>(kernels);
-  add_transposes<8, 16, Tier::full>(kernels);
+  add_transposes<16, Tier::core>(kernels);
+  add_transposes<8, Tier::full>(kernels);
   add_maps<ck_tile::Rope, 1>(kernels, "rope");
   add_maps<ck_tile::Dropout, 2>(kernels, "dropout");
   add_maps<ck_tile::Mask, 2>(kernels, "mask");

@@ -7,12 +7,14 @@
 
 namespace ck_tile {
 
-/// A tile is `Across` squares along x's contiguous dimension, and `Down` along y's.
+/// A tile is `Down` squares along y's contiguous dimension. Along x's it has as many as the block
+/// has threads for, up to `Across`.
 template <class T, int Across, int Down>
 struct Transpose {
   using Args = TransposeArgs;
   using Shared = NoSharedMemory;
   static constexpr int kThreads = Across * Down;
+  static constexpr bool kTakesFewerThreads = true;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
     using Access = Packed<T>;
