@@ -62,6 +62,11 @@ class DirectConv {
       return bit_cast<Elements>(chunk);
     } else {
       const int count = is_inside ? groups : 0;
+      // On RDNA the compiler would keep a pointer for each element through the loop, and spill.
+      if constexpr (arch::kScalarsAreScarce && arch::kWaveSize == 32) {
+        const auto halves = bit_cast<Array<int, 2>>(next);
+        next = bit_cast<const char*>(zip([](int half) { return arch::opaque(half); }, halves));
+      }
       return generate<kGroups>([&](int i) {
         if (i > 0) next += args.batch.axes[0].operands[side].offset;
         return i < count ? *reinterpret_cast<const T*>(next) : T{};
