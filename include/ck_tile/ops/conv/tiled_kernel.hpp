@@ -24,6 +24,13 @@ class ImplicitGemm {
   static_assert(Spec.config.prefetch == 1 && Spec.config.buffers <= 2 &&
                 Loop::kThreads == 2 * kPlacesPerPage && kPlacesPerPage >= kStepsAhead * kTile.k);
 
+#if __CUDA_ARCH__ == 800
+  /// There the tf32 kernels spill, with the registers of two blocks.
+  static constexpr bool kNeedsAllRegisters = Spec.types.compute == DataType::tf32;
+#else
+  static constexpr bool kNeedsAllRegisters = false;
+#endif
+
   struct Reading {
     typename Loop::Shared loop;
     Array<Place, kLines> lines;
@@ -39,9 +46,10 @@ class ImplicitGemm {
   using Args = ImplicitGemmArgs;
   static constexpr int kThreads = Loop::kThreads;
   /// Transposing B would take just too many registers for a second block.
-  static constexpr int kMinBlocks =
-      Spec.a == Access::k_major && Spec.b != Access::k_major && kTile.m * kTile.n <= 128 * 64 ? 2
-                                                                                              : 1;
+  static constexpr int kMinBlocks = Spec.a == Access::k_major && Spec.b != Access::k_major &&
+                                            kTile.m * kTile.n <= 128 * 64 && !kNeedsAllRegisters
+                                        ? 2
+                                        : 1;
   union Shared {
     Reading reading;
     Writing writing;
