@@ -10,8 +10,8 @@ namespace {
 using ck_tile::GemmConfig;
 using enum ck_tile::Pipeline;
 
-/// The instances of one kernel: it may read its operands where they lie, or repacked, or both.
-enum Reads : std::uint8_t { in_place = 1, repacked = 2, both = in_place | repacked };
+/// Each kernel reads its operands where they lie. Some have a second instance, which repacks them.
+enum Reads : bool { in_place, both };
 
 template <GemmSpec Spec, Tier From, bool Fused = false>
 void add([[maybe_unused]] sweep::Kernels& kernels, [[maybe_unused]] const char* operation,
@@ -21,13 +21,13 @@ void add([[maybe_unused]] sweep::Kernels& kernels, [[maybe_unused]] const char* 
     using sweep::Engine;
     using Steps = ck_tile::detail::Listed<ck_tile::detail::Interpreter>;
     using Epilogue = ck_tile::conditional_t<Fused, Steps, ck_tile::NoEpilogue>;
-    for (const Reads way : {in_place, repacked}) {
-      if ((reads & way) == 0) continue;
+    for (const bool repacks : {false, true}) {
+      if (repacks && reads == in_place) continue;
       kernels.push_back({.operation = operation,
                          .engine = Fused ? Engine::hopper_fused_conv : Engine::hopper_conv,
                          .image = ck_tile::kernel_image<ck_tile::HopperConv<Spec, Epilogue>>(),
                          .type = Spec.types.a,
-                         .unaligned = way == repacked,
+                         .unaligned = repacks,
                          .product = {Spec}});
     }
   }

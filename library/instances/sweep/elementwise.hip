@@ -10,9 +10,9 @@ template <int Across, Tier Least>
 void add_transposes(Kernels& kernels) {
   for_each_type([&]<DataType Type>() {
     if constexpr (kBuildsMap && is_wanted<Type>(Least)) {
-      constexpr int kSide = 16;
-      auto image = kernel_image<ck_tile::Transpose<ck_tile::scalar_t<Type>, kSide, kSide>>();
-      image.threads = Across * kSide;
+      using Kernel = ck_tile::Transpose<ck_tile::scalar_t<Type>>;
+      auto image = kernel_image<Kernel>();
+      image.threads = Across * Kernel::kDown;
       kernels.push_back({.operation = "elementwise",
                          .engine = Engine::transpose,
                          .image = image,

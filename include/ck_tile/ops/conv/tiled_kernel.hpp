@@ -45,7 +45,7 @@ class ImplicitGemm {
  public:
   using Args = ImplicitGemmArgs;
   static constexpr int kThreads = Loop::kThreads;
-  /// Transposing B would take just too many registers for a second block.
+  /// Left to itself, the compiler transposes B in just too many registers for a second block.
   static constexpr int kMinBlocks = Spec.a == Access::k_major && Spec.b != Access::k_major &&
                                             kTile.m * kTile.n <= 128 * 64 && !kNeedsAllRegisters
                                         ? 2

@@ -7,13 +7,14 @@
 
 namespace ck_tile {
 
-/// A tile is `Down` squares along y's contiguous dimension. Along x's it has as many as the block
-/// has threads for, up to `Across`.
-template <class T, int Across, int Down>
+/// A tile is `kDown` squares along y's contiguous dimension. Along x's it has as many as the block
+/// has threads for.
+template <class T>
 struct Transpose {
   using Args = TransposeArgs;
   using Shared = NoSharedMemory;
-  static constexpr int kThreads = Across * Down;
+  static constexpr int kDown = 16;
+  static constexpr int kThreads = 256;
   static constexpr bool kTakesFewerThreads = true;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
@@ -22,8 +23,8 @@ struct Transpose {
     // 32 neighbours read runs of 64 bytes, and write runs of 128.
     constexpr int kNear = 4;
     const int thread = arch::thread_id();
-    const int across = (thread / (kNear * Down) * kNear + thread % kNear) * kSide;
-    const int down = thread / kNear % Down * kSide;
+    const int across = (thread / (kNear * kDown) * kNear + thread % kNear) * kSide;
+    const int down = thread / kNear % kDown * kSide;
     const auto tile = Site<Access, Space::kTypedMapRank>::of(args, arch::block_id());
     arch::await_earlier_kernels();
     if (tile.coordinate(Args::x_run_coordinate) + across >= args.x_run_length ||
