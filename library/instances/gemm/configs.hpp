@@ -34,6 +34,11 @@ using enum Tier;
 using Usage::common;
 using Usage::rare;
 
+/// Beside Hopper's kernels the portable ones are a fallback, and fewer of them will do.
+constexpr Usage unless_hopper(Usage usage, Usage on_hopper) {
+  return kBuildsOnlyHopper ? on_hopper : usage;
+}
+
 // clang-format off
 
 /// A width that is no multiple of 32 suits only `tn`: TMA would load a row-major B in slivers.
@@ -116,7 +121,7 @@ inline constexpr std::array kNarrow{
     Row{large({.tile = {256, 128, 32}}), all, core},
     Row{{.tile = {128, 128, 32}}, all, core, rare},
     Row{{.tile = {128, 64, 32}}, all, core, common},
-    Row{{.tile = {64, 64, 64}}},
+    Row{{.tile = {64, 64, 64}}, all, full, unless_hopper(common, Usage::main)},
     // One buffer, for a deeper tile.
     Row{{.tile = {128, 128, 64}, .buffers = 1}, tn, core},
     Row{{.tile = {128, 128, 64}, .buffers = 1, .instruction = 32}, tn, minimal},
@@ -127,12 +132,39 @@ inline constexpr std::array kNarrow{
     // Bound by memory: few rows, and many loads in flight.
     Row{{.tile = {16, 128, 64}, .buffers = 1, .prefetch = 3}, tn, core, common},
     Row{{.tile = {32, 64, 64}, .pipeline = interwave, .buffers = 1, .prefetch = 4}, tn},
-    Row{{.tile = {32, 64, 64}}},
+    Row{{.tile = {32, 64, 64}}, all, full, unless_hopper(common, Usage::main)},
     Row{{.tile = {128, 128, 32}, .reduction = tree}, all, minimal},
     Row{{.tile = {128, 128, 32}, .reduction = atomic}, all, minimal},
     Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled},
     Row{{.tile = {64, 128, 32}, .prefetch = 2}, preshuffled, core, common},
     Row{{.tile = {32, 128, 64}, .prefetch = 2}, preshuffled},
+};
+
+/// A build for Hopper alone leaves out the `kMore` tables. The fewer tiles a problem has, the
+/// smaller and deeper they should be.
+inline constexpr std::array kMoreNarrow{
+    Row{{.tile = {96, 128, 64}, .buffers = 1}, tn, full, common},
+    Row{{.tile = {64, 128, 32}}, all, full, common},
+    Row{{.tile = {64, 128, 64}, .buffers = 1}, all, full, common},
+    Row{{.tile = {128, 64, 64}, .buffers = 1}, all, full, common},
+    Row{{.tile = {64, 64, 32}}, all, full, common},
+    Row{{.tile = {64, 64, 128}, .buffers = 1}, all, full, common},
+    // Few rows or few columns, and many of the other.
+    Row{{.tile = {32, 256, 32}}, all, full, common},
+    Row{{.tile = {32, 128, 64}}, all, full, common},
+    Row{{.tile = {128, 32, 64}}, all, full, common},
+    Row{{.tile = {16, 128, 64}}, all, full, common},
+    // Too small to fill the device otherwise.
+    Row{{.tile = {64, 32, 64}}, all, full, common},
+    Row{{.tile = {64, 32, 128}}, all, full, common},
+    Row{{.tile = {32, 64, 128}}, all, full, common},
+    Row{{.tile = {32, 32, 64}, .threads = 128}, all, full, common},
+    Row{{.tile = {32, 32, 128}, .threads = 128}, all, full, common},
+    Row{{.tile = {16, 64, 64}, .threads = 128}, all, full, common},
+    Row{{.tile = {16, 64, 128}, .threads = 128}, all, full, common},
+    Row{{.tile = {64, 16, 128}, .threads = 128}, all, full, common},
+    Row{{.tile = {16, 32, 128}, .threads = 64}, all, full, common},
+    Row{{.tile = {32, 16, 128}, .threads = 64}, all, full, common},
 };
 
 /// f16 only, for the `add_gemm_wavelet_*` factories.
@@ -152,9 +184,27 @@ inline constexpr std::array kWide{
     Row{{.tile = {64, 64, 64}, .reduction = atomic}, tn, core},
 };
 
+inline constexpr std::array kMoreWide{
+    Row{{.tile = {128, 128, 32}}},
+    Row{{.tile = {64, 128, 64}, .buffers = 1}},
+    Row{{.tile = {64, 64, 32}}},
+    Row{{.tile = {32, 128, 64}}},
+    Row{{.tile = {64, 32, 64}}},
+    Row{{.tile = {32, 32, 64}, .threads = 128}},
+    Row{{.tile = {16, 128, 64}}},
+    Row{{.tile = {16, 64, 64}, .threads = 128}},
+    Row{{.tile = {64, 16, 64}, .threads = 128}},
+    Row{{.tile = {16, 32, 128}, .threads = 64}},
+};
+
 inline constexpr std::array kNarrowGrouped{
     Row{{.tile = {128, 64, 32}}, all, core, common},
     Row{{.tile = {32, 64, 64}}},
+};
+
+inline constexpr std::array kMoreNarrowGrouped{
+    Row{{.tile = {64, 128, 32}}},
+    Row{{.tile = {16, 64, 64}, .threads = 128}},
 };
 
 inline constexpr std::array kWideGrouped{

@@ -45,8 +45,8 @@ std::vector<Family> families() {
                            {{f64}, Usage::main, each_layout},
                            {{i8}, common, each_layout},
                            {{i8, i8, i32}, Usage::main},
-                           {{f16, f16, f32}, rare},
-                           {{bf16, bf16, f32}, rare},
+                           {{f16, f16, f32}, unless_hopper(common, rare)},
+                           {{bf16, bf16, f32}, unless_hopper(common, rare)},
                            {{f16, i8}, common},
                            {{bf16, i8}, common}};
   for (const bool fnuz : {false, true}) {
@@ -114,6 +114,8 @@ class FamilyTable {
       add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64) : kHopper, false);
     add_rows(is_wide() ? std::span<const Row>(kWide) : kNarrow, false);
     if (family_.core == Core::each_path) add_rows(kWavelet, false);
+    if (!kBuildsOnlyHopper)
+      add_rows(is_wide() ? std::span<const Row>(kMoreWide) : kMoreNarrow, false);
   }
 
   void add_grouped_gemms() {
@@ -122,6 +124,7 @@ class FamilyTable {
     if (kBuildsHopper)
       add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64).first(1) : kHopperGrouped, true);
     add_rows(is_wide() ? std::span<const Row>(kWideGrouped) : kNarrowGrouped, true);
+    if (!kBuildsOnlyHopper && !is_wide()) add_rows(kMoreNarrowGrouped, true);
   }
 
   void add_fused_gemms() {
