@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <filesystem>
 #include <map>
 #include <regex>
@@ -101,7 +102,7 @@ Score score(const Shape& shape, const Rates& rates, const Device& device) {
 
 /// Scales one rate at a time, by steps that grow while they help and shrink when they do not. Rates
 /// can stand in for each other, so each stays near where it started and keeps its meaning.
-Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
+Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps, bool portable) {
   const auto loss = [&](const RateList& list) {
     double sum = 0;
     for (const Shape& shape : shapes)
@@ -116,6 +117,7 @@ Rates fit(const std::vector<Shape>& shapes, const Device& device, int sweeps) {
   steps.fill(0.1);
   for (std::size_t trial = 0; trial < sweeps * best.size(); ++trial) {
     const std::size_t i = trial % best.size();
+    if (portable && i * sizeof(double) < offsetof(Rates, portable_launch)) continue;
     double& step = steps[i];
     RateList moved = best;
     moved[i] =
@@ -154,6 +156,7 @@ void write_rates(const std::string& header, const Rates& rates) {
     text += fmt::format("{}= {:.3g};", number.prefix().str(), rate);
     rest = number.suffix();
   }
+  rest.pop_back();  // `read_text` adds a line.
   fmt::output_file(header).print("{}{}", text, rest);
 }
 
@@ -168,9 +171,11 @@ int main(int argc, char** argv) try {
   std::string header;
   int sweeps = 150;
   ck::Device device{.target = "sm_90a", .compute_units = 132, .megabytes_per_microsecond = 3.35};
+  bool portable = false;
   app.add_option("--fit", fitted, "files named after their kind, such as bf16_tn.csv");
   app.add_option("--check", checked, "files that are only reported on");
   app.add_option("--write", header, "cost_rates.hpp, to be updated");
+  app.add_flag("--portable", portable, "change only the rates of the portable kernels");
   app.add_option("--sweeps", sweeps, "steps of the search for each rate");
   app.add_option("--units", device.compute_units, "of the GPU that was timed");
   app.add_option("--terabytes", device.megabytes_per_microsecond, "its peak bandwidth, per second");
@@ -179,7 +184,7 @@ int main(int argc, char** argv) try {
   std::vector<Shape> shapes;
   for (const std::string& path : fitted)
     std::ranges::move(read_shapes(path, device), std::back_inserter(shapes));
-  const Rates rates = fit(shapes, device, sweeps);
+  const Rates rates = fit(shapes, device, sweeps, portable);
   for (const auto& paths : {fitted, checked}) {
     for (const std::string& path : paths) report(path, read_shapes(path, device), rates, device);
   }

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
+#include "gemm/footprint.hpp"
 #include "gemm/schedule.hpp"
+#include "instances/selection.hpp"
 
 namespace ck::gemm {
 namespace {
@@ -27,11 +29,23 @@ double megabytes(const Operand& operand, int64_t batches) {
          static_cast<double>(view.batch_stride == 0 ? 1 : batches);
 }
 
+/// Of a portable kernel. Asking the runtime would load every candidate, so its registers are
+/// guessed.
+int blocks_on_a_unit(const GemmSpec& spec) {
+  constexpr int kRegistersOfAUnit = 64 << 10;
+  const Footprint taken = footprint(spec);
+  const int transposed = int{spec.a == Access::mn_major} + int{spec.b == Access::mn_major};
+  const int registers = 44 + 10 * transposed + taken.sum_bytes / 3 + taken.fetched_bytes / 2;
+  return std::max(1, std::min(kRegistersOfAUnit / (registers * spec.config.threads),
+                              kSharedLimit / taken.shared_bytes));
+}
+
 /// The blocks or clusters that fill the device. Large clusters leave a few units of each group
 /// over.
 int workers_of(const GemmSpec& spec, const Device& device) {
   const int cluster = spec.config.cluster.size();
-  if (!is_hopper(spec.config)) return std::max(1, 2 * device.compute_units / cluster);
+  if (!is_hopper(spec.config))
+    return std::max(1, blocks_on_a_unit(spec) * device.compute_units / cluster);
   return std::max(1,
                   (cluster > 2 ? device.compute_units * 10 / 11 : device.compute_units) / cluster);
 }
@@ -202,6 +216,14 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     store_factor = rates.portable_store * crowding;
     product *= rates.portable_product * crowding;
     load_factor = (spec.a == Access::any ? rates.gathered_load : rates.portable_load) * crowding;
+    if (spec.config.async) load_factor *= rates.async_load;
+    // Each wave reads the rows and columns of its own square part.
+    const double waves = spec.config.threads / 32.0;
+    shared = megabytes(std::sqrt(waves * block.m * block.n) * block.k, spec.types.compute) *
+             rates.portable_shared_read * crowding;
+    // A wave's own instructions come one after another.
+    round_trip += product / crowding / waves * rates.product_of_a_wave +
+                  rates.fetched_byte * footprint(spec).fetched_bytes / spec.config.prefetch;
   }
 
   double unit_load = 0;

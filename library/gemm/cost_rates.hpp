@@ -55,13 +55,19 @@ struct Rates {
   double copying = 1.28;
   double copying_a_megabyte = 0.839;
 
-  // The portable kernels, over the Hopper kernels.
-  double portable_launch = 0.851;
-  double portable_product = 2.88;
-  double portable_load = 4.52;
-  double portable_store = 1.77;
-  double gathered_load = 26.1;
-  double portable_round_trip = 1.09;
+  // The portable kernels, whose rates come last. Most are ratios to the Hopper kernels'.
+  double portable_launch = 0.788;
+  double portable_product = 2.27;
+  double portable_load = 4.03;
+  double portable_store = 3.83;
+  double gathered_load = 31.8;
+  /// Over `portable_load`.
+  double async_load = 0.25;
+  double portable_shared_read = 24;
+  // The parts of their round trip: memory, a wave's products, and each byte that a thread fetches.
+  double portable_round_trip = 0.63;
+  double product_of_a_wave = 2.16;
+  double fetched_byte = 0.00144;
 };
 
 }  // namespace ck::gemm

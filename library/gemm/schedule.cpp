@@ -33,6 +33,8 @@ Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int work
   constexpr int64_t kSecondKernelCost = 128 << 10;
   constexpr int64_t kCostOfAPartialByte = 6;
   constexpr int kLeastGainFraction = 8;
+  // A portable kernel's step waits for its loads, however few bytes they bring.
+  constexpr int64_t kRoundTripCost = 64 << 10;
 
   const int64_t tiles = whole.whole_tiles % workers;
   if (tiles == 0) return {};
@@ -42,7 +44,8 @@ Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int work
   if (runs <= tiles) return {};
 
   const ck_tile::TileShape block = ck_tile::block_tile(spec.config);
-  const int64_t step_cost = int64_t{block.m + block.n} * block.k * size_of(spec.types.a);
+  const int64_t step_cost = std::max(int64_t{block.m + block.n} * block.k * size_of(spec.types.a),
+                                     is_hopper(spec.config) ? 0 : kRoundTripCost);
 
   const int64_t gain = (whole.steps - ck_tile::ceil_div(tiles * whole.steps, runs)) * step_cost -
                        kSecondKernelCost -

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
+#include "gemm/footprint.hpp"
 #include "instances/gemm/configs.hpp"
 #include "instances/selection.hpp"
 
@@ -84,19 +85,11 @@ bool has_bytes(GemmTypes types) {
 }
 
 bool fits_portable(const GemmSpec& spec) {
-  const GemmConfig& config = spec.config;
-  const ck_tile::TileShape block = block_tile(config);
-  const DataType compute = spec.types.compute;
-  const int widest_operand = is_float8(compute) ? 2 : size_of(compute);
-  const int rows = block.m + (spec.b == Access::preshuffled ? 0 : block.n);
-  const int shared_bytes =
-      (config.buffers == 0 ? 2 : config.buffers) * rows * block.k * widest_operand;
-  const int sum_bytes = block.m * block.n * size_of(accumulator_of(compute)) / config.threads;
-
+  const Footprint taken = footprint(spec);
   const int room_beside_bytes = spec.b == Access::preshuffled ? 128 : 256;
-  return shared_bytes <= kSharedLimit &&
-         sum_bytes <= (has_bytes(spec.types) ? room_beside_bytes : 512) &&
-         (config.instruction == 16 || kHasLargeInstructions);
+  return taken.shared_bytes <= kSharedLimit &&
+         taken.sum_bytes <= (has_bytes(spec.types) ? room_beside_bytes : 512) &&
+         (spec.config.instruction == 16 || kHasLargeInstructions);
 }
 
 bool fits(const GemmSpec& spec) {
