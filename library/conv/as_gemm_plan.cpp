@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "conv/plan.hpp"
-#include "select/cache.hpp"
 #include "select/choice.hpp"
 
 namespace ck::conv {
@@ -64,16 +63,6 @@ bool has_types_of_a_gemm(const Lowered& lowered) {
          !options.a_addend && !options.b_addend;
 }
 
-/// Without the tuning file, which could change between a question and the launch.
-Verdict best_gemm(const Problem& problem, bool has_workspace) {
-  static auto& cache = *new Cache<Verdict>(1 << 18);  // Clients' statics may outlive ours.
-  const auto device = reinterpret_cast<std::uintptr_t>(&current_device());
-  if (const auto known = cache.find(device, has_workspace, problem)) return *known;
-  const Verdict verdict = decide(problem, nullptr, has_workspace);
-  cache.insert(verdict, device, has_workspace, problem);
-  return verdict;
-}
-
 }  // namespace
 
 sweep::Plan plan_as_gemm(const Lowered& lowered, bool has_workspace) {
@@ -83,9 +72,9 @@ sweep::Plan plan_as_gemm(const Lowered& lowered, bool has_workspace) {
   if (!gemm) return {"the strides and the window do not make it one GEMM, or a batch"};
   Problem problem = *std::move(gemm);
   if (const std::string why = why_invalid(problem); !why.empty()) return {why};
-  const Verdict chosen = best_gemm(problem, has_workspace);
+  const Choice chosen = choose_inner(problem, has_workspace);
   if (chosen.instance == nullptr) return {"the library has no GEMM of these types"};
-  return {.workspace_bytes = has_workspace ? chosen.instance->workspace_bytes(problem) : 0,
+  return {.workspace_bytes = has_workspace ? chosen.workspace_bytes : 0,
           .microseconds = chosen.microseconds,
           .enqueue = [instance = chosen.instance, problem](hipStream_t stream, char* workspace) {
             instance->launch(problem, stream, workspace);

@@ -36,6 +36,22 @@ std::string why_nothing_accepts(const Problem& problem) {
                                         : candidates[0]->why_unsupported(problem));
 }
 
+/// Only a miss logs, so `logs` is part of the key. A failure is not kept, since its cause may pass.
+Choice remembered(const Problem& problem, const Tuning* tuning, bool has_workspace, bool logs) {
+  static auto& cache = *new Cache<Choice>(kCachedNumbers);  // Clients' statics may outlive ours.
+  const auto device = reinterpret_cast<std::uintptr_t>(&current_device());
+  const std::uint64_t file = tuning == nullptr ? 0 : tuning->serial;
+  if (const auto known = cache.find(device, file, has_workspace, logs, problem)) return *known;
+
+  const Verdict verdict = decide(problem, tuning, has_workspace);
+  if (verdict.instance == nullptr) return {};
+  if (logs) log_problem(problem);
+  const Choice choice{verdict.instance, verdict.instance->workspace_bytes(problem),
+                      verdict.microseconds};
+  cache.insert(choice, device, file, has_workspace, logs, problem);
+  return choice;
+}
+
 }  // namespace
 
 const Family& family_of(const Problem& problem) {
@@ -77,17 +93,13 @@ Verdict decide(const Problem& problem, const Tuning* tuning, bool has_workspace)
 }
 
 Choice choose(const Problem& problem, const Tuning* tuning, bool has_workspace) {
-  static auto& cache = *new Cache<Choice>(kCachedNumbers);  // Clients' statics may outlive ours.
-  const auto device = reinterpret_cast<std::uintptr_t>(&current_device());
-  const std::uint64_t file = tuning == nullptr ? 0 : tuning->serial;
-  if (const auto known = cache.find(device, file, has_workspace, problem)) return *known;
-
-  const Instance* instance = decide(problem, tuning, has_workspace).instance;
-  if (instance == nullptr) throw std::runtime_error(why_nothing_accepts(problem));
-  log_problem(problem);
-  const Choice choice{instance, instance->workspace_bytes(problem)};
-  cache.insert(choice, device, file, has_workspace, problem);
+  const Choice choice = remembered(problem, tuning, has_workspace, /*logs=*/true);
+  if (choice.instance == nullptr) throw std::runtime_error(why_nothing_accepts(problem));
   return choice;
+}
+
+Choice choose_inner(const Problem& problem, bool has_workspace) {
+  return remembered(problem, nullptr, has_workspace, /*logs=*/false);
 }
 
 void launch_choice(const Problem& problem, const Tuning* tuning, hipStream_t stream,

@@ -17,12 +17,17 @@ std::string why_not_selectable(const Instance& instance, const Problem& problem)
 Verdict decide(const Problem& problem, const Tuning* tuning, bool has_workspace);
 
 struct Choice {
-  const Instance* instance;
-  std::size_t workspace_bytes;
+  const Instance* instance = nullptr;
+  std::size_t workspace_bytes = 0;
+  double microseconds = 0;
 };
 
 /// As `decide`, but it remembers and logs the problem, and throws if no instance accepts.
 Choice choose(const Problem& problem, const Tuning* tuning, bool has_workspace);
+
+/// For a problem that an instance makes of its own. It is remembered but not logged, and has no
+/// instance if none accepts. No tuning file counts: one could change before the launch.
+Choice choose_inner(const Problem& problem, bool has_workspace);
 
 /// Launches the best choice that can do with the workspace.
 void launch_choice(const Problem& problem, const Tuning* tuning, hipStream_t stream,

@@ -157,6 +157,25 @@ TEST_F(Selection, LogsEachProblemOnce) {
             " (strides -5,1 and 1,5 to 1001,1)\n");
 }
 
+TEST_F(Selection, LogsAGemmOnlyWhenAClientAsksForIt) {
+  if (find_instance("contraction_as_gemm") == nullptr) GTEST_SKIP() << "built without contractions";
+  const std::string log = folder + "/problems.log";
+  setenv("CK_LOG_PROBLEMS", log.c_str(), 1);
+  GemmProblem gemm = half_gemm(3, 1004, 5);
+  const ContractionProblem same{gemm.a[0],
+                                make_packed<const void>(nullptr, DataType::f16, {1004, 5}), gemm.c};
+  select(same);
+  EXPECT_THAT(read_all(log), testing::Not(HasSubstr("ckProfiler gemm")));
+
+  // To the last stride, this is the GEMM that the contraction was priced as.
+  gemm.a[0] = make_batch(gemm.a[0], 1, 0);
+  gemm.b[0] = make_batch(gemm.b[0], 1, 0);
+  gemm.c = make_batch(gemm.c, 1, 0);
+  gemm.hints.split_k = same.options.split_k;
+  select(gemm);
+  EXPECT_THAT(read_all(log), HasSubstr("ckProfiler gemm"));
+}
+
 TEST_F(Selection, WarnsOnceOfALogThatCannotBeWritten) {
   setenv("CK_LOG_PROBLEMS", folder.c_str(), 1);
   testing::internal::CaptureStderr();
