@@ -1,7 +1,6 @@
 // Convolutions on Hopper's GEMM kernel.
 #include <fmt/core.h>
 
-#include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "conv/arguments.hpp"
 #include "conv/cost.hpp"
 #include "conv/parts.hpp"
@@ -69,16 +68,12 @@ class Launch {
                               partition, kernel_->engine == Engine::hopper_fused_conv);
       const int cluster = computed_.config.cluster.size();
       const int resident = resident_clusters(kernel_->image, cluster);
-      const int stages = ck_tile::HopperLayout(computed_).stages;
-      const int keepers =
-          sums_positions() ? 0 : gemm::workers_keeping_b(partition, stages, resident);
-      if (keepers > 0) problem.stages_keeping_b = stages - stages % partition.steps;
+      const int workers = gemm::assign_workers(problem, computed_, resident, !sums_positions());
 
       // A kernel without an epilogue reads only the start of these arguments.
       using Args = ck_tile::HopperArgs<1, ck_tile::WindowProblem>;
       const ck_tile::Fused<Args, ck_tile::FusionArgs> args{{{problem}, 1}, {steps_, gemm_.fused}};
-      launch_kernel(kernel_->image, &args, stream,
-                    keepers > 0 ? keepers : gemm::workers_needed(partition, resident), cluster);
+      launch_kernel(kernel_->image, &args, stream, workers, cluster);
       if (sums_positions()) add_parts(adding_, workspace, DataType::f32, stream);
     }
   }

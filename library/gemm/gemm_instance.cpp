@@ -8,7 +8,6 @@
 #include "ck/select.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
 #include "ck_tile/ops/gemm/args.hpp"
-#include "ck_tile/ops/gemm/hopper_layout.hpp"
 #include "device.hpp"
 #include "gemm/catalogue.hpp"
 #include "gemm/fusion.hpp"
@@ -152,15 +151,9 @@ void GemmInstance::multiply(const GemmProblem& gemm, const Plan& plan, char* par
   } else if constexpr (kMayBeHopper) {
     ck_tile::HopperProblem problem =
         make_hopper_problem(computed(), plan.matrices, partition, partial_sums, form().fused);
-    const int stages = ck_tile::HopperLayout(computed()).stages;
-    const int keepers =
-        problem.b_batched != 0 ? 0 : workers_keeping_b(partition, stages, resident());
-    if (keepers > 0) {
-      problem.partition.band_rows = 1;
-      problem.stages_keeping_b = stages - stages % partition.steps;
-    }
+    const int workers = assign_workers(problem, computed(), resident(), problem.b_batched == 0);
     const auto args = fused(ck_tile::HopperArgs<1>{{problem}, 1});
-    launch_items(&args, keepers > 0 ? keepers : workers_needed(partition, resident()), stream);
+    launch_items(&args, workers, stream);
   }
 
   if (partition.runs > 0 && reduction == Reduction::linear) {

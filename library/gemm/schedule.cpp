@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
+
 namespace ck::gemm {
 namespace {
 
@@ -115,6 +117,17 @@ int workers_keeping_b(const TilePartition& partition, int stages, int workers) {
   const int rounds = ck_tile::ceil_div(partition.items(), workers);
   return ck_tile::ceil_div(partition.items(), fewer) <= rounds + rounds / kLeastGainFraction ? fewer
                                                                                              : 0;
+}
+
+int assign_workers(ck_tile::HopperProblem& problem, const GemmSpec& computed, int workers,
+                   bool shares_b) {
+  TilePartition& partition = problem.partition;
+  const int stages = ck_tile::HopperLayout(computed).stages;
+  const int keepers = shares_b ? workers_keeping_b(partition, stages, workers) : 0;
+  if (keepers == 0) return workers_needed(partition, workers);
+  partition.band_rows = 1;
+  problem.stages_keeping_b = stages - stages % partition.steps;
+  return keepers;
 }
 
 std::size_t partial_sum_bytes(const TilePartition& partition, const GemmSpec& spec) {

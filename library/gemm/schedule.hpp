@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "ck/problem.hpp"
+#include "ck_tile/ops/gemm/args.hpp"
 #include "ck_tile/ops/gemm/partition.hpp"
 #include "gemm/matrices.hpp"
 
@@ -25,6 +26,11 @@ int workers_needed(const ck_tile::TilePartition& partition, int workers);
 /// with which each stays in one column of tiles, if those are numbered along rows. 0 if it does not
 /// pay.
 int workers_keeping_b(const ck_tile::TilePartition& partition, int stages, int workers);
+
+/// Returns how many of `workers` a Hopper launch starts. If the whole batch `shares_b` and it pays,
+/// `problem` is changed so that they keep B.
+int assign_workers(ck_tile::HopperProblem& problem, const ck_tile::GemmSpec& computed, int workers,
+                   bool shares_b);
 
 /// Never more than 256 MiB for a result of `cut_tiles`.
 std::size_t partial_sum_bytes(const ck_tile::TilePartition& partition,

@@ -6,6 +6,8 @@
 #include <random>
 #include <vector>
 
+#include "ck_tile/ops/gemm/hopper_layout.hpp"
+
 namespace ck::gemm {
 namespace {
 
@@ -44,6 +46,22 @@ TEST(Schedule, StartsFewerWorkersOnlyWhereThatTakesNoLonger) {
         << trial;
     EXPECT_LE(longest_share(cut, kWorkers), longest_share(whole, kWorkers)) << trial;
   }
+}
+
+TEST(Schedule, KeepsBOnlyWhereItIsSharedAndFitsTheStages) {
+  constexpr int kStages = ck_tile::HopperLayout(kSpec).stages;
+  const auto assigned = [](int steps, bool shares_b) {
+    ck_tile::HopperProblem problem{};
+    problem.partition = TilePartition::whole(kSpec.config.tile, 1, 65536, 1280, 64 * steps);
+    problem.partition.band_rows = 16;
+    const int workers = assign_workers(problem, kSpec, kWorkers, shares_b);
+    return std::vector{workers, problem.stages_keeping_b, problem.partition.band_rows};
+  };
+  // There are 512 rows of 5 tiles.
+  EXPECT_EQ(assigned(1, true), (std::vector{130, kStages, 1}));
+  EXPECT_EQ(assigned(kStages - 1, true), (std::vector{130, kStages - 1, 1}));
+  EXPECT_EQ(assigned(kStages + 1, true), (std::vector{128, 0, 16}));
+  EXPECT_EQ(assigned(1, false), (std::vector{128, 0, 16}));
 }
 
 }  // namespace
