@@ -16,7 +16,6 @@ namespace {
 
 using ck_tile::AttentionArgs;
 using ck_tile::AttentionConfig;
-using ck_tile::AttentionPipeline;
 using ck_tile::ceil_div;
 using ck_tile::kChunkBytes;
 using ck_tile::Scoring;
@@ -103,7 +102,7 @@ std::string why_unsuited(const Call& call, const sweep::Kernel& kernel) {
     return "it needs contiguous features, and head sizes and strides that are multiples of 16 "
            "bytes";
   }
-  return config.pipeline == AttentionPipeline::hopper ? why_unsuited_to_tma(call, config) : "";
+  return kernel.is_for_hopper() ? why_unsuited_to_tma(call, config) : "";
 }
 
 bool is_aligned_for(const Call& call, const sweep::Kernel& kernel) {
@@ -117,7 +116,7 @@ bool is_aligned_for(const Call& call, const sweep::Kernel& kernel) {
 Schedule schedule_of(const Call& call, const sweep::Kernel& kernel, int splits) {
   const AttentionConfig& config = kernel.attention.config;
   const AttentionArgs& args = call.args;
-  const bool on_hopper = config.pipeline == AttentionPipeline::hopper;
+  const bool on_hopper = kernel.is_for_hopper();
   Tiling tiling{config.rows, on_hopper ? 1 : std::max(1, call.heads / std::max(call.key_heads, 1)),
                 std::max(1, ceil_div(args.value_size, config.value))};
 
@@ -169,7 +168,7 @@ void launch(const Call& call, const sweep::Kernel& kernel, Tiling tiling, hipStr
   }
   if (args.partition.count == 0) return;
 
-  if (kernel.attention.config.pipeline != AttentionPipeline::hopper) {
+  if (!kernel.is_for_hopper()) {
     launch_tiles(kernel.image, args, args.partition.count, stream);
   } else if constexpr (kBuildsHopper) {
     ck_tile::HopperAttentionArgs hopper = make_hopper_args(call, kernel.attention);

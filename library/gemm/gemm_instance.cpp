@@ -14,6 +14,7 @@
 #include "gemm/hopper_args.hpp"
 #include "gemm/repack.hpp"
 #include "gemm/schedule.hpp"
+#include "instances/selection.hpp"
 
 namespace ck::gemm {
 namespace {
@@ -148,7 +149,7 @@ void GemmInstance::multiply(const GemmProblem& gemm, const Plan& plan, char* par
     const auto args = fused(ck_tile::GemmArgs{plan.matrices.views(), partition, partial_sums,
                                               reinterpret_cast<int*>(counters)});
     launch_items(&args, partition.items(), stream);
-  } else if constexpr (kMayBeHopper) {
+  } else if constexpr (kBuildsHopper) {
     ck_tile::HopperProblem problem =
         make_hopper_problem(computed(), plan.matrices, partition, partial_sums, form().fused);
     const int workers = assign_workers(problem, computed(), resident(), problem.b_batched == 0);

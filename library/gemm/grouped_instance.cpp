@@ -10,6 +10,7 @@
 #include "gemm/catalogue.hpp"
 #include "gemm/fusion.hpp"
 #include "gemm/hopper_args.hpp"
+#include "instances/selection.hpp"
 
 namespace ck::gemm {
 namespace {
@@ -146,7 +147,7 @@ void GroupedGemmInstance::launch_groups(std::span<const Matrices> groups,
     ck_tile::GroupedGemmArgs args{.count = count};
     for (int i = 0; i < count; ++i) args.groups[i] = groups[i].views();
     launch_items(&args, tiles, stream);
-  } else if constexpr (kMayBeHopper) {
+  } else if constexpr (kBuildsHopper) {
     ck_tile::HopperArgs<kGroupsPerLaunch> args{.problems = {}, .count = count};
     for (int i = 0; i < count; ++i) {
       args.problems[i] = make_hopper_problem(computed(), groups[i], groups[i].whole_tiles(tile),

@@ -12,12 +12,6 @@
 
 namespace ck::gemm {
 
-#if defined(CK_PLATFORM_NVIDIA)
-inline constexpr bool kMayBeHopper = true;
-#else
-inline constexpr bool kMayBeHopper = false;
-#endif
-
 struct Images {
   ck_tile::KernelImage gemm;
   ck_tile::KernelImage sum_partials;
