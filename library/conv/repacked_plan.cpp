@@ -1,6 +1,8 @@
 // Convolutions whose channels are few, ragged or not last. In a copy with padded lines, the pixels
 // under one line of the window are an aligned run. They serve as the channels of a window that is
 // one pixel wide.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -9,6 +11,7 @@
 #include "conv/kernels.hpp"
 #include "conv/parts.hpp"
 #include "conv/plan.hpp"
+#include "gemm/repack.hpp"
 
 namespace ck::conv {
 namespace {
@@ -19,8 +22,6 @@ using ck_tile::kChunkBytes;
 using ck_tile::round_up;
 using sweep::Kernel;
 
-/// With the parts of a sum, a workspace's size still fits an int.
-constexpr double kLargestCopies = 768 << 20;
 constexpr int kChannelDim = kLeadingDims - 1;
 
 /// A tensor with packed lines of `pixels`, of which `runs` runs start `step` pixels apart.
@@ -189,7 +190,8 @@ sweep::Plan plan_pass(const P& p, const Weights& w, const std::vector<int64_t>& 
                      window.left_pads.back()};
   const double bytes =
       images.bytes_for(p.x.lengths, p.x.type) + filters.bytes_for(w.lengths, DataType::f32);
-  if (bytes > kLargestCopies) return {"its copies would take more than 768 MiB"};
+  if (bytes > gemm::kLargestCopy)
+    return {fmt::format("its copies would take more than {} MiB", gemm::kLargestCopy >> 20)};
 
   const Pass pass(p, images, filters);
   const auto plan_on = [pass, &kernel](char* workspace) {

@@ -1,9 +1,6 @@
 #include "gemm/gemm_instance.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <optional>
 
 #include "ck/select.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
@@ -22,36 +19,28 @@ namespace {
 using ck_tile::Reduction;
 
 constexpr std::size_t kWorkspaceAlignment = 256;
-/// With the partial sums, a workspace's size then fits the `int` in which some clients keep it.
-constexpr std::size_t kLargestCopy = 768 << 20;
-
-std::size_t bytes_of(const std::optional<Repacking>& repacking) {
-  return repacking ? repacking->bytes() : 0;
-}
 
 }  // namespace
 
 /// The workspace holds the copies, then the partial sums, then their counters.
 struct GemmInstance::Plan {
   Matrices matrices;
-  std::optional<Repacking> copy_a = {};
-  std::optional<Repacking> copy_b = {};
+  Readable a;
+  Readable b;
   ck_tile::TilePartition partition = {};
+
+  std::size_t copied_bytes() const { return a.copied_bytes() + b.copied_bytes(); }
 };
 
 GemmInstance::Plan GemmInstance::plan(const GemmProblem& problem, bool may_cut) const {
-  Plan plan{Matrices(problem, spec())};
-  const Matrices& matrices = plan.matrices;
-  if (matrices.is_empty()) return plan;
-
-  const auto copy_if_needed = [&](const Operand& operand,
-                                  Access access) -> std::optional<Repacking> {
-    if (reads_in_place(computed(), operand, access)) return {};
-    return Repacking(operand, matrices.batches, access,
-                     is_hopper() ? spec().types.a : operand.type);
+  const Matrices matrices(problem, spec());
+  // An empty product reads nothing, so its operands may lie in any way.
+  const auto readable = [&](const Operand& operand, Access access) {
+    return Readable(computed(), operand, matrices.is_empty() ? Access::any : access,
+                    matrices.batches);
   };
-  plan.copy_a = copy_if_needed(matrices.a, computed().a);
-  plan.copy_b = copy_if_needed(matrices.b, computed().b);
+  Plan plan{matrices, readable(matrices.a, computed().a), readable(matrices.b, computed().b)};
+  if (matrices.is_empty()) return plan;
 
   plan.partition = matrices.whole_tiles(computed().config.tile);
   plan.partition.band_rows = band_rows(matrices, computed());
@@ -72,16 +61,8 @@ std::string GemmInstance::why_declined(const Problem& problem) const {
   if (!why.empty()) return why;
 
   const Plan planned = plan(*gemm, false);
-  for (const auto& [copy, access] :
-       {std::pair{&planned.copy_a, computed().a}, std::pair{&planned.copy_b, computed().b}}) {
-    if (!*copy) continue;
-    const Operand& operand = (*copy)->copy();
-    if (!reads_in_place(computed(), operand, access)) {
-      return fmt::format("it takes rows and columns of {} up to 8 MiB", operand.name);
-    }
-    if ((*copy)->bytes() > kLargestCopy) {
-      return fmt::format("it would need an aligned copy of {}, of more than 768 MiB", operand.name);
-    }
+  for (const Readable* operand : {&planned.a, &planned.b}) {
+    if (!operand->refusal().empty()) return operand->refusal();
   }
   return why_fusion_declined(problem);
 }
@@ -89,17 +70,15 @@ std::string GemmInstance::why_declined(const Problem& problem) const {
 std::size_t GemmInstance::scratch_bytes(const Problem& problem) const {
   if (const Instance* twin = twin_for(problem)) return twin->workspace_bytes(problem);
   const Plan planned = plan(std::get<GemmProblem>(problem), true);
-  const std::size_t bytes = bytes_of(planned.copy_a) + bytes_of(planned.copy_b) +
-                            partial_sum_bytes(planned.partition, spec()) +
+  const std::size_t bytes = planned.copied_bytes() + partial_sum_bytes(planned.partition, spec()) +
                             planned.partition.slots() * sizeof(int);
   return bytes == 0 ? 0 : bytes + kWorkspaceAlignment;
 }
 
 bool GemmInstance::needs_general(const Plan& plan, bool has_workspace) const {
-  const Matrices& matrices = plan.matrices;
-  if (matrices.a.is_empty()) return is_hopper();
-  return (plan.copy_a ? !has_workspace : !is_aligned_for(computed().a, matrices.a)) ||
-         (plan.copy_b ? !has_workspace : !is_aligned_for(computed().b, matrices.b));
+  if (plan.matrices.a.is_empty()) return is_hopper();
+  return (plan.copied_bytes() > 0 && !has_workspace) || !plan.a.is_aligned() ||
+         !plan.b.is_aligned();
 }
 
 void GemmInstance::enqueue(const Problem& problem, hipStream_t stream, void* workspace) const {
@@ -114,20 +93,13 @@ void GemmInstance::enqueue(const Problem& problem, hipStream_t stream, void* wor
       general_instance(types_of(gemm), form())->launch(problem, stream);
       return;
     }
-    char* partial_sums = copy_operands(planned, workspace, stream);
-    multiply(gemm, planned, partial_sums, stream);
+    char* rest = static_cast<char*>(workspace);
+    rest += -reinterpret_cast<std::uintptr_t>(workspace) % kWorkspaceAlignment;
+    planned.matrices.a = planned.a.place(rest, stream);
+    planned.matrices.b = planned.b.place(rest, stream);
+    multiply(gemm, planned, rest, stream);
   }
   for (const Problem& next : follow_ups(gemm)) run(next, stream);
-}
-
-char* GemmInstance::copy_operands(Plan& planned, void* workspace, hipStream_t stream) {
-  Matrices& matrices = planned.matrices;
-  char* next = static_cast<char*>(workspace);
-  next += -reinterpret_cast<std::uintptr_t>(workspace) % kWorkspaceAlignment;
-  if (planned.copy_a) matrices.a = planned.copy_a->launch(next, stream);
-  next += bytes_of(planned.copy_a);
-  if (planned.copy_b) matrices.b = planned.copy_b->launch(next, stream);
-  return next + bytes_of(planned.copy_b);
 }
 
 void GemmInstance::multiply(const GemmProblem& gemm, const Plan& plan, char* partial_sums,

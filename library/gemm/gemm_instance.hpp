@@ -19,8 +19,6 @@ class GemmInstance final : public KernelInstance {
 
   Plan plan(const GemmProblem& problem, bool may_cut) const;
   bool needs_general(const Plan& plan, bool has_workspace) const;
-  /// Returns the rest of the workspace.
-  static char* copy_operands(Plan& planned, void* workspace, hipStream_t stream);
   void multiply(const GemmProblem& gemm, const Plan& plan, char* partial_sums,
                 hipStream_t stream) const;
 };

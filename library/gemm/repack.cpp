@@ -71,6 +71,25 @@ Operand Repacking::launch(void* destination, hipStream_t stream) const {
   return copy;
 }
 
+Readable::Readable(const GemmSpec& computed, const Operand& operand, Access access, int64_t batches)
+    : operand_(operand), access_(access) {
+  operand_.settle_free_strides(access);
+  if (reads_in_place(computed, operand_, access)) return;
+  copy_.emplace(operand_, batches, access,
+                is_hopper(computed.config) ? computed.types.a : operand.type);
+  if (!reads_in_place(computed, copy_->copy(), access)) {
+    refusal_ = fmt::format("it takes rows and columns of {} up to 8 MiB", name());
+  } else if (copy_->bytes() > kLargestCopy) {
+    refusal_ = fmt::format("it would need an aligned copy of {}, of more than {} MiB", name(),
+                           kLargestCopy >> 20);
+  }
+}
+
+Operand Readable::place(char*& workspace, hipStream_t stream) const {
+  if (!copy_) return operand_;
+  return copy_->launch(std::exchange(workspace, workspace + copy_->bytes()), stream);
+}
+
 namespace {
 
 /// The view of what `preshuffle_weights` writes, its padding included.

@@ -79,26 +79,11 @@ double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, d
   return std::max(multiplying, moving) + std::min(multiplying, moving) / 8;
 }
 
-Readable::Readable(const ck_tile::GemmSpec& spec, gemm::Operand operand, Access access)
-    : operand_(operand), access_(access) {
-  constexpr std::size_t kLargestCopy = 768 << 20;
-  operand_.settle_free_strides(access);
-  if (gemm::reads_in_place(spec, operand_, access)) return;
-  copy_.emplace(operand_, 1, access, operand.type);
-  if (copy_->bytes() > kLargestCopy || !gemm::reads_in_place(spec, copy_->copy(), access)) {
-    refusal_ = fmt::format("it would need a copy of {}, which is too large", operand.name);
-  }
-}
-
-gemm::Operand Readable::place(char*& workspace, hipStream_t stream) const {
-  if (!copy_) return operand_;
-  return copy_->launch(std::exchange(workspace, workspace + copy_->bytes()), stream);
-}
-
 Plan Product::complete(Plan plan, const Problem& problem, double bytes, bool has_workspace) const {
   if (c.rows == 0 || c.cols == 0) return {};
-  for (const Readable* operand : {&a, &b}) {
-    if (!operand->refusal().empty()) return {operand->refusal()};
+  for (const gemm::Readable* operand : {&a, &b}) {
+    if (!operand->refusal().empty())
+      return {fmt::format("it would need a copy of {}, which is too large", operand->name())};
     plan.workspace_bytes += operand->copied_bytes();
     plan.aligned = plan.aligned && operand->is_aligned();
   }

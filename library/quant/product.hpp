@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "ck_tile/ops/gemm/args.hpp"
 #include "gemm/repack.hpp"
@@ -34,30 +33,11 @@ inline int blocks_for(int64_t items) {
 /// A rough time of so many tiles of that depth, which move `bytes`.
 double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes);
 
-/// An operand, and its copy in the workspace if the kernel cannot read it where it lies.
-class Readable {
- public:
-  Readable(const ck_tile::GemmSpec& spec, gemm::Operand operand, Access access);
-
-  const std::string& refusal() const { return refusal_; }
-  bool is_aligned() const { return copy_ || gemm::is_aligned_for(access_, operand_); }
-  std::size_t copied_bytes() const { return copy_ ? copy_->bytes() : 0; }
-
-  /// Enqueues the copy, if any, and moves `workspace` past it.
-  gemm::Operand place(char*& workspace, hipStream_t stream) const;
-
- private:
-  gemm::Operand operand_;
-  Access access_;
-  std::optional<gemm::Repacking> copy_;
-  std::string refusal_;
-};
-
 /// One GEMM, as a kernel would run it.
 struct Product {
   const Kernel& kernel;
-  Readable a;
-  Readable b;
+  gemm::Readable a;
+  gemm::Readable b;
   ck_tile::OutputView c;
   int64_t depth;
 
