@@ -12,6 +12,7 @@
 #include "gemm/fusion.hpp"
 #include "sweep/fields.hpp"
 #include "sweep/shapes.hpp"
+#include "tensors.hpp"
 
 namespace ck {
 namespace {
@@ -20,11 +21,6 @@ using std::int64_t;
 
 /// Far beyond any memory, and far enough below 2^63 that rounding up to tiles cannot overflow.
 constexpr double kLargestSize = 0x1p56;
-
-template <class Tensor>
-bool is_empty(const Tensor& tensor) {
-  return std::ranges::find(tensor.lengths, 0) != tensor.lengths.end();
-}
 
 template <class Tensor>
 std::string why_tensor_invalid(const Tensor& tensor, std::string_view name) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "attention/shapes.hpp"
+#include "tensors.hpp"
 
 namespace ck::attention {
 namespace {
@@ -75,16 +76,15 @@ ck_tile::BlockScales scales_of(const std::optional<InputTensor>& scales,
 HeadTensor view_of(const InputTensor& tensor, int dimensions) {
   std::array<int64_t, 4> strides{};
   for (std::size_t d = 0, next = 0; d < strides.size(); ++d) {
-    if ((dimensions & kBatch >> d) == 0) continue;
-    if (tensor.lengths[next] > 1) strides[d] = tensor.strides[next] * size_of(tensor.type);
-    ++next;
+    if ((dimensions & kBatch >> d) != 0)
+      strides[d] = stride_of(tensor, next++) * size_of(tensor.type);
   }
   return {static_cast<char*>(const_cast<void*>(tensor.data)), strides[0], strides[1], strides[2],
           strides[3]};
 }
 
 ck_tile::IndexVector indices_of(const std::optional<InputTensor>& tensor) {
-  if (!tensor || std::ranges::count(tensor->lengths, 0) > 0) return {};
+  if (!tensor || is_empty(*tensor)) return {};
   // A problem without pointers must be planned as it will be with them. It is never launched.
   static constexpr int kNeverRead = 0;
   return {tensor->data == nullptr ? &kNeverRead : static_cast<const int*>(tensor->data),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "tensors.hpp"
+
 namespace ck::conv {
 namespace {
 

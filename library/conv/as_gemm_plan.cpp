@@ -5,6 +5,7 @@
 
 #include "conv/plan.hpp"
 #include "select/choice.hpp"
+#include "tensors.hpp"
 
 namespace ck::conv {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <type_traits>
 #include <vector>
 
 #include "ck/problem.hpp"
@@ -69,13 +68,6 @@ Lowered lower(const ConvBackwardDataProblem& p);
 Lowered lower(const ConvBackwardWeightProblem& p);
 Lowered lower(const ContractionProblem& p);
 Lowered lower_any(const Problem& problem);
-
-/// So many elements on. A question about support has no pointers, and null stays null.
-template <class Pointee>
-Pointee* moved(Pointee* data, DataType type, int64_t elements) {
-  using Byte = std::conditional_t<std::is_const_v<Pointee>, const char, char>;
-  return data == nullptr ? nullptr : static_cast<Byte*>(data) + elements * size_of(type);
-}
 
 /// The counts of its Gs, Ms, Ns and Ks.
 std::array<int, 4> ranks_of(const ContractionProblem& p);

@@ -12,6 +12,7 @@
 #include "conv/parts.hpp"
 #include "conv/plan.hpp"
 #include "gemm/repack.hpp"
+#include "tensors.hpp"
 
 namespace ck::conv {
 namespace {
@@ -44,11 +45,6 @@ struct Lines {
   }
 };
 
-/// That of a dimension of length 1 may be so large that it overflows in the pads.
-int64_t stride_of(const InputTensor& tensor, std::size_t dim) {
-  return tensor.lengths[dim] == 1 ? 0 : tensor.strides[dim];
-}
-
 /// A tensor in the workspace, whose channels are the runs of its lines.
 class Copy {
  public:
@@ -80,7 +76,9 @@ class Copy {
   }
 
   std::size_t bytes() const { return round_up<std::size_t>(elements_ * size_of(view_.type), 256); }
-  OutputTensor at(char* place) const { return {place, view_.type, view_.lengths, view_.strides}; }
+  OutputTensor at(char* workspace, std::size_t offset = 0) const {
+    return {moved(workspace, DataType::i8, offset), view_.type, view_.lengths, view_.strides};
+  }
 
   void fill(char* place, hipStream_t stream) const {
     ck_tile::PadLinesArgs args = args_;
@@ -94,10 +92,6 @@ class Copy {
   ck_tile::PadLinesArgs args_{};
   int64_t elements_;
 };
-
-char* after(char* workspace, std::size_t bytes) {
-  return workspace == nullptr ? nullptr : workspace + bytes;
-}
 
 Window one_pixel_wide(Window window) {
   window.lengths.back() = window.strides.back() = window.dilations.back() = 1;
@@ -123,7 +117,7 @@ struct Forward {
       : problem(p), x(p.x, images, chunk_of(p.x)), w(p.w, filters, chunk_of(p.w)) {}
 
   ConvProblem on(char* workspace) const {
-    return {as_input(x.at(workspace)), as_input(w.at(after(workspace, x.bytes()))), problem.y,
+    return {as_input(x.at(workspace)), as_input(w.at(workspace, x.bytes())), problem.y,
             one_pixel_wide(problem.window), problem.options};
   }
   void enqueue(const sweep::Plan& inner, hipStream_t stream, char* workspace) const {
@@ -150,7 +144,7 @@ struct BackwardWeight {
     ProductOptions bare = problem.options;
     bare.ds.clear();
     bare.epilogue.clear();
-    return {problem.dy, as_input(x.at(workspace)), w.at(after(workspace, x.bytes())),
+    return {problem.dy, as_input(x.at(workspace)), w.at(workspace, x.bytes()),
             one_pixel_wide(problem.window), bare};
   }
   void enqueue(const sweep::Plan& inner, hipStream_t stream, char* workspace) const {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ck_tile/ops/gemm/hopper_layout.hpp"
+#include "tensors.hpp"
 
 namespace ck::conv {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tensors.hpp"
+
 namespace ck::gemm {
 namespace {
 
@@ -10,7 +12,7 @@ using std::int64_t;
 
 template <class Tensor>
 int64_t batch_stride(const Tensor& tensor) {
-  return tensor.lengths.size() == 3 && tensor.lengths[0] > 1 ? tensor.strides[0] : 0;
+  return tensor.lengths.size() == 3 ? stride_of(tensor, 0) : 0;
 }
 
 /// A matrix's two dimensions are the last of its tensor.

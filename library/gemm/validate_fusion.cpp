@@ -8,6 +8,7 @@
 #include "ck/instance.hpp"
 #include "gemm/fusion.hpp"
 #include "gemm/matrices.hpp"
+#include "tensors.hpp"
 #include "validate.hpp"
 
 namespace ck::gemm {
@@ -16,8 +17,7 @@ namespace {
 constexpr std::size_t kLongestText = 1 << 20;
 
 std::string why_not_plain(const InputTensor& tensor, const std::string& name) {
-  if (tensor.type > DataType::bf8_fnuz || tensor.type == DataType::tf32)
-    return name + " has no type that memory can hold";
+  if (!is_stored(tensor.type)) return name + " has no type that memory can hold";
   if (tensor.packing != Packing::strided) return name + " cannot be preshuffled";
   return why_invalid(tensor, name.c_str());
 }

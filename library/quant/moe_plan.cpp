@@ -9,6 +9,7 @@
 #include "quant/kernels.hpp"
 #include "quant/moe_maps.hpp"
 #include "quant/product.hpp"
+#include "tensors.hpp"
 
 namespace ck::quant {
 namespace {
@@ -67,8 +68,7 @@ class Buffers {
 
  private:
   OutputTensor take(DataType type, std::vector<int64_t> lengths) {
-    OutputTensor tensor =
-        make_packed<void>(base_ == nullptr ? nullptr : base_ + bytes_, type, std::move(lengths));
+    OutputTensor tensor = make_packed<void>(moved(base_, i8, bytes_), type, std::move(lengths));
     bytes_ += ck_tile::round_up(tensor.lengths[0] * tensor.strides[0] * size_of(type), 256);
     return tensor;
   }

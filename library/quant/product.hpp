@@ -15,11 +15,6 @@ using std::int64_t;
 using sweep::Kernel;
 using sweep::Plan;
 
-/// 0 where the tensor broadcasts.
-inline int64_t stride_of(const InputTensor& tensor, int dim) {
-  return tensor.lengths[dim] <= 1 ? 0 : tensor.strides[dim];
-}
-
 ck_tile::OutputView output_view(const OutputTensor& c);
 /// The bytes of weights with either kind of `packed_lengths`.
 ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,

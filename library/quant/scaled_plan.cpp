@@ -6,6 +6,7 @@
 #include "quant/product.hpp"
 #include "quant/shapes.hpp"
 #include "sweep/fields.hpp"
+#include "tensors.hpp"
 
 namespace ck::quant {
 namespace {

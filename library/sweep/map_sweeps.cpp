@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "sweep/sweep.hpp"
+#include "tensors.hpp"
 
 namespace ck::sweep {
 namespace {
@@ -44,8 +45,7 @@ Sweeps sweeps_of(const RopeProblem& p, int packed_size) {
       const int64_t start =
           (index == S::x_first || index == S::y_first ? first : second) * slot.strides[last];
       slot.hidden_strides = start;
-      if (slot.data != nullptr)
-        slot.data = static_cast<const char*>(slot.data) + start * size_of(slot.type);
+      slot.data = moved(slot.data, slot.type, start);
     }
     sweep.settings.rope = {p.interleaved};
     return sweep;
@@ -157,7 +157,7 @@ class WindowSweep {
 
   /// The stride in bytes of a dimension that the kernel walks by itself.
   int64_t hide(int slot, const InputTensor& tensor, int dim) {
-    const int64_t stride = tensor.lengths[dim] <= 1 ? 0 : tensor.strides[dim];
+    const int64_t stride = stride_of(tensor, dim);
     sweep.slots[slot].hidden_strides |= stride;
     return stride * size_of(tensor.type);
   }
@@ -212,7 +212,7 @@ Sweeps sweeps_of(const ScatterAddProblem& p, int /*packed_size*/) {
     sweep.set_coordinate(S::place_coordinate).strides[0] = 1;
     const InputTensor& other = walks_x ? as_input(p.y) : p.x;
     sweep.settings.scatter = {stage, nullptr, nullptr, p.y.lengths[0],
-                              other.lengths[0] <= 1 ? 0 : other.strides[0] * size_of(other.type)};
+                              stride_of(other, 0) * size_of(other.type)};
     return sweep;
   };
   if (p.unique_indices) return {stage(S::Stage::zero), stage(S::Stage::store)};

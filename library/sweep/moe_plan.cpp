@@ -3,6 +3,7 @@
 
 #include "ck_tile/ops/moe/sorting_args.hpp"
 #include "sweep/plan.hpp"
+#include "tensors.hpp"
 
 namespace ck::sweep {
 namespace {
@@ -43,7 +44,7 @@ Plan plan_moe_sorting(const MoeSortingProblem& problem, const Kernel& kernel, bo
   args.sorted_weights = vector_of<float>(problem.sorted_weights);
   args.expert_ids = vector_of<int>(problem.expert_ids);
   args.total = vector_of<int>(problem.total);
-  if (const auto& buffer = problem.moe_buf; buffer && std::ranges::count(buffer->lengths, 0) == 0) {
+  if (const auto& buffer = problem.moe_buf; buffer && !is_empty(*buffer)) {
     args.buffer = static_cast<char*>(buffer->data);
     args.buffer_bytes = std::accumulate(buffer->lengths.begin(), buffer->lengths.end(),
                                         int64_t{size_of(buffer->type)}, std::multiplies{});

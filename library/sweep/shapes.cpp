@@ -11,6 +11,7 @@
 #include "quant/shapes.hpp"
 #include "sweep/fields.hpp"
 #include "sweep/require.hpp"
+#include "tensors.hpp"
 
 namespace ck::sweep {
 namespace {
@@ -270,7 +271,7 @@ void check_windows(const Window& window, const Lengths& image, const Lengths& wi
 }
 
 std::string why_not_plain(std::string_view name, DataType type, Packing packing, std::size_t rank) {
-  if (type == DataType::tf32 || type > DataType::bf8_fnuz || packing != Packing::strided) {
+  if (!is_stored(type) || packing != Packing::strided) {
     return fmt::format("{} is not a strided tensor of a stored type", name);
   }
   if (rank <= kMaxTensorRank) return {};
