@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "gemm/fusion.hpp"
 #include "tensors.hpp"
 
 namespace ck::conv {
@@ -49,14 +50,6 @@ bool has_chunks(const MappedGemm& gemm, Slot side, Index along, DataType type) {
   return bits % chunk == 0;
 }
 
-ck_tile::StepList step_list(const ProductOptions& options) {
-  ck_tile::StepList list{};
-  list.d_count = static_cast<int>(options.ds.size());
-  for (const EpilogueStep& step : options.epilogue)
-    list.steps[list.count++] = {step.kind, step.d, step.alpha, step.beta, step.gamma};
-  return list;
-}
-
 ImplicitGemmArgs arguments_of(const Lowered& lowered, const MappedGemm& gemm, bool swapped) {
   const ProductOptions& options = lowered.options;
   ImplicitGemmArgs args{};
@@ -100,7 +93,7 @@ ImplicitGemmArgs arguments_of(const Lowered& lowered, const MappedGemm& gemm, bo
     args.outputs[i] = {static_cast<char*>(moved(data, type, gemm.origins.at(kOutput + i))), type,
                        size_of(type)};
   }
-  args.steps = step_list(options);
+  args.steps = gemm::step_list(options.epilogue, options.ds.size());
   args.parts = 1;
   args.part_depth = args.depth.size;
   return args;

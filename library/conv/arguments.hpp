@@ -5,8 +5,6 @@
 
 namespace ck::conv {
 
-ck_tile::StepList step_list(const ProductOptions& options);
-
 /// All but how the work is dealt out. The GEMM is arranged, and `swapped` if its A is the problem's
 /// B.
 ck_tile::ImplicitGemmArgs arguments_of(const Lowered& lowered, const MappedGemm& gemm,

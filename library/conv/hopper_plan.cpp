@@ -7,6 +7,7 @@
 #include "conv/plan.hpp"
 #include "conv/windows.hpp"
 #include "gemm/cost_model.hpp"
+#include "gemm/fusion.hpp"
 #include "gemm/schedule.hpp"
 #include "instances/selection.hpp"
 
@@ -24,7 +25,7 @@ class Launch {
         computed_(as_computed(kernel.product.gemm)),
         gemm_(std::move(gemm)),
         sizes_{1, gemm_.positions, gemm_.b.rows, gemm_.elements},
-        steps_(step_list(lowered.options)) {
+        steps_(gemm::step_list(lowered.options.epilogue, lowered.options.ds.size())) {
     if (!sums_positions()) return;
     std::swap(sizes_.rows, sizes_.depth);
     cut_into_parts(lowered.options.split_k);

@@ -74,15 +74,19 @@ GemmProblem model_group(const IndirectGemmProblem& problem) {
   return group;
 }
 
-ck_tile::StepList step_list(const GemmProblem& problem) {
-  ck_tile::StepList list{0,
-                         static_cast<int>(problem.ds.size()),
-                         {problem.a.size() > 1, problem.b.size() > 1},
-                         {problem.a_op, problem.b_op},
-                         {}};
-  for (const EpilogueStep& step : problem.epilogue) {
+ck_tile::StepList step_list(const std::vector<EpilogueStep>& epilogue, std::size_t ds) {
+  ck_tile::StepList list{};
+  list.d_count = static_cast<int>(ds);
+  for (const EpilogueStep& step : epilogue) {
     list.steps[list.count++] = {step.kind, step.d, step.alpha, step.beta, step.gamma};
   }
+  return list;
+}
+
+ck_tile::StepList step_list(const GemmProblem& problem) {
+  ck_tile::StepList list = step_list(problem.epilogue, problem.ds.size());
+  list.has_second = {problem.a.size() > 1, problem.b.size() > 1};
+  list.operand_ops = {problem.a_op, problem.b_op};
   return list;
 }
 

@@ -38,6 +38,8 @@ bool fuses_alike(const GemmProblem& one, const GemmProblem& other);
 /// One group of the problem's kind, whose matrices are small and packed.
 GemmProblem model_group(const IndirectGemmProblem& problem);
 
+ck_tile::StepList step_list(const std::vector<EpilogueStep>& epilogue, std::size_t ds);
+/// With the second operands.
 ck_tile::StepList step_list(const GemmProblem& problem);
 ck_tile::FusedTensors fused_tensors(const GemmProblem& problem);
 

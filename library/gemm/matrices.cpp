@@ -67,6 +67,13 @@ OperandView weights_view(const InputTensor& b) {
   return {b.data, n, k, ck_tile::round_up(k, ck_tile::kChunkBytes / size_of(b.type)), 1, 0, true};
 }
 
+OutputView output_view(const OutputTensor& c) {
+  const int64_t m = rows_of(c.lengths);
+  const int64_t n = cols_of(c.lengths);
+  const int64_t row_stride = m <= 1 ? n : rows_of(c.strides);
+  return {c.data, m, n, row_stride, n <= 1 ? 1 : cols_of(c.strides), batch_stride(c)};
+}
+
 bool Operand::has_layout(Access access) const {
   if (access == Access::any) return true;
   if (view.preshuffled || access == Access::preshuffled) {
@@ -87,10 +94,7 @@ Matrices::Matrices(const GemmProblem& problem, const GemmSpec& spec) {
   const OutputTensor& out = problem.c;
   a = {"A", activations_view(problem.a[0]), problem.a[0].type};
   b = {"B", weights_view(problem.b[0]), problem.b[0].type};
-  c = {out.data,         a.view.rows, b.view.rows, rows_of(out.strides), cols_of(out.strides),
-       batch_stride(out)};
-  if (c.rows <= 1) c.row_stride = c.cols;
-  if (c.cols <= 1) c.col_stride = 1;
+  c = output_view(out);
   batches = out.lengths.size() == 3 ? out.lengths[0] : 1;
   a.settle_free_strides(spec.a);
   b.settle_free_strides(spec.b);

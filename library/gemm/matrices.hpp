@@ -23,6 +23,8 @@ GemmTypes types_of(const GemmProblem& problem);
 OperandView activations_view(const InputTensor& a);
 /// The view of a [K, N] matrix, or of a batch of them.
 OperandView weights_view(const InputTensor& b);
+/// The view of an [M, N] matrix, or of a batch of them.
+OutputView output_view(const OutputTensor& c);
 
 /// One of A and B, with all that decides how it can be read.
 struct Operand {

@@ -100,9 +100,9 @@ class Layer {
     const ck_tile::ExpertWeights down = weights_of(p_.down, p_.down_scale);
     multiply(false, as_input(buffers_.inner), {down, down}, buffers_.pairs);
 
-    ck_tile::CombineArgs args{output_view(buffers_.pairs),
+    ck_tile::CombineArgs args{gemm::output_view(buffers_.pairs),
                               static_cast<const float*>(buffers_.routing.values.data),
-                              output_view(p_.out), p_.topk, p_.renormalize};
+                              gemm::output_view(p_.out), p_.topk, p_.renormalize};
     args.pairs.row_stride = buffers_.pairs.strides[0];
     const int64_t runs = args.out.rows * args.pairs.row_stride / 8;
     launch_kernel(combiner(p_.x.type), &args, stream_, blocks_for(ceil_div(runs, args.kThreads)));
@@ -129,7 +129,7 @@ class Layer {
                                  .a = gemm::activations_view(a),
                                  .a_scales = static_cast<const float*>(a_scales),
                                  .weights = weights,
-                                 .c = output_view(c),
+                                 .c = gemm::output_view(c),
                                  .tile_cols = 0,
                                  .ids = static_cast<const int*>(sorting.token_ids.data),
                                  .experts = static_cast<const int*>(sorting.expert_ids.data),

@@ -25,7 +25,7 @@ Plan plan(const PackWeightsProblem& p, const Kernel& kernel) {
       gemm::weights_view(p.weights),
       p.weights.type,
       {packed_view(as_input(p.packed), k, n, p.format), p.format, p.packed.type == DataType::i8},
-      p.scale ? output_view(*p.scale) : ck_tile::OutputView{},
+      p.scale ? gemm::output_view(*p.scale) : ck_tile::OutputView{},
       p.scale ? static_cast<int>(of_scales) : kUnscaledGroup};
   const int blocks = blocks_for(ceil_div(n * ceil_div(k, args.group_size), Args::kThreads / 32));
   return {.microseconds = microseconds_for(p.weights),
@@ -41,7 +41,7 @@ Plan plan(const PackWeightsProblem& p, const Kernel& kernel) {
 
 Plan plan(const CompressProblem& p, const Kernel& kernel) {
   using Args = ck_tile::CompressArgs;
-  const Args args{gemm::activations_view(p.a), output_view(p.values),
+  const Args args{gemm::activations_view(p.a), gemm::output_view(p.values),
                   static_cast<std::uint32_t*>(p.positions.data),
                   p.violation ? static_cast<std::uint32_t*>(p.violation->data) : nullptr};
   const int64_t in_band = p.positions.lengths[1] * p.positions.lengths[2];

@@ -27,11 +27,6 @@ std::string name_of(const Kernel& kernel) {
   return name + (blocks ? "_blocks" : "") + (few_rows ? "_direct" : "");
 }
 
-ck_tile::OutputView output_view(const OutputTensor& c) {
-  return {c.data, c.lengths[0], c.lengths[1], c.lengths[0] <= 1 ? c.lengths[1] : c.strides[0],
-          c.lengths[1] <= 1 ? 1 : c.strides[1]};
-}
-
 ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,
                                  WeightFormat format) {
   if (packed.lengths.size() == 2) return gemm::weights_view(packed);

@@ -15,7 +15,6 @@ using std::int64_t;
 using sweep::Kernel;
 using sweep::Plan;
 
-ck_tile::OutputView output_view(const OutputTensor& c);
 /// The bytes of weights with either kind of `packed_lengths`.
 ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,
                                  WeightFormat format);

@@ -82,7 +82,7 @@ Plan plan(const ScaledGemmProblem& p, const Kernel& kernel, bool has_workspace) 
   const Scaling scaling(p);
   if (std::string why = why_unsuited(p, kernel, scaling); !why.empty()) return {std::move(why)};
   const ck_tile::GemmSpec& spec = kernel.product.gemm;
-  const ck_tile::OutputView c = output_view(p.c);
+  const ck_tile::OutputView c = gemm::output_view(p.c);
   const int64_t k = p.a.lengths[1];
   const ck_tile::OperandView weights = packed_view(p.b, k, c.cols, p.b_format);
   const bool stays_shuffled = weights.preshuffled && size_of(p.a.type) == 2 && !kernel.general;

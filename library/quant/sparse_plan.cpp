@@ -60,7 +60,7 @@ Plan plan(const SparseGemmProblem& p, const Kernel& kernel, bool has_workspace) 
   const Product product{kernel,
                         {spec, {"A", gemm::activations_view(values), p.a.type}, spec.a},
                         {spec, {"B", gemm::weights_view(p.b), p.b.type}, spec.b},
-                        output_view(p.c),
+                        gemm::output_view(p.c),
                         k};
 
   const auto enqueue = [product, compression, c_type = p.c.type,
