@@ -53,9 +53,7 @@ AttentionProblem with_heads_as_tokens(AttentionProblem p) {
 Plan plan_in_16_bits(const SageAttentionProblem& p, bool has_workspace) {
   const auto any = [](const Kernel& /*kernel*/) { return true; };
   const AttentionProblem plain{p.query, p.key, p.value, p.out, p.scale, p.mask, p.sequences};
-  // The workspace is sized from shapes, and a misaligned address must not ask for more.
-  AttentionProblem shapes = plain;
-  shapes.query.data = shapes.key.data = shapes.value.data = shapes.out.data = nullptr;
+  const Problem shapes = sweep::without_pointers(plain);
   const std::size_t bytes =
       has_workspace ? sweep::fastest_plan(shapes, SIZE_MAX, any).workspace_bytes : 0;
   Plan plan = sweep::fastest_plan(plain, bytes, any);
@@ -85,7 +83,7 @@ Plan plan_sage(const SageAttentionProblem& problem, const Kernel& kernel, bool h
   const Call call = call_of(problem);
   const bool is_quantized = size_of(call.type) == 1;
   // A run without a workspace is plain attention, so accepting promises that too.
-  if (!is_quantized && instances_for("fmha_fwd", call.type).empty())
+  if (!is_quantized && sweep::listed_for({"fmha_fwd", call.type}).empty())
     return {fmt::format("the library was built without attention in {}", ck::name_of(call.type))};
   if (problem.precision == SagePrecision::unquantized && !kernel.general) return {"it quantises"};
   if (problem.precision == SagePrecision::unquantized || (!is_quantized && !has_workspace))

@@ -13,29 +13,17 @@ namespace {
 
 bool owns(const Problem& problem) { return !operation_of(problem).empty(); }
 
-void for_each_candidate(const Problem& problem, auto visit) {
-  const auto [operation, type, quantized] = list_key_of(problem);
-  for (const SweepInstance* instance : catalogue()) {
-    if (instance->is_listed_for(operation, type, quantized)) visit(instance);
-  }
-}
-
 std::vector<const Instance*> candidates(const Problem& problem) {
-  std::vector<const Instance*> found;
-  for_each_candidate(problem, [&](const SweepInstance* instance) { found.push_back(instance); });
-  return found;
+  auto listed = listed_for(list_key_of(problem));
+  return {listed.begin(), listed.end()};
 }
 
 void estimate(const Problem& problem, bool has_workspace, std::vector<Estimate>& out) {
-  // A client sizes its workspace without pointers, so no address may change the choice.
-  Problem shapes = problem;
-  with_fields(shapes, [](auto& alternative) {
-    for_each_tensor(alternative, [](std::string_view /*name*/, auto& tensor) { tensor.data = {}; });
-  });
-  for_each_candidate(shapes, [&](const SweepInstance* instance) {
+  const Problem shapes = without_pointers(problem);
+  for (const SweepInstance* instance : listed_for(list_key_of(shapes))) {
     const Plan plan = instance->plan(shapes, has_workspace);
     if (plan.refusal.empty()) out.push_back({instance, plan.microseconds});
-  });
+  }
 }
 
 /// Writes fields as docs/profiler.md describes.

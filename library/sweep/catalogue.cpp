@@ -13,7 +13,6 @@
 #include "quant/kernels.hpp"
 #include "quant/plan.hpp"
 #include "select/automatic.hpp"
-#include "sweep/fields.hpp"
 
 namespace ck {
 namespace sweep {
@@ -52,10 +51,9 @@ SweepInstance::SweepInstance(const Kernel& kernel)
                {.general = kernel.general}),
       kernel_(kernel) {}
 
-bool SweepInstance::is_listed_for(std::string_view operation, DataType type,
-                                  std::optional<DataType> quantized) const {
-  return operation == kernel_.operation &&
-         (!kernel_.type || (kernel_.type == type && kernel_.quantized == quantized));
+bool SweepInstance::is_listed_for(const ListKey& key) const {
+  return key.operation == kernel_.operation &&
+         (!kernel_.type || (kernel_.type == key.type && kernel_.quantized == key.quantized));
 }
 
 Plan SweepInstance::plan(const Problem& problem, bool has_workspace) const {
@@ -122,13 +120,18 @@ void SweepInstance::enqueue(const Problem& problem, hipStream_t stream, void* wo
                              : static_cast<char*>(std::align(kAlignment, bytes, workspace, room)));
 }
 
+Problem without_pointers(Problem problem) {
+  with_fields(problem, [](auto& alternative) {
+    for_each_tensor(alternative, [](std::string_view /*name*/, auto& tensor) { tensor.data = {}; });
+  });
+  return problem;
+}
+
 Plan fastest_plan(const Problem& problem, std::size_t workspace_bytes,
                   const std::function<bool(const Kernel&)>& is_eligible) {
-  const auto [operation, type, quantized] = list_key_of(problem);
   Plan best{"the library was built without its types"};
-  for (const SweepInstance* instance : catalogue()) {
-    if (!instance->is_listed_for(operation, type, quantized) || !is_eligible(instance->kernel()))
-      continue;
+  for (const SweepInstance* instance : listed_for(list_key_of(problem))) {
+    if (!is_eligible(instance->kernel())) continue;
     Plan plan = instance->plan(problem, true);
     if (plan.workspace_bytes > workspace_bytes) plan = instance->plan(problem, false);
     if (plan.refusal.empty() && plan.aligned &&
@@ -178,8 +181,7 @@ const std::vector<const SweepInstance*>& catalogue() {
 std::vector<const Instance*> instances_for(std::string_view operation, DataType type,
                                            std::optional<DataType> quantized) {
   std::vector<const Instance*> list;
-  for (const sweep::SweepInstance* instance : sweep::catalogue()) {
-    if (!instance->is_listed_for(operation, type, quantized)) continue;
+  for (const sweep::SweepInstance* instance : sweep::listed_for({operation, type, quantized})) {
     if (list.empty()) list.push_back(automatic_instance(*instance));
     list.push_back(instance);
   }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <ranges>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "ck/instance.hpp"
+#include "sweep/fields.hpp"
 #include "sweep/plan.hpp"
 
 namespace ck::sweep {
@@ -17,8 +17,7 @@ class SweepInstance final : public Instance {
   explicit SweepInstance(const Kernel& kernel);
 
   const Kernel& kernel() const { return kernel_; }
-  bool is_listed_for(std::string_view operation, DataType type,
-                     std::optional<DataType> quantized) const;
+  bool is_listed_for(const ListKey& key) const;
   /// For a valid problem of its operation.
   Plan plan(const Problem& problem, bool has_workspace) const;
 
@@ -30,11 +29,20 @@ class SweepInstance final : public Instance {
   Kernel kernel_;
 };
 
+/// A client sizes its workspace without pointers, so no address may change a choice or a size.
+Problem without_pointers(Problem problem);
+
 /// Among the problem's eligible kernels that suit its addresses, within so much workspace.
 Plan fastest_plan(const Problem& problem, std::size_t workspace_bytes,
                   const std::function<bool(const Kernel&)>& is_eligible);
 
 /// Each operation's general instance comes before its others.
 const std::vector<const SweepInstance*>& catalogue();
+
+/// A view of those that are listed for `key`.
+inline auto listed_for(const ListKey& key) {
+  return std::views::filter(catalogue(),
+                            [key](const SweepInstance* each) { return each->is_listed_for(key); });
+}
 
 }  // namespace ck::sweep
