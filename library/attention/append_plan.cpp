@@ -50,9 +50,7 @@ sweep::Plan plan_append(const AppendKvProblem& p, const sweep::Kernel& kernel) {
                              sweep::kMaxBlocks / kCopies);
   const double bytes = 4.0 * (2.0 * keys.rows + queries.rows) * keys.features;
   return {.microseconds = sweep::estimate_microseconds(1, bytes, 0.3, blocks, 4),
-          .enqueue = [&kernel, args, blocks](hipStream_t stream, char* /*workspace*/) {
-            if (blocks > 0) launch_kernel(kernel.image, &args, stream, static_cast<int>(blocks));
-          }};
+          .enqueue = sweep::one_launch(kernel, args, blocks)};
 }
 
 }  // namespace ck::attention

@@ -32,8 +32,7 @@ void launch_tiles(const ck_tile::KernelImage& kernel, Args args, std::int64_t ti
                   hipStream_t stream) {
   for (std::int64_t first = 0; first < tiles; first += sweep::kMaxBlocks) {
     args.first_tile = static_cast<int>(first);
-    launch_kernel(kernel, &args, stream,
-                  static_cast<int>(std::min(tiles - first, sweep::kMaxBlocks)));
+    launch_kernel(kernel, &args, stream, sweep::blocks_for(tiles - first));
   }
 }
 

@@ -24,8 +24,8 @@ void add_parts(ck_tile::ImplicitGemmArgs args, const char* workspace, DataType t
   set_tiles(args, 1, 1, 1);
   args.part_stride = args.items + args.items / args.cols.axes[0].length.value * args.part_padding;
   const ck_tile::KernelImage adder = part_adder(type);
-  const int64_t blocks = std::min(ck_tile::ceil_div(args.items, adder.threads), sweep::kMaxBlocks);
-  launch_kernel(adder, &args, stream, static_cast<int>(blocks));
+  launch_kernel(adder, &args, stream,
+                sweep::blocks_for(ck_tile::ceil_div(args.items, adder.threads)));
 }
 
 }  // namespace ck::conv

@@ -106,8 +106,7 @@ class Launch {
   void enqueue(hipStream_t stream, char* workspace) const {
     ck_tile::ImplicitGemmArgs args = args_;
     if (args.parts > 1) divert_to_parts(args, workspace, type_of_parts(*kernel_));
-    launch_kernel(kernel_->image, &args, stream,
-                  static_cast<int>(std::min(blocks(), sweep::kMaxBlocks)));
+    launch_kernel(kernel_->image, &args, stream, sweep::blocks_for(blocks()));
     if (args.parts > 1) add_parts(args_, workspace, type_of_parts(*kernel_), stream);
   }
 

@@ -12,17 +12,13 @@ namespace ck::quant {
 using ck_tile::Access;
 using ck_tile::ceil_div;
 using std::int64_t;
+using sweep::blocks_for;
 using sweep::Kernel;
 using sweep::Plan;
 
 /// The bytes of weights with either kind of `packed_lengths`.
 ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,
                                  WeightFormat format);
-
-/// Blocks for a kernel whose blocks loop over so many items.
-inline int blocks_for(int64_t items) {
-  return static_cast<int>(std::min(items, sweep::kMaxBlocks));
-}
 
 /// A rough time of so many tiles of that depth, which move `bytes`.
 double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes);

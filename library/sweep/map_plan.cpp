@@ -54,7 +54,7 @@ Plan plan_map(const Problem& problem, const Kernel& kernel) {
     if (kernel.type && (args.plan.pieces >= 1 << 30 || wanted > kMaxBlocks)) {
       return {"it counts pieces in 30 bits, and blocks in 22"};
     }
-    blocks = static_cast<int>(std::min(wanted, kMaxBlocks));
+    blocks = blocks_for(wanted);
     plan.aligned = plan.aligned && is_aligned(args, kernel);
     plan.microseconds +=
         estimate_microseconds(1, bytes_of(sweep), bandwidth_share(kernel), blocks, 1);
@@ -143,9 +143,7 @@ Plan plan_transpose(const Problem& problem, const Kernel& kernel) {
       reinterpret_cast<std::uintptr_t>(x.data) | reinterpret_cast<std::uintptr_t>(y.data);
   return {.microseconds = estimate_microseconds(1, bytes, bandwidth_share(kernel, busy), blocks, 1),
           .aligned = addresses % ck_tile::kChunkBytes == 0,
-          .enqueue = [&kernel, args, blocks](hipStream_t stream, char* /*workspace*/) {
-            launch_kernel(kernel.image, &args, stream, static_cast<int>(blocks));
-          }};
+          .enqueue = one_launch(kernel, args, blocks)};
 }
 
 }  // namespace ck::sweep

@@ -27,6 +27,17 @@ struct Plan {
 /// A grid holds fewer than 2^32 threads on AMD.
 inline constexpr std::int64_t kMaxBlocks = (1 << 22) - 1;
 
+/// Blocks for a kernel whose blocks loop over so many items.
+inline int blocks_for(std::int64_t items) { return static_cast<int>(std::min(items, kMaxBlocks)); }
+
+/// The `enqueue` of a plan that is one launch of at most `kMaxBlocks`, without a workspace.
+template <class Args>
+auto one_launch(const Kernel& kernel, const Args& args, std::int64_t blocks) {
+  return [&kernel, args, blocks](hipStream_t stream, char* /*workspace*/) {
+    launch_kernel(kernel.image, &args, stream, static_cast<int>(blocks));
+  };
+}
+
 /// A rough time of `launches` that move `bytes` with `blocks` blocks at a share of the memory's
 /// peak bandwidth, if each thread waits for `round_trips` loads in a row. It only has to rank
 /// kernels.

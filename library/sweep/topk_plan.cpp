@@ -24,7 +24,7 @@ int parts_of(const Args& args, int k) {
 void sort_in_rounds(const Kernel& kernel, Args args, int parts, hipStream_t stream,
                     char* workspace) {
   const int k = args.k;
-  const auto rows = static_cast<int>(std::min(args.plan.rows, kMaxBlocks));
+  const int rows = blocks_for(args.plan.rows);
   args.plan.workspace = workspace;
   args.plan.part_pieces = ceil_div(int64_t{args.length}, parts);
   for (; args.done < k; args.done += args.k) {
@@ -72,9 +72,7 @@ Plan plan_topk(const TopkProblem& problem, const Kernel& kernel, bool has_worksp
     }
     return {.microseconds =
                 estimate_microseconds(1, bytes, bandwidth_share(kernel), blocks, kernel.pieces),
-            .enqueue = [&kernel, args, blocks](hipStream_t stream, char* /*workspace*/) {
-              launch_kernel(kernel.image, &args, stream, static_cast<int>(blocks));
-            }};
+            .enqueue = one_launch(kernel, args, blocks)};
   }
 
   const int round = std::min(args.k, Args::kRound);
