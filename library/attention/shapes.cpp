@@ -12,6 +12,7 @@ using std::int64_t;
 using sweep::Lengths;
 using sweep::require;
 using sweep::require_shape;
+using sweep::require_tensor;
 using sweep::require_type;
 using Given = std::optional<InputTensor>;
 using enum DataType;
@@ -23,16 +24,9 @@ constexpr int64_t kMaxTokens = 1 << 28;
 constexpr double kMaxRows = 1 << 29;
 
 void require_rank(const char* name, const auto& tensor, std::size_t rank) {
-  require(tensor.lengths.size() == rank, "{} has {} dimensions, and must have {}", name,
-          tensor.lengths.size(), rank);
+  sweep::require_rank(name, tensor, rank);
   require(std::ranges::max(tensor.lengths) <= kMaxTokens, "{} is [{}], and no length may pass 2^28",
           name, fmt::join(tensor.lengths, " x "));
-}
-
-void require_tensor(const char* name, const auto& tensor, DataType type, const Lengths& lengths,
-                    bool may_broadcast = false) {
-  require_type(name, tensor.type, type);
-  require_shape(name, tensor, lengths, may_broadcast);
 }
 
 void require_indices(const char* name, const Given& tensor, int64_t count) {

@@ -15,6 +15,7 @@ using sweep::Lengths;
 using sweep::require;
 using sweep::require_packed;
 using sweep::require_shape;
+using sweep::require_tensor;
 using sweep::require_type;
 using enum DataType;
 
@@ -29,8 +30,7 @@ void require_one_of(const char* name, DataType type, std::initializer_list<DataT
 
 template <class Tensor>
 const Lengths& lengths_of(const char* name, const Tensor& tensor, std::size_t rank = 2) {
-  require(tensor.lengths.size() == rank, "{} has {} dimensions, and must have {}", name,
-          tensor.lengths.size(), rank);
+  sweep::require_rank(name, tensor, rank);
   require(std::ranges::max(tensor.lengths) <= kLargestSize, "{} is [{}], and the limit is 2^30",
           name, fmt::join(tensor.lengths, " x "));
   return tensor.lengths;
@@ -47,9 +47,7 @@ int64_t check_result(const OutputTensor& c, int64_t m) {
 
 void check_scale(const char* name, const std::optional<InputTensor>& scale,
                  const Lengths& lengths) {
-  if (!scale) return;
-  require_type(name, scale->type, f32);
-  require_shape(name, *scale, lengths);
+  if (scale) require_tensor(name, *scale, f32, lengths, true);
 }
 
 template <class Tensor>
@@ -71,8 +69,7 @@ void check_packed(const char* name, const Tensor& packed, int64_t k, int64_t n,
 
 template <class Tensor>
 void check_positions(const Tensor& positions, int64_t m, int64_t k) {
-  require_type("positions", positions.type, i32);
-  require_shape("positions", positions, sparse_position_lengths(m, k), false);
+  require_tensor("positions", positions, i32, sparse_position_lengths(m, k));
   require_packed("positions", positions);
 }
 
@@ -109,9 +106,8 @@ void check(const PackWeightsProblem& p) {
   require(p.group_size >= 0 && p.group_size % 32 == 0,
           "group_size is {}, and must be a multiple of 32, or 0 for whole columns", p.group_size);
   if (!p.scale) return;
-  require_type("scale", p.scale->type, f32);
-  require_shape("scale", p.scale,
-                {ceil_div(k, p.group_size == 0 ? kLargestSize : p.group_size), n});
+  require_tensor("scale", *p.scale, f32,
+                 {ceil_div(k, p.group_size == 0 ? kLargestSize : p.group_size), n});
 }
 
 void check(const SparseGemmProblem& p) {
@@ -128,12 +124,10 @@ void check(const CompressProblem& p) {
   const int64_t m = lengths_of("a", p.a)[0];
   const int64_t k = p.a.lengths[1];
   require_one_of("a", p.a.type, {f16, bf16});
-  require_type("values", p.values.type, p.a.type);
-  require_shape("values", p.values, sparse_value_lengths(m, k));
+  require_tensor("values", p.values, p.a.type, sparse_value_lengths(m, k));
   check_positions(p.positions, m, k);
   if (!p.violation) return;
-  require_type("violation", p.violation->type, i32);
-  require_shape("violation", p.violation, {2});
+  require_tensor("violation", *p.violation, i32, {2});
   require_packed("violation", *p.violation);
 }
 

@@ -47,6 +47,17 @@ inline void require_type(const char* name, DataType type, DataType wanted) {
   require(type == wanted, "{} holds {}, and must hold {}", name, name_of(type), name_of(wanted));
 }
 
+void require_tensor(const char* name, const auto& tensor, DataType type, const Lengths& lengths,
+                    bool may_broadcast = false) {
+  require_type(name, tensor.type, type);
+  require_shape(name, tensor, lengths, may_broadcast);
+}
+
+void require_rank(const char* name, const auto& tensor, std::size_t rank) {
+  require(tensor.lengths.size() == rank, "{} has {} dimensions, and must have {}", name,
+          tensor.lengths.size(), rank);
+}
+
 template <class Tensor>
 void require_vector(const char* name, const Tensor& tensor, DataType type, std::int64_t least) {
   require_type(name, tensor.type, type);

@@ -219,8 +219,7 @@ void check(const MoeSortingProblem& p) {
           "topk_ids is [{}], and must be [tokens x topk], below 2^24 and 256",
           fmt::join(pairs, " x "));
   require_type("topk_ids", p.topk_ids.type, i32);
-  require_type("weights", p.weights.type, f32);
-  require_shape("weights", p.weights, pairs, false);
+  require_tensor("weights", p.weights, f32, pairs);
   require(p.experts >= 0 && p.unit_size >= 1, "there are {} experts and a unit has {} entries",
           p.experts, p.unit_size);
   const int64_t capacity = moe_sorting_capacity(pairs[0], pairs[1], p.experts, p.unit_size);
