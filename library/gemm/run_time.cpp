@@ -121,30 +121,30 @@ Access access_of(const InputTensor& operand, bool is_b) {
   return operand.strides.end()[is_b ? -2 : -1] == 1 ? Access::k_major : Access::mn_major;
 }
 
-/// That of the caller's config, or else of the precompiled instance that suits the problem best.
+/// That of the caller's config or instance, or else of the one that suits the problem best.
 GemmSpec spec_for(const Problem& problem, const GemmProblem& first, const CompileOptions& options) {
   const Form form = form_of(problem);
   const KernelInstance* general = general_instance(types_of(first), form);
   if (general == nullptr) throw std::runtime_error("the library has no fused GEMM of these types");
-  if (options.like != nullptr && !options.config) {
+  if (options.config) {
+    const GemmSpec spec{types_of(first), access_of(first.a[0], false), access_of(first.b[0], true),
+                        *options.config, form.grouped};
+    if (const std::string why = why_unbuildable(spec); !why.empty()) throw std::runtime_error(why);
+    return spec;
+  }
+  if (options.like != nullptr) {
     const auto* like = dynamic_cast<const KernelInstance*>(options.like);
     if (like == nullptr || like->form() != form || !like->serves(types_of(first))) {
       throw std::runtime_error(options.like->name() + " is no kernel for this problem");
     }
     return like->spec();
   }
-  if (!options.config) {
-    const bool can_select =
-        options.target.empty() || processor_of(options.target) == current_device().target;
-    if (!can_select) return general->spec();
-    const Instance* chosen = decide(problem, find_tuning({}).get(), true).instance;
-    // Where nothing accepts, compiling the general kernel tells why.
-    return (chosen == nullptr ? general : static_cast<const KernelInstance*>(chosen))->spec();
-  }
-  const GemmSpec spec{types_of(first), access_of(first.a[0], false), access_of(first.b[0], true),
-                      *options.config, form.grouped};
-  if (const std::string why = why_unbuildable(spec); !why.empty()) throw std::runtime_error(why);
-  return spec;
+  const bool can_select =
+      options.target.empty() || processor_of(options.target) == current_device().target;
+  if (!can_select) return general->spec();
+  const Instance* chosen = decide(problem, find_tuning({}).get(), true).instance;
+  // Where nothing accepts, compiling the general kernel tells why.
+  return (chosen == nullptr ? general : static_cast<const KernelInstance*>(chosen))->spec();
 }
 
 }  // namespace
