@@ -16,9 +16,8 @@
 
 namespace ck::profiler {
 
-// The parameters that every operation has. An operation says only where they go by position.
-inline constexpr Parameter kType{
-    "type", "--dtype", "The type of the first input, and by default of the others (default f16)"};
+// The parameters that every operation has, beside `kType`. An operation says only where they go by
+// position.
 inline constexpr Parameter kVerify{"verify", "--verify", "Check the results: on (default) or off"};
 inline constexpr Parameter kInit{"init", "--init",
                                  "Inputs: ones, integers, uniform or normal (default)"};

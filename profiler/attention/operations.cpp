@@ -259,7 +259,7 @@ Recipe gemm_gemm(const char* name, const char* description, bool is_fused) {
                         .flags = Parameters{&kLayoutB1} + sizes + leading + between},
           .read = [=](const Arguments& arguments,
                       DataType type) { return read_gemm_gemm(arguments, type, is_fused); },
-          .type_codes = {{1, f16}},
+          .type_codes = {{1, {f16}}},
           .blank = GemmGemmProblem{},
           .summary = best_perf,
           .work = attention_work};

@@ -20,8 +20,8 @@ constexpr Parameter kComputeCode{"compute", "", ""};
 constexpr Parameter kRank{"n", "", ""};
 constexpr Parameter kNumbers = list_parameter("MS NS KS [STRIDES]", "", "");
 
-const ProductCodes& type_codes() {
-  static const ProductCodes codes{{0, {f32}}, {1, {f64}}, {2, {f16}}, {3, {bf16}}};
+const TypeCodes& type_codes() {
+  static const TypeCodes codes{{0, {f32}}, {1, {f64}}, {2, {f16}}, {3, {bf16}}};
   return codes;
 }
 
@@ -55,8 +55,8 @@ Lengths joined(Lengths first, const Lengths& second) {
   return first;
 }
 
-Problem read_contraction(const Arguments& arguments, DataType type, const FixedFusion& fusion) {
-  ProductTypes types = read_types(arguments, type, type_codes());
+Problem read_contraction(const Arguments& arguments, const FixedFusion& fusion) {
+  Types types = read_types(arguments, type_codes());
   if (arguments.is_positional() && !types.a_compute) {
     const DataType compute = read_code(arguments, kComputeCode, type_codes()).a;
     // Rounding 16 bits to f32 changes nothing, and they are summed in f32 anyway.
@@ -126,14 +126,13 @@ Summary long_contraction_summary(const Problem& problem) {
 /// With `factors`, it is one of CK's.
 Recipe contraction_recipe(const char* name, const char* description, const Parameters& factors = {},
                           const FixedFusion& fusion = {}) {
-  Recipe recipe{
-      .operation = {.name = name,
-                    .description = description,
-                    .flags = Parameters{&kGs, &kMs, &kNs, &kKs, &kFastest} + factors},
-      .read = [fusion](const Arguments& arguments,
-                       DataType type) { return read_contraction(arguments, type, fusion); },
-      .summary = factors.empty() ? best_perf : long_contraction_summary,
-      .work = work_of};
+  Recipe recipe{.operation = {.name = name,
+                              .description = description,
+                              .flags = Parameters{&kGs, &kMs, &kNs, &kKs, &kFastest} + factors},
+                .read = [fusion](const Arguments& arguments,
+                                 DataType /*type*/) { return read_contraction(arguments, fusion); },
+                .summary = factors.empty() ? best_perf : long_contraction_summary,
+                .work = work_of};
   if (factors.empty()) {
     recipe.blank = ContractionProblem{};
   } else {
@@ -145,7 +144,7 @@ Recipe contraction_recipe(const char* name, const char* description, const Param
     operation.notes =
         "MS, NS and KS are n lengths each. STRIDES are 2n each for A, B, E and any D.\n"
         "Positional type and compute codes: " +
-        describe(type_codes());
+        describe_codes(type_codes());
   }
   return with_options(recipe, fusion);
 }

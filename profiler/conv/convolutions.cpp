@@ -40,7 +40,7 @@ enum class Pass : std::uint8_t { forward, backward_data, backward_weight };
 /// How one operation reads its arguments.
 struct Dialect {
   Pass pass;
-  ProductCodes type_codes = {};
+  TypeCodes type_codes = {};
   /// In the order of their codes.
   std::vector<std::string> layouts = {"gnhwc", "nhwgc", "ngchw", "gnchw"};
   FixedFusion fusion = {};
@@ -84,8 +84,8 @@ Shape stored_as(std::string_view layout, DataType type, std::int64_t groups, Len
   return {type, lengths, order};
 }
 
-Problem read_conv(const Arguments& arguments, DataType type, const Dialect& dialect) {
-  const ProductTypes types = read_types(arguments, type, dialect.type_codes);
+Problem read_conv(const Arguments& arguments, const Dialect& dialect) {
+  const Types types = read_types(arguments, dialect.type_codes);
   const auto usual = std::ranges::find(dialect.layouts, "nhwgc") - dialect.layouts.begin();
   const std::string& layout = dialect.layouts[arguments.choice(kOrder, dialect.layouts, usual)];
   for (const Parameter* order : {&kInputOrder, &kWeightOrder, &kOutputOrder})
@@ -153,7 +153,7 @@ Recipe conv_recipe(const char* name, const char* description, const Parameters& 
                            Parameters{&kVerify, &kInit, &kLog, &kTime}};
     operation.last_positions = is_planar ? &kPlanar : &kConvolution;
     if (dialect.pass == Pass::backward_weight) operation.final_position = &kSplits;
-    operation.notes += "\nPositional type codes: " + describe(dialect.type_codes);
+    operation.notes += "\nPositional type codes: " + describe_codes(dialect.type_codes);
     operation.notes += is_planar ? "\nAll three layout codes are 1."
                                  : fmt::format("\nPositional layout codes, from 0: {}",
                                                fmt::join(dialect.layouts, ", "));
@@ -161,7 +161,7 @@ Recipe conv_recipe(const char* name, const char* description, const Parameters& 
   return with_options(
       {.operation = operation,
        .read = [dialect](const Arguments& arguments,
-                         DataType type) { return read_conv(arguments, type, dialect); },
+                         DataType /*type*/) { return read_conv(arguments, dialect); },
        .blank = blank,
        .summary = is_planar ? best_perf : block_summary,
        .work = work_of},
@@ -172,14 +172,13 @@ Recipe conv_recipe(const char* name, const char* description, const Parameters& 
 
 std::vector<Operation> conv_operations() {
   using enum Pass;
-  const ProductCodes plain{{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}};
-  ProductCodes narrow;
-  ProductCodes all = plain;
+  const TypeCodes plain{{0, {f32}}, {1, {f16}}, {2, {bf16}}, {3, {i8}}};
+  TypeCodes narrow;
+  TypeCodes all = plain;
   for (const auto& [a, b] : {std::pair{kF8, kF8}, {kBf8, kBf8}, {kF8, kBf8}, {kBf8, kF8}}) {
-    for (ProductCodes* codes : {&narrow, &all})
-      codes->emplace(codes->size(), ProductTypes{a, b, kF8});
+    for (TypeCodes* codes : {&narrow, &all}) codes->emplace(codes->size(), Types{a, b, kF8});
   }
-  const ProductCodes of_weights{
+  const TypeCodes of_weights{
       {0, {f32}}, {1, {f16}}, {2, {bf16, bf16, f32}}, {3, {f16, f16, f16, kBf8, kF8}},
       {4, {i8}},  {5, {bf16}}};
   const std::vector<std::string> ungrouped{"gnchw", "nhwgc", "gnhwc", "ngchw"};

@@ -6,8 +6,6 @@
 #include <functional>
 #include <numeric>
 
-#include "profiler/gemm/parameters.hpp"
-
 namespace ck::profiler {
 namespace {
 
@@ -37,48 +35,17 @@ InputTensor make_d(const DShape& d, const OutputTensor& output,
 
 }  // namespace
 
-std::string describe(const ProductCodes& codes) {
-  std::vector<std::string> choices;
-  for (const auto& [code, types] : codes) {
-    std::string text = describe_types({types.a, types.b, types.c});
-    if (types.a_compute && types.b_compute) {
-      text +=
-          fmt::format(" computed in {} x {}", name_of(*types.a_compute), name_of(*types.b_compute));
-    }
-    choices.push_back(fmt::format("{} ({})", code, text));
-  }
-  return fmt::format("{}", fmt::join(choices, ", "));
-}
-
-const ProductTypes& read_code(const Arguments& arguments, const Parameter& parameter,
-                              const ProductCodes& codes) {
-  for (const auto& [code, types] : codes) {
-    if (arguments.text(parameter) == std::to_string(code)) return types;
-  }
-  arguments.reject(parameter, "expected " + describe(codes));
-}
-
 double product(std::span<const std::int64_t> lengths) {
   return std::accumulate(lengths.begin(), lengths.end(), 1.0, std::multiplies());
 }
 
-ProductTypes read_types(const Arguments& arguments, DataType type, const ProductCodes& codes) {
-  ProductTypes types{type};
-  if (arguments.is_positional()) {
-    if (arguments.has(kType)) arguments.reject(kType, "it repeats the positional argument type");
-    types = read_code(arguments, kTypesCode, codes);
-  } else if (type == DataType::tf32) {
-    types = {.a = DataType::f32, .a_compute = type};
-  }
-  types.b = read_type(arguments, kTypeB, types.b);
-  if (!arguments.is_positional() && size_of(types.b) > size_of(types.a)) types.c = types.b;
-  types.c = read_type(arguments, kTypeC, types.c);
-  if (arguments.has(kComputeType))
-    types.a_compute = types.b_compute = read_type(arguments, kComputeType, {});
-  return types;
+Types read_types(const Arguments& arguments, const TypeCodes& codes) {
+  if (arguments.is_positional() && arguments.has(kType))
+    arguments.reject(kType, "it repeats the positional argument type");
+  return read_product_types(arguments, kTypesCode, codes);
 }
 
-ProductOptions read_options(const Arguments& arguments, const ProductTypes& types,
+ProductOptions read_options(const Arguments& arguments, const Types& types,
                             const FixedFusion& fixed, const OutputTensor& output,
                             const std::vector<int>& column_dims) {
   const FusionRequest fusion = read_fusion(arguments, fixed, types.c);

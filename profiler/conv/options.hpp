@@ -1,7 +1,6 @@
 // What the arguments of convolutions and contractions have in common.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,28 +14,13 @@ inline constexpr Parameter kTypesCode{"type", "", ""};
 inline constexpr Parameter kSplits{
     "splitK", "--split-k", "Parts to cut each sum into; 0 sweeps (default: the instance chooses)"};
 
-struct ProductTypes {
-  DataType a;
-  DataType b = a;
-  DataType c = a;
-  std::optional<DataType> a_compute = {};
-  std::optional<DataType> b_compute = a_compute;
-};
-
-using ProductCodes = std::map<int, ProductTypes>;
-
-std::string describe(const ProductCodes& codes);
-const ProductTypes& read_code(const Arguments& arguments, const Parameter& parameter,
-                              const ProductCodes& codes);
-
 /// The product of some lengths.
 double product(std::span<const std::int64_t> lengths);
 
-/// `type` is that of `--dtype`.
-ProductTypes read_types(const Arguments& arguments, DataType type, const ProductCodes& codes);
+Types read_types(const Arguments& arguments, const TypeCodes& codes);
 
 /// A D of the shape "n" runs along `column_dims` of the output, and one of "m" along the others.
-ProductOptions read_options(const Arguments& arguments, const ProductTypes& types,
+ProductOptions read_options(const Arguments& arguments, const Types& types,
                             const FixedFusion& fixed, const OutputTensor& output,
                             const std::vector<int>& column_dims);
 

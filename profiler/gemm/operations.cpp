@@ -11,15 +11,15 @@ namespace {
 
 using enum DataType;
 
-constexpr GemmKind kF32{f32, f32, f32};
-constexpr GemmKind kF16{f16, f16, f16};
-constexpr GemmKind kBf16{bf16, bf16, bf16};
-constexpr GemmKind kI8{i8, i8, i8};
-constexpr GemmKind kF8F16{kF8, f16, f16};
-constexpr GemmKind kF16F8{f16, kF8, f16};
-constexpr GemmKind kF16I8{f16, i8, f16};
-constexpr GemmKind kBf16I8{bf16, i8, bf16};
-constexpr GemmKind kF16InF8{.a = f16, .b = f16, .c = f16, .compute_type = kF8};
+constexpr Types kF32{f32};
+constexpr Types kF16{f16};
+constexpr Types kBf16{bf16};
+constexpr Types kI8{i8};
+constexpr Types kF8F16{kF8, f16, f16};
+constexpr Types kF16F8{f16, kF8, f16};
+constexpr Types kF16I8{f16, i8, f16};
+constexpr Types kBf16I8{bf16, i8, bf16};
+constexpr Types kF16InF8{.a = f16, .a_compute = kF8};
 
 Parameters flags_of(const GemmDialect& dialect) {
   Parameters common{&kType, &kTypeB, &kTypeC,   &kComputeType, &kLayout, &kM,
@@ -43,8 +43,8 @@ std::string notes_of(const GemmDialect& dialect) {
     notes += "Sizes and strides are lists such as 64,128,32; a single entry serves every group.\n";
   }
   notes += "Positional layout codes: 0 tt, 1 tn, 2 nt, 3 nn. Positional type codes:";
-  for (const auto& [code, kind] : dialect.type_codes) {
-    notes += fmt::format("\n  {}  {}", code, describe_types(kind));
+  for (const auto& [code, types] : dialect.type_codes) {
+    notes += fmt::format("\n  {}  {}", code, describe_types(types));
   }
   return notes;
 }
@@ -74,13 +74,12 @@ Operation gemm_operation(Operation operation, const GemmDialect& dialect) {
 }  // namespace
 
 std::vector<Operation> fused_gemm_operations() {
-  using Codes = std::map<int, GemmKind>;
-  const Codes halves{{1, kF16}};
-  const Codes with_i8{{0, kF16I8}, {1, kBf16I8}};
+  const TypeCodes halves{{1, kF16}};
+  const TypeCodes with_i8{{0, kF16I8}, {1, kBf16I8}};
   const Parameters one_d{&kStrideD0, &kStrideC};
   const Parameters two_ds{&kStrideD0, &kStrideD1, &kStrideC};
   const auto fused = [](const char* name, const char* formula, const Parameters& last_positions,
-                        const Codes& codes, FixedFusion fusion) {
+                        const TypeCodes& codes, FixedFusion fusion) {
     return gemm_operation({.name = name,
                            .description = formula,
                            .positions = {last_positions},
@@ -143,13 +142,12 @@ std::vector<Operation> gemm_operations() {
   const std::vector<int> long_sweep{1, 2, 4, 8, 12, 16, 19, 20, 32, 38};
   const std::vector<int> grouped_sweep{1};  // Groups are never cut along K.
   return {
-      gemm_operation(
-          {.name = "gemm",
-           .description = "GEMM",
-           .positions = {{}, timing},
-           .retimes_winner = true},
-          {.type_codes = {{0, kF32}, {1, kF16}, {2, kBf16}, {3, kI8}, {4, {kF8, kF8, kF8}}},
-           .long_summary = true}),
+      gemm_operation({.name = "gemm",
+                      .description = "GEMM",
+                      .positions = {{}, timing},
+                      .retimes_winner = true},
+                     {.type_codes = {{0, kF32}, {1, kF16}, {2, kBf16}, {3, kI8}, {4, {kF8}}},
+                      .long_summary = true}),
       gemm_operation({.name = "gemm_splitk",
                       .description = "GEMM with split-K",
                       .positions = {{&kSplitK}, timing}},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -17,29 +18,8 @@ using std::int64_t;
 constexpr Range kSize{.lowest = 0};
 constexpr Range kBatchStride{.highest = int64_t{1} << 62};
 
-GemmKind read_type_code(const Arguments& arguments, const GemmDialect& dialect) {
-  std::vector<std::string> choices;
-  for (const auto& [code, kind] : dialect.type_codes) {
-    if (arguments.text(kType) == std::to_string(code)) return kind;
-    choices.push_back(fmt::format("{} ({})", code, describe_types(kind)));
-  }
-  arguments.reject(kType, fmt::format("expected {}", fmt::join(choices, ", ")));
-}
-
-GemmKind read_kind(const Arguments& arguments, const GemmDialect& dialect) {
-  GemmKind kind;
-  if (arguments.is_positional()) {
-    kind = read_type_code(arguments, dialect);
-    kind.b = read_type(arguments, kTypeB, kind.b);
-  } else {
-    kind.a = read_type(arguments, kType, DataType::f16);
-    if (kind.a == DataType::tf32) kind.compute_type = std::exchange(kind.a, DataType::f32);
-    kind.b = read_type(arguments, kTypeB, kind.a);
-    kind.c = size_of(kind.b) > size_of(kind.a) ? kind.b : kind.a;
-  }
-  kind.c = read_type(arguments, kTypeC, kind.c);
-  if (arguments.has(kComputeType)) kind.compute_type = read_type(arguments, kComputeType, {});
-
+GemmKind read_kind(const Arguments& arguments, const Types& types) {
+  GemmKind kind{.a = types.a, .b = types.b, .c = types.c, .compute_type = types.a_compute};
   const std::size_t layout = arguments.choice(kLayout, {"tt", "tn", "nt", "nn"}, 1);
   kind.a_layout = layout / 2 == 0 ? MatrixLayout::row_major : MatrixLayout::column_major;
   kind.b_layout = layout % 2 == 0 ? MatrixLayout::row_major : MatrixLayout::column_major;
@@ -157,17 +137,9 @@ void check_epilogue(const Arguments& arguments, const Problem& problem) {
 
 }  // namespace
 
-std::string describe_types(const GemmKind& kind) {
-  std::string text = name_of(kind.a);
-  if (kind.b != kind.a || kind.c != kind.a) {
-    text += fmt::format(" x {} -> {}", name_of(kind.b), name_of(kind.c));
-  }
-  if (kind.compute_type) text += fmt::format(" computed in {}", name_of(*kind.compute_type));
-  return text;
-}
-
 std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialect& dialect) {
-  const GemmKind kind = read_kind(arguments, dialect);
+  const Types types = read_product_types(arguments, kType, dialect.type_codes);
+  const GemmKind kind = read_kind(arguments, types);
   if (arguments.has(kPreshuffle) && arguments.has(kBatch)) {
     arguments.reject(kPreshuffle, "a batch cannot be preshuffled");
   }
@@ -194,7 +166,7 @@ std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialec
        .says_e = dialect.fusion.has_scales});
   if (workload->instances.empty()) {
     arguments.reject(kType, fmt::format("this build has no {}instance for {}{}",
-                                        fusion.is_fused() ? "fused " : "", describe_types(kind),
+                                        fusion.is_fused() ? "fused " : "", describe_types(types),
                                         arguments.has(kPreshuffle) ? " with --preshuffle" : ""));
   }
   if (fusion.is_fused()) check_epilogue(arguments, workload->problem_without_data(0));

@@ -1,7 +1,6 @@
 // The arguments of the GEMM operations, and how they become a workload.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -10,9 +9,6 @@
 
 namespace ck::profiler {
 
-inline constexpr Parameter kTypeB{"", "--dtype-b", "The type of B"};
-inline constexpr Parameter kTypeC{"", "--dtype-c", "The type of C (default: the wider of A and B)"};
-inline constexpr Parameter kComputeType{"", "--compute", "What A and B are rounded to first"};
 inline constexpr Parameter kLayout{
     "layout", "--layout", "tt, tn (default), nt or nn: A, then B; t is row-major, n column-major"};
 inline constexpr Parameter kLayoutC{"", "--layout-c", "The layout of C: t (default) or n"};
@@ -41,8 +37,7 @@ inline constexpr Parameter kPreshuffle{"", "--preshuffle", "Pass B as preshuffle
 
 /// How one of CK's GEMM operations reads its arguments and prints its result.
 struct GemmDialect {
-  /// The types that each positional code stands for.
-  std::map<int, GemmKind> type_codes;
+  TypeCodes type_codes;
   Grouping grouping = Grouping::single;
   bool long_summary = false;
   ShownHints shown_hints = ShownHints::none;
@@ -53,9 +48,6 @@ struct GemmDialect {
   bool is_classic_stream_k = false;
   FixedFusion fusion = {};
 };
-
-/// Such as "f16 x i8 -> f16".
-std::string describe_types(const GemmKind& kind);
 
 std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialect& dialect);
 

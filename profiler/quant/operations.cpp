@@ -213,7 +213,7 @@ std::vector<Operation> quant_operations() {
                                    {&kWarmUps, &kRepeats, &kRotate}},
                      .flags = matrices + Parameters{&kScaleTile}},
        .read = read_ab_scale,
-       .type_codes = {{7, kF8}},
+       .type_codes = {{7, {kF8}}},
        .summary = ab_scale_summary,
        .work = work_of},
       {.operation = {.name = "pack_weights",

@@ -16,20 +16,9 @@ namespace {
 constexpr Parameter kFields{"", "--fields",
                             "Set the problem's fields by name, as in x=f16:4x100/reduce_dims=1"};
 
-std::string describe_codes(const TypeCodes& codes) {
-  std::vector<std::string> choices;
-  for (const auto& [code, type] : codes)
-    choices.push_back(fmt::format("{} ({})", code, name_of(type)));
-  return fmt::format("{}", fmt::join(choices, ", "));
-}
-
 DataType read_first_type(const Arguments& arguments, const TypeCodes& codes) {
-  if (!arguments.is_positional() || codes.empty())
-    return read_type(arguments, kType, DataType::f16);
-  for (const auto& [code, type] : codes) {
-    if (arguments.text(kType) == std::to_string(code)) return type;
-  }
-  arguments.reject(kType, "expected " + describe_codes(codes));
+  return arguments.is_positional() && !codes.empty() ? read_code(arguments, kType, codes).a
+                                                     : read_type(arguments, kType, DataType::f16);
 }
 
 Problem read_problem(const Recipe& recipe, const Arguments& arguments) {

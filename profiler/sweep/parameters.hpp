@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string_view>
 
 #include "profiler/sweep/workload.hpp"
@@ -39,9 +38,6 @@ inline constexpr Parameter kConvolution = list_parameter(
 inline Parameters window_flags() {
   return {&kLength, &kWindow, &kWindowStride, &kDilation, &kLeftPad, &kRightPad};
 }
-
-/// What CK's positional codes stand for.
-using TypeCodes = std::map<int, DataType>;
 
 /// An operation that runs one problem.
 struct Recipe {
