@@ -68,12 +68,6 @@ std::size_t copies_to_fill(double total_bytes, double bytes) {
 
 }  // namespace
 
-double element_count(const OutputTensor& tensor) {
-  double count = 1;
-  for (const std::int64_t length : tensor.lengths) count *= static_cast<double>(length);
-  return count;
-}
-
 double moved_bytes(const Workload& workload, Role role) {
   const Work& work = workload.work;
   return element_bytes(workload, role) -

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ck_tile/host/device_memory.hpp"
+#include "profiler/lengths.hpp"
 #include "profiler/operation.hpp"
 #include "profiler/options.hpp"
 
@@ -13,7 +14,7 @@ namespace ck::profiler {
 
 // Sizes are doubles until they are known to fit in memory, so that none overflows.
 
-double element_count(const OutputTensor& tensor);
+inline double element_count(const OutputTensor& tensor) { return count_of<double>(tensor.lengths); }
 /// The bytes that a launch must read from the inputs, or write to the outputs.
 double moved_bytes(const Workload& workload, Role role);
 

@@ -50,11 +50,6 @@ std::vector<Lengths> read_lists(const Arguments& arguments, std::size_t tensors)
   return lists;
 }
 
-Lengths joined(Lengths first, const Lengths& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Problem read_contraction(const Arguments& arguments, const FixedFusion& fusion) {
   Types types = read_types(arguments, type_codes());
   if (arguments.is_positional() && !types.a_compute) {
@@ -104,7 +99,7 @@ struct Sizes {
 
 Work work_of(const Problem& problem) {
   const auto& p = std::get<ContractionProblem>(problem);
-  return {2 * product(p.c.lengths) * product(Sizes(p).ks)};
+  return {2 * count_of<double>(p.c.lengths) * count_of<double>(Sizes(p).ks)};
 }
 
 Summary long_contraction_summary(const Problem& problem) {

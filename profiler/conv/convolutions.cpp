@@ -98,8 +98,8 @@ Problem read_conv(const Arguments& arguments, const Dialect& dialect) {
   const ConvSizes sizes = read_sizes(arguments);
   const Window& window = sizes.images.window;
   Lengths positions = sizes.images.windowed;
-  Lengths filters{sizes.filters, std::exchange(positions[1], sizes.filters)};
-  filters.insert(filters.end(), window.lengths.begin(), window.lengths.end());
+  const Lengths filters =
+      joined({sizes.filters, std::exchange(positions[1], sizes.filters)}, window.lengths);
   const auto x = [&](DataType of) {
     return stored_as(layout, of, sizes.groups, sizes.images.image);
   };
@@ -121,7 +121,7 @@ Problem read_conv(const Arguments& arguments, const Dialect& dialect) {
 /// Taps in the padding count too, as in CK.
 Work work_of(const Problem& problem) {
   const auto of = [](const Lengths& y, const Lengths& w) {
-    return Work{2 * product(y) * product(std::span(w).subspan(2))};
+    return Work{2 * count_of<double>(y) * count_of<double>(std::span(w).subspan(2))};
   };
   if (const auto* p = std::get_if<ConvProblem>(&problem)) return of(p->y.lengths, p->w.lengths);
   if (const auto* p = std::get_if<ConvBackwardDataProblem>(&problem))

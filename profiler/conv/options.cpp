@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 
 namespace ck::profiler {
 namespace {
@@ -34,10 +33,6 @@ InputTensor make_d(const DShape& d, const OutputTensor& output,
 }
 
 }  // namespace
-
-double product(std::span<const std::int64_t> lengths) {
-  return std::accumulate(lengths.begin(), lengths.end(), 1.0, std::multiplies());
-}
 
 Types read_types(const Arguments& arguments, const TypeCodes& codes) {
   if (arguments.is_positional() && arguments.has(kType))

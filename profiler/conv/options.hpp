@@ -1,7 +1,6 @@
 // What the arguments of convolutions and contractions have in common.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "profiler/gemm/fusion.hpp"
@@ -13,9 +12,6 @@ namespace ck::profiler {
 inline constexpr Parameter kTypesCode{"type", "", ""};
 inline constexpr Parameter kSplits{
     "splitK", "--split-k", "Parts to cut each sum into; 0 sweeps (default: the instance chooses)"};
-
-/// The product of some lengths.
-double product(std::span<const std::int64_t> lengths);
 
 Types read_types(const Arguments& arguments, const TypeCodes& codes);
 

@@ -42,8 +42,7 @@ Answers answers_to(const AppendKvProblem& p) {
                           bool is_query) {
     const Lengths& lengths = output.lengths;
     const Mirror tokens(input);
-    std::vector<Expected> answers =
-        unwritten(output.type, lengths[0] * lengths[1] * lengths[2] * lengths[3]);
+    std::vector<Expected> answers = unwritten(output.type, count_of(lengths));
     for (int64_t s = 0; s < input.lengths[0]; ++s) {
       const int64_t cached = std::max<int64_t>(cached_lengths.integer(s), 0);
       for (int64_t t = 0; t < input.lengths[2]; ++t) {

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "ck_tile/host/reference/common.hpp"
+#include "profiler/lengths.hpp"
 #include "profiler/reference/reference.hpp"
 
 namespace ck::profiler {
 
 using Values = ck_tile::HostTensor<double>;
-using Lengths = std::vector<std::int64_t>;
 using Index = std::vector<std::size_t>;
 
 /// The tensor, broadcast to `lengths`.

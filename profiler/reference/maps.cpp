@@ -68,10 +68,6 @@ std::pair<double, double> apply(const ElementwiseProblem& p, const std::vector<V
   }
 }
 
-size_t count_of(const Lengths& lengths) {
-  return ck_tile::HostTensorDescriptor(lengths).get_element_size();
-}
-
 }  // namespace
 
 Answers answers_to(const ElementwiseProblem& p) {

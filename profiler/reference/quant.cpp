@@ -121,8 +121,7 @@ Answers answers_to(const PackWeightsProblem& p) {
   const int64_t columns = p.weights.lengths[1];
   const int64_t group = p.group_size == 0 ? depth : p.group_size;
   const Row weights = download(p.weights);
-  Row bytes(
-      std::reduce(p.packed.lengths.begin(), p.packed.lengths.end(), int64_t{1}, std::multiplies{}));
+  Row bytes(count_of(p.packed.lengths));
   std::vector<float> scales;
   for (int64_t begin = 0; begin < depth; begin += group) {
     const int64_t end = std::min(begin + group, depth);

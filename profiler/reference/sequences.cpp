@@ -6,6 +6,7 @@
 #include "attention/shapes.hpp"
 #include "ck_tile/core/with_type.hpp"
 #include "ck_tile/host/device_memory.hpp"
+#include "profiler/lengths.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -53,14 +54,11 @@ Mirror::Mirror(const Given& tensor) {
   row_stride_ = tensor->strides.back();
   if (std::ranges::count(tensor->lengths, 0) > 0) return;
   type_ = tensor->type;
-  int64_t elements = 1;
-  for (std::size_t d = 0; d < tensor->lengths.size(); ++d) {
+  for (std::size_t d = 0; d < tensor->lengths.size(); ++d)
     strides_.at(d) = tensor->lengths[d] == 1 ? 0 : tensor->strides[d];
-    const int64_t reach = (tensor->lengths[d] - 1) * strides_[d];
-    origin_ -= std::min<int64_t>(reach, 0);
-    elements += std::abs(reach);
-  }
-  bytes_.resize(elements * size_of(type_));
+  const Reach reach(tensor->lengths, tensor->strides);
+  origin_ = reach.below;
+  bytes_.resize((reach.below + 1 + reach.above) * size_of(type_));
   HIP_CHECK_ERROR(hipMemcpy(bytes_.data(),
                             static_cast<const std::byte*>(tensor->data) - origin_ * size_of(type_),
                             bytes_.size(), hipMemcpyDeviceToHost));

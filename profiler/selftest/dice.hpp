@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>
 #include <random>
+#include <vector>
+
+#include "profiler/lengths.hpp"
 
 namespace ck::selftest {
 
@@ -25,6 +29,18 @@ class Dice {
   template <class T>
   T one_of(std::initializer_list<T> choices) {
     return choices.begin()[below(std::ssize(choices))];
+  }
+
+  /// An order of that many dimensions.
+  std::vector<int> shuffled(std::size_t rank) {
+    std::vector<int> order = profiler::dims_from(0, rank);
+    std::ranges::shuffle(order, random_);
+    return order;
+  }
+  /// Each length becomes 1 once in `odds`.
+  profiler::Lengths broadcast(profiler::Lengths lengths, int odds) {
+    for (std::int64_t& length : lengths) length = one_in(odds) ? 1 : length;
+    return lengths;
   }
 
  protected:

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ck_tile/core/with_type.hpp"
+#include "profiler/lengths.hpp"
 
 namespace ck::selftest {
 namespace {
@@ -44,18 +45,20 @@ double rounded_to(DataType type, double value) {
   return decode(type, bytes);
 }
 
+Placement place_between_guards(const std::vector<int64_t>& lengths,
+                               const std::vector<int64_t>& strides, int misalignment) {
+  constexpr int64_t kGuard = 256;
+  const profiler::Reach reach(lengths, strides);
+  const int64_t first = ck_tile::round_up(reach.below, kGuard) + kGuard + misalignment;
+  return {first, first + reach.above + kGuard};
+}
+
 GuardedTensor::GuardedTensor(DataType type, std::vector<int64_t> lengths,
                              std::vector<int64_t> strides, int misalignment)
     : tensor_{nullptr, type, std::move(lengths), std::move(strides)} {
-  constexpr int64_t kGuard = 256;
-  int64_t below = 0;
-  int64_t above = 0;
-  for (int i = 0; i < 3; ++i) {
-    const int64_t reach = std::max<int64_t>(0, tensor_.lengths[i] - 1) * tensor_.strides[i];
-    (reach < 0 ? below : above) += std::abs(reach);
-  }
-  first_element_ = ck_tile::round_up(below, kGuard) + kGuard + misalignment;
-  is_element_.resize(first_element_ + above + kGuard);
+  const Placement placement = place_between_guards(tensor_.lengths, tensor_.strides, misalignment);
+  first_element_ = placement.first;
+  is_element_.resize(placement.buffer_length);
   for_each_element([&](auto... at) { is_element_[index_of(at...)] = true; });
   host_.assign(is_element_.size() * size_of(type), poison_of(type));
   device_.Realloc(host_.size());

@@ -15,6 +15,16 @@ using std::int64_t;
 /// `value` as `type` holds it. An integer wraps.
 double rounded_to(DataType type, double value);
 
+/// Where a tensor lies in a buffer that has guards on both sides of it, in elements.
+struct Placement {
+  int64_t first;
+  int64_t buffer_length;
+};
+
+/// It starts `misalignment` elements past an aligned address.
+Placement place_between_guards(const std::vector<int64_t>& lengths,
+                               const std::vector<int64_t>& strides, int misalignment);
+
 class GuardedTensor {
  public:
   /// Rank 3. It starts `misalignment` elements past an aligned address.
@@ -44,9 +54,7 @@ class GuardedTensor {
   std::vector<std::uint8_t> device_bytes() const;
 
   const OutputTensor& output() const { return tensor_; }
-  InputTensor input() const {
-    return {tensor_.data, tensor_.type, tensor_.lengths, tensor_.strides};
-  }
+  InputTensor input() const { return as_input(tensor_); }
 
  private:
   int64_t index_of(int64_t batch, int64_t row, int64_t col) const;

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "attention/shapes.hpp"
 #include "profiler/options.hpp"
 #include "profiler/selftest/dice.hpp"
 #include "profiler/selftest/random_problems.hpp"
-#include "profiler/sweep/parameters.hpp"
+#include "profiler/types.hpp"
 
 namespace ck::selftest {
 namespace {
@@ -20,7 +19,7 @@ using std::int64_t;
 
 class AttentionDraw : Dice {
  public:
-  AttentionDraw(std::mt19937& random, bool is_crowded) : Dice(random), is_tidy_(below(4) != 0) {
+  AttentionDraw(std::mt19937& random, bool is_crowded) : Dice(random), is_tidy_(!one_in(4)) {
     if (!is_crowded) return;
     sequences_ = 7;
     key_heads_ = one_of({6, 24});
@@ -36,16 +35,17 @@ class AttentionDraw : Dice {
     p.splits = one_of({0, 0, 1, 2, 3, 7, 100});
     if (coin()) return p;
 
-    if (below(3) == 0) p.soft_cap = one_of({0.5, 30.0});
+    if (one_in(3)) p.soft_cap = one_of({0.5, 30.0});
     if (coin()) {
       const bool any_keys = p.sequences.key_starts || p.cache.page_table;
       p.bias = auxiliary(one_of({f32, type_}),
                          broadcast({query[0], heads_, query[2],
-                                    any_keys ? one_of({keys_, keys_ / 2}) : p.key.lengths[2]}))
+                                    any_keys ? one_of({keys_, keys_ / 2}) : p.key.lengths[2]},
+                                   4))
                    .in();
     }
-    if (below(3) == 0) p.alibi_slopes = auxiliary(f32, broadcast({sequences_, heads_})).in();
-    if (below(3) != 0) return p;
+    if (one_in(3)) p.alibi_slopes = auxiliary(f32, broadcast({sequences_, heads_}, 4)).in();
+    if (!one_in(3)) return p;
 
     p.dropout = one_of({0.0, 0.1, 0.5, 0.9});
     p.seed = std::uniform_int_distribution<std::uint64_t>()(random_);
@@ -61,7 +61,7 @@ class AttentionDraw : Dice {
   Problem sage() {
     using enum SagePrecision;
     const SagePrecision precision = one_of({int8, int8, f8, f8, int4, unquantized});
-    const bool is_quantized = precision != unquantized && below(3) != 0;
+    const bool is_quantized = precision != unquantized && !one_in(3);
     const AttentionProblem shared =
         is_quantized ? attention(precision == f8 ? kF8 : i8, kF8, false, precision == int4 ? 2 : 1)
                      : attention(type_, type_, false);
@@ -99,9 +99,9 @@ class AttentionDraw : Dice {
                       .b1 = tensor(f16, {batch, n, o}).in(),
                       .out = tensor(f16, {batch, queries_, o}),
                       .relu = coin()};
-    if (below(4) == 0) p.b1 = Shape(f16, p.b1.lengths, {0, 2, 1}).in();
-    if (coin()) p.d0 = auxiliary(f16, broadcast({batch, queries_, n})).in();
-    if (coin()) p.d1 = auxiliary(f16, broadcast(p.out.lengths)).in();
+    if (one_in(4)) p.b1 = Shape(f16, p.b1.lengths, {0, 2, 1}).in();
+    if (coin()) p.d0 = auxiliary(f16, broadcast({batch, queries_, n}, 4)).in();
+    if (coin()) p.d1 = auxiliary(f16, broadcast(p.out.lengths, 4)).in();
     return p;
   }
 
@@ -117,13 +117,13 @@ class AttentionDraw : Dice {
     const auto [entries, tokens] = draw_cache(p.cache);
     p.key_cache = tensor(type_, {entries, key_heads_, tokens, features});
     p.value_cache = tensor(type_, {entries, key_heads_, tokens, value_features});
-    if (below(4) == 0) return p;
+    if (one_in(4)) return p;
 
     const int64_t pairs = one_of({features / 2, features / 4, below(features / 2 + 1)});
     const Lengths table{1 + one_of({keys_, keys_ / 2}), pairs};
     p.cos = auxiliary(one_of({f32, type_}), table).in();
     p.sin = auxiliary(p.cos->type, table).in();
-    if (below(3) == 0) return p;
+    if (one_in(3)) return p;
 
     const Lengths query{sequences_, heads_, one_of({added, up_to(20)}), features};
     p.query = tensor(type_, query).in();
@@ -133,33 +133,27 @@ class AttentionDraw : Dice {
 
  private:
   int64_t token_count(int64_t most) {
-    if (below(40) == 0) return 0;
+    if (one_in(40)) return 0;
     return one_of({up_to(most), 1 + below(most), 1 + below(most), 64 * (1 + below(most / 64))});
   }
 
   /// In elements, each of which holds `packed` features.
   int64_t head_size(DataType type, int packed = 1) {
     const int64_t most = one_of({64, 64, 128, 128, 192, 256}) / packed;
-    if (!is_tidy_) return below(20) == 0 ? 0 : up_to(most);
+    if (!is_tidy_) return one_in(20) ? 0 : up_to(most);
     const int64_t unit = 16 / size_of(type);
     return coin() ? most : most - unit * below(64 / packed / unit);
   }
 
-  Lengths broadcast(Lengths lengths) {
-    for (int64_t& length : lengths) length = below(4) == 0 ? 1 : length;
-    return lengths;
-  }
-
   Shape laid_out(DataType type, const Lengths& lengths, bool is_tidy) {
     Lengths padded = lengths;
-    for (int64_t& length : padded) length += below(is_tidy ? 8 : 4) == 0 ? 1 : 0;
-    if (is_tidy) padded.back() = lengths.back() + (below(4) == 0 ? 16 / size_of(type) : 0);
-    std::vector<int> order(lengths.size());
-    std::iota(order.begin(), order.end(), 0);
+    for (int64_t& length : padded) length += one_in(is_tidy ? 8 : 4) ? 1 : 0;
+    if (is_tidy) padded.back() = lengths.back() + (one_in(4) ? 16 / size_of(type) : 0);
+    std::vector<int> order = profiler::dims_from(0, lengths.size());
     std::shuffle(order.begin(), order.end() - (is_tidy ? 1 : 0), random_);
     Shape shape(type, padded, order);
     shape.lengths = lengths;
-    for (int64_t& stride : shape.strides) stride *= !is_tidy && below(12) == 0 ? -1 : 1;
+    for (int64_t& stride : shape.strides) stride *= !is_tidy && one_in(12) ? -1 : 1;
     return shape;
   }
   Shape tensor(DataType type, const Lengths& lengths) { return laid_out(type, lengths, is_tidy_); }
@@ -168,14 +162,14 @@ class AttentionDraw : Dice {
     return coin() ? Shape(type, lengths) : laid_out(type, lengths, false);
   }
   InputTensor indices(int64_t count) { return auxiliary(i32, {count}).in(); }
-  std::optional<InputTensor> maybe_indices(int64_t count, int one_in = 3) {
-    return below(one_in) == 0 ? std::optional(indices(count)) : std::nullopt;
+  std::optional<InputTensor> maybe_indices(int64_t count, int odds = 3) {
+    return one_in(odds) ? std::optional(indices(count)) : std::nullopt;
   }
 
   /// The entries of the cache, and the tokens of each.
   std::pair<int64_t, int64_t> draw_cache(CacheMap& map) {
-    if (below(3) == 0) return {sequences_, keys_};
-    if (below(3) == 0) {
+    if (one_in(3)) return {sequences_, keys_};
+    if (one_in(3)) {
       map.cache_batches = indices(sequences_);
       return {sequences_ + below(3), keys_};
     }
@@ -187,13 +181,13 @@ class AttentionDraw : Dice {
 
   AttentionMask mask() {
     const auto bound = [&] { return static_cast<int>(up_to(keys_ + 2) - 1); };
-    const int left = below(3) == 0 ? one_of({bound(), bound(), bound(), INT32_MAX}) : -1;
+    const int left = one_in(3) ? one_of({bound(), bound(), bound(), INT32_MAX}) : -1;
     return {left, one_of({-1, -1, -1, 0, 0, 0, bound(), bound(), INT32_MAX}), coin()};
   }
 
   AttentionProblem attention(DataType type, DataType value_type, bool has_cache, int packed = 1) {
     AttentionProblem p{.mask = mask()};
-    if (below(4) == 0) p.scale = one_of({0.03, 0.25, -0.1, 0.0});
+    if (one_in(4)) p.scale = one_of({0.03, 0.25, -0.1, 0.0});
     Sequences& s = p.sequences;
     s.query_starts = maybe_indices(sequences_ + 1);
     s.key_starts = maybe_indices(sequences_ + 1, s.query_starts ? 2 : 6);
@@ -201,7 +195,7 @@ class AttentionDraw : Dice {
     s.key_lengths = maybe_indices(sequences_);
     s.cumulative_query_lengths = maybe_indices(sequences_ + 1, 8);
     s.cumulative_key_lengths = maybe_indices(sequences_ + 1, 8);
-    if (below(8) == 0) s.min_query_length = static_cast<int>(up_to(queries_ / 2 + 1));
+    if (one_in(8)) s.min_query_length = static_cast<int>(up_to(queries_ / 2 + 1));
 
     std::pair keys(sequences_, keys_);
     if (s.key_starts) {
@@ -212,7 +206,7 @@ class AttentionDraw : Dice {
     const auto queries = s.query_starts ? std::pair(int64_t{1}, sequences_ * queries_)
                                         : std::pair(sequences_, queries_);
     const int64_t features = head_size(type, packed);
-    const int64_t columns = below(3) != 0 ? features * packed : head_size(value_type);
+    const int64_t columns = !one_in(3) ? features * packed : head_size(value_type);
     p.query = tensor(type, {queries.first, heads_, queries.second, features}).in();
     p.key = tensor(type, {keys.first, key_heads_, keys.second, features}).in();
     p.value = tensor(value_type, {keys.first, key_heads_, keys.second, columns}).in();

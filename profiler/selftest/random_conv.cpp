@@ -1,14 +1,15 @@
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 #include "profiler/options.hpp"
 #include "profiler/selftest/dice.hpp"
 #include "profiler/selftest/random_problems.hpp"
-#include "profiler/sweep/parameters.hpp"
+#include "profiler/types.hpp"
 
 namespace ck::selftest {
 namespace {
 
+using profiler::joined;
 using profiler::kF8;
 using profiler::Lengths;
 using profiler::Shape;
@@ -46,11 +47,10 @@ class ConvDraw : Dice {
       std::fill(w.begin() + 3, w.end(), 1);
       std::copy(x.begin() + 3, x.end(), y.begin() + 3);
     }
-    if (one_in(40)) (one_in(2) ? x : y).back() = 0;
+    if (one_in(40)) (coin() ? x : y).back() = 0;
     if (one_in(40)) x[1] = y[1] = 0;
 
-    std::vector<int> image_order(rank + 3);
-    std::iota(image_order.begin(), image_order.end(), 0);
+    std::vector<int> image_order = profiler::dims_from(0, rank + 3);
     std::vector<int> filter_order = image_order;
     if (!one_in(4)) {
       std::ranges::rotate(filter_order.begin() + 2, filter_order.begin() + 3, filter_order.end());
@@ -90,13 +90,9 @@ class ConvDraw : Dice {
     const Lengths n = list(150);
     const Lengths k = list(330);
     const auto of = [&](DataType type, const Lengths& first, const Lengths& second) {
-      Lengths lengths = g;
-      lengths.insert(lengths.end(), first.begin(), first.end());
-      lengths.insert(lengths.end(), second.begin(), second.end());
-      std::vector<int> order(lengths.size());
-      std::iota(order.begin(), order.end(), 0);
-      std::ranges::shuffle(order, random_);
-      const auto fastest = std::ranges::find(order, g.size() + (one_in(2) ? 0 : first.size()));
+      const Lengths lengths = joined(joined(g, first), second);
+      std::vector<int> order = shuffled(lengths.size());
+      const auto fastest = std::ranges::find(order, g.size() + (coin() ? 0 : first.size()));
       if (fastest != order.end()) std::swap(*fastest, order.back());
       return tensor(type, lengths, order);
     };
@@ -137,10 +133,7 @@ class ConvDraw : Dice {
     for (int d = 0, count = one_of({0, 0, 1, 2, 4}); d < count; ++d) {
       InputTensor& tensor = options.ds.emplace_back(as_input(output));
       tensor.type = one_of({c_, c_, f32, any_type()});
-      if (one_in(2)) {
-        for (int64_t& length : tensor.lengths) length = one_in(2) ? 1 : length;
-        tensor = Shape(tensor.type, tensor.lengths).in();
-      }
+      if (coin()) tensor = Shape(tensor.type, broadcast(tensor.lengths, 2)).in();
       options.epilogue.push_back({one_of({StepKind::add, StepKind::multiply}), d, 0.5});
     }
     if (one_in(3)) options.epilogue.push_back({one_of({StepKind::relu, StepKind::tanh})});

@@ -3,7 +3,7 @@
 #include "profiler/options.hpp"
 #include "profiler/selftest/dice.hpp"
 #include "profiler/selftest/random_problems.hpp"
-#include "profiler/sweep/parameters.hpp"
+#include "profiler/types.hpp"
 
 namespace ck::selftest {
 namespace {
@@ -36,7 +36,7 @@ class QuantDraw : Dice {
     const int64_t blocks = ceil_div(k_, p.block_k);
     if (is_wide ? one_in(4) : !one_in(5)) p.a_scale = scales({ceil_div(m_, p.block_m), blocks});
     if (!one_in(5)) p.b_scale = scales({blocks, ceil_div(n_, p.block_n)});
-    if (one_in(2)) p.bias = untidy(one_of({bf16, f16, f32}), {n_}).in();
+    if (coin()) p.bias = untidy(one_of({bf16, f16, f32}), {n_}).in();
     return p;
   }
 
@@ -55,7 +55,7 @@ class QuantDraw : Dice {
     const bool is_dense = one_in(3);
     SparseGemmProblem p{
         tensor(half_, is_dense ? Lengths{m_, k_} : sparse_value_lengths(m_, k_)).in(),
-        tensor(half_, {k_, n_}, one_in(2)).in(), tensor(one_of({half_, half_, f32}), {m_, n_})};
+        tensor(half_, {k_, n_}, coin()).in(), tensor(one_of({half_, half_, f32}), {m_, n_})};
     if (!is_dense) p.positions = Shape(i32, sparse_position_lengths(m_, k_)).in();
     return p;
   }
@@ -63,7 +63,7 @@ class QuantDraw : Dice {
   Problem compression() {
     CompressProblem p{tensor(half_, {m_, k_}).in(), tensor(half_, sparse_value_lengths(m_, k_)),
                       Shape(i32, sparse_position_lengths(m_, k_))};
-    if (one_in(2)) p.violation = Shape(i32, {2});
+    if (coin()) p.violation = Shape(i32, {2});
     return p;
   }
 
@@ -80,7 +80,7 @@ class QuantDraw : Dice {
                  tensor(type, {experts, hidden, inner}).in(),
                  untidy(half_, {tokens, hidden}),
                  static_cast<int>(1 + below(std::min<int64_t>(experts, 5))),
-                 one_in(2)};
+                 coin()};
     if (type != kF8) return p;
     if (!one_in(4)) p.gate_scale = scales({experts, inner});
     if (!one_in(4)) p.up_scale = scales({experts, inner});
@@ -115,13 +115,13 @@ class QuantDraw : Dice {
     return shape;
   }
   Shape untidy(DataType type, const Lengths& lengths) {
-    Shape shape = laid_out(type, lengths, one_in(2), below(3));
+    Shape shape = laid_out(type, lengths, coin(), below(3));
     const int64_t factor = one_of({1, 1, 2, -1});
     for (int64_t& stride : shape.strides) stride *= factor;
     return shape;
   }
   Shape tensor(DataType type, const Lengths& lengths, bool is_row_major = true) {
-    if (!is_tidy_ && one_in(2)) return untidy(type, lengths);
+    if (!is_tidy_ && coin()) return untidy(type, lengths);
     const int64_t row = is_row_major ? lengths.back() : lengths[0];
     return laid_out(type, lengths, is_row_major, ck_tile::round_up(row, 16) - row + 16 * below(2));
   }
@@ -129,10 +129,7 @@ class QuantDraw : Dice {
     return one_in(3) ? Shape(type, packed_lengths(k_, n_, format, Packing::preshuffled))
                      : tensor(type, packed_lengths(k_, n_, format), false);
   }
-  InputTensor scales(Lengths lengths) {
-    for (int64_t& each : lengths) each = one_in(3) ? 1 : each;
-    return untidy(f32, lengths).in();
-  }
+  InputTensor scales(const Lengths& lengths) { return untidy(f32, broadcast(lengths, 3)).in(); }
 
   bool is_crowded_;
   bool is_tidy_ = !one_in(3);

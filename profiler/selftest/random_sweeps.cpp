@@ -2,7 +2,6 @@
 #include <cmath>
 #include <functional>
 #include <map>
-#include <numeric>
 #include <stdexcept>
 
 #include "profiler/selftest/dice.hpp"
@@ -13,6 +12,7 @@ namespace ck::selftest {
 namespace {
 
 using enum DataType;
+using profiler::count_of;
 using profiler::Lengths;
 using profiler::Shape;
 using profiler::without;
@@ -22,7 +22,7 @@ class SweepDraw : Dice {
  public:
   explicit SweepDraw(std::mt19937& random)
       : Dice(random),
-        is_typed_(below(3) != 0),
+        is_typed_(!one_in(3)),
         is_tidy_(is_typed_ && coin()),
         type_(is_typed_ ? one_of({f16, bf16, f32}) : any_type()) {}
 
@@ -90,7 +90,7 @@ class SweepDraw : Dice {
                     .beta = one_of({0.0, 0.5}),
                     .addend = per_row().in(),
                     .propagate_nan = coin(),
-                    .in_f64 = !is_typed_ && below(4) == 0};
+                    .in_f64 = !is_typed_ && one_in(4)};
     // A long product of random numbers overflows, or not, by the order of its factors.
     if (p.op == ReduceKind::product && count_of(lengths_) > 8 * count_of(p.y.lengths))
       p.op = ReduceKind::sum;
@@ -192,7 +192,7 @@ class SweepDraw : Dice {
 
   Problem moe_sorting() {
     const Lengths pairs{up_to(3000) - 1, up_to(9)};
-    const auto experts = static_cast<int>(up_to(below(4) == 0 ? 5000 : 300));
+    const auto experts = static_cast<int>(up_to(one_in(4) ? 5000 : 300));
     const auto unit = static_cast<int>(up_to(experts > 300 ? 4 : 64));
     const int64_t capacity = moe_sorting_capacity(pairs[0], pairs[1], experts, unit);
     return MoeSortingProblem{tensor(i32, pairs).in(),
@@ -206,18 +206,14 @@ class SweepDraw : Dice {
                              maybe(Shape(type_, {pairs[0], up_to(20)})),
                              maybe(tensor(i32, {experts}).in()),
                              maybe(tensor(i32, {1}).in(), 4),
-                             below(4) != 0};
+                             !one_in(4)};
   }
 
  private:
-  static int64_t count_of(const Lengths& lengths) {
-    return std::reduce(lengths.begin(), lengths.end(), int64_t{1}, std::multiplies{});
-  }
-
   /// Present once in `odds`, or absent once in `-odds`.
   template <class T>
   std::optional<T> maybe(const T& value, int odds = 2) {
-    return (below(std::abs(odds)) == 0) == (odds > 0) ? std::optional(value) : std::nullopt;
+    return one_in(std::abs(odds)) == (odds > 0) ? std::optional(value) : std::nullopt;
   }
 
   DataType any_type() { return one_of({f64, f32, f16, bf16, i8, i32, f8_ocp, bf8_fnuz}); }
@@ -225,12 +221,6 @@ class SweepDraw : Dice {
     return coin() ? type_ : (is_typed_ ? f32 : one_of({f32, f16, bf16, i8, f8_fnuz, bf8_ocp}));
   }
 
-  std::vector<int> shuffled(std::size_t rank) {
-    std::vector<int> order(rank);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::shuffle(order, random_);
-    return order;
-  }
   std::vector<int> some_dims() {
     std::vector<int> dims = shuffled(lengths_.size());
     dims.resize(below(std::ssize(dims) + 1));
@@ -241,11 +231,11 @@ class SweepDraw : Dice {
     lengths_.resize(std::max<int64_t>(least_rank, 1 + below(is_typed_ ? 4 : 6)));
     if (is_tidy_) most /= 8;
     for (const int dim : shuffled(lengths_.size())) {
-      lengths_[dim] = below(4) == 0 ? 1 + below(most) : up_to(most);
+      lengths_[dim] = one_in(4) ? 1 + below(most) : up_to(most);
       most /= lengths_[dim];
     }
     if (is_tidy_) lengths_.back() *= 8;
-    if (!is_tidy_ && below(16) == 0) lengths_[below(std::ssize(lengths_))] = 0;
+    if (!is_tidy_ && one_in(16)) lengths_[below(std::ssize(lengths_))] = 0;
   }
 
   void draw_rows() {
@@ -270,13 +260,12 @@ class SweepDraw : Dice {
 
   Shape tensor(DataType type, const Lengths& lengths) {
     Lengths padded = lengths;
-    if (is_tidy_ && lengths.back() > 1 && below(4) == 0) padded.back() += 8;
-    for (int64_t& length : padded) length += !is_tidy_ && below(4) == 0 ? 1 : 0;
+    if (is_tidy_ && lengths.back() > 1 && one_in(4)) padded.back() += 8;
+    for (int64_t& length : padded) length += !is_tidy_ && one_in(4) ? 1 : 0;
     Shape shape =
         is_tidy_ || coin() ? Shape(type, padded) : Shape(type, padded, shuffled(lengths.size()));
     shape.lengths = lengths;
-    for (int64_t& stride : shape.strides)
-      stride *= !is_tidy_ && below(8) == 0 ? one_of({-1, 1}) : 1;
+    for (int64_t& stride : shape.strides) stride *= !is_tidy_ && one_in(8) ? one_of({-1, 1}) : 1;
     return shape;
   }
   Shape whole() { return tensor(type_, lengths_); }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "profiler/selftest/guarded_bytes.hpp"
+#include "profiler/selftest/guarded_tensor.hpp"
 #include "profiler/sweep/inputs.hpp"
 #include "sweep/fields.hpp"
 
@@ -11,9 +12,6 @@ namespace ck::selftest {
 namespace {
 
 using profiler::Distribution;
-using std::int64_t;
-
-constexpr int64_t kGuard = 256;
 
 std::vector<std::uint8_t> bytes_of(const ck_tile::DeviceMem& memory) {
   std::vector<std::uint8_t> bytes(memory.GetBufferSize());
@@ -34,14 +32,7 @@ std::string why_unlike(const OutputTensor& output, const std::vector<profiler::E
 SweepCase::SweepCase(Problem shapes, int misalignment, Distribution distribution)
     : problem(std::move(shapes)) {
   const auto allocate = [&]<class Pointee>(std::string_view field, BasicTensor<Pointee>& tensor) {
-    int64_t below = 0;
-    int64_t above = 0;
-    for (std::size_t d = 0; d < tensor.lengths.size(); ++d) {
-      const int64_t reach = std::max<int64_t>(0, tensor.lengths[d] - 1) * tensor.strides[d];
-      (reach < 0 ? below : above) += std::abs(reach);
-    }
-    const int64_t first = ck_tile::round_up(below, kGuard) + kGuard + misalignment;
-    const int64_t count = first + above + kGuard;
+    const auto [first, count] = place_between_guards(tensor.lengths, tensor.strides, misalignment);
     Buffer& buffer = buffers_.emplace_back(field, !std::is_const_v<Pointee>);
     buffer.memory.Realloc(count * size_of(tensor.type));
     buffer.whole = make_packed(buffer.memory.GetDeviceBuffer(), tensor.type, {count});

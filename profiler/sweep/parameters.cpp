@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 #include "profiler/storage.hpp"
@@ -83,8 +82,7 @@ std::unique_ptr<Workload> read_workload(const Recipe& recipe, const Arguments& a
 
 /// N and the spatial dimensions, then any others, then C.
 Shape channels_last(DataType type, const Lengths& lengths) {
-  std::vector<int> order(lengths.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = dims_from(0, lengths.size());
   std::ranges::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return {type, lengths, order};
 }
@@ -123,14 +121,6 @@ std::vector<std::string> names_in(std::string_view list) {
   return names;
 }
 
-Shape::Shape(DataType type, const Lengths& lengths, const std::vector<int>& order)
-    : Shape(type, lengths) {
-  Lengths stored;
-  for (const int dim : order) stored.push_back(lengths[dim]);
-  const Shape packed(type, stored);
-  for (std::size_t i = 0; i < order.size(); ++i) strides[order[i]] = packed.strides[i];
-}
-
 Lengths read_lengths(const Arguments& arguments, std::size_t least, std::size_t most) {
   Lengths lengths = arguments.integers(kLength, {0, std::int64_t{1} << 56});
   if (lengths.size() >= least && lengths.size() <= most) return lengths;
@@ -165,23 +155,6 @@ std::vector<Lengths> in_lists(const Lengths& numbers, std::size_t skipped, std::
   for (std::size_t i = skipped; i < numbers.size(); ++i)
     lists[(i - skipped) / rank].push_back(numbers[i]);
   return lists;
-}
-
-std::vector<int> dims_from(int first, std::size_t rank) {
-  std::vector<int> dims(rank - first);
-  std::iota(dims.begin(), dims.end(), first);
-  return dims;
-}
-
-Lengths without(Lengths lengths, const std::vector<int>& dims) {
-  for (const int dim : dims) lengths[dim] = 1;
-  return lengths;
-}
-
-Lengths only(const Lengths& lengths, const std::vector<int>& dims) {
-  Lengths kept(lengths.size(), 1);
-  for (const int dim : dims) kept[dim] = lengths[dim];
-  return kept;
 }
 
 NormProblem make_norm(DataType type, const Lengths& lengths, const std::vector<int>& dims,
@@ -249,8 +222,7 @@ PoolBackwardProblem Images::pool_backward(DataType type, PoolOp op) const {
 }
 
 Im2colProblem Images::im2col(DataType type) const {
-  Lengths columns = windowed;
-  columns.insert(columns.end(), window.lengths.begin(), window.lengths.end());
+  const Lengths columns = joined(windowed, window.lengths);
   return {channels_last(type, image).in(), channels_last(type, columns), window};
 }
 

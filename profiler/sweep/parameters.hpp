@@ -4,13 +4,12 @@
 #include <functional>
 #include <string_view>
 
+#include "profiler/lengths.hpp"
 #include "profiler/sweep/workload.hpp"
 #include "profiler/types.hpp"
 #include "sweep/fields.hpp"
 
 namespace ck::profiler {
-
-using Lengths = std::vector<std::int64_t>;
 
 constexpr Parameter list_parameter(const char* position, const char* flag, const char* help) {
   return {.position = position, .flag = flag, .help = help, .is_list = true};
@@ -68,16 +67,6 @@ Enum read_enum(const Arguments& arguments, const Parameter& parameter) {
   return static_cast<Enum>(arguments.choice(parameter, names_in(sweep::names_of(Enum{})), 0));
 }
 
-/// A packed tensor without data, which converts to either kind.
-struct Shape : OutputTensor {
-  Shape(DataType type, const Lengths& lengths)
-      : OutputTensor(make_packed<void>(nullptr, type, lengths)) {}
-  /// `order` lists the dimensions from the slowest in memory to the fastest.
-  Shape(DataType type, const Lengths& lengths, const std::vector<int>& order);
-
-  InputTensor in() const { return as_input(*this); }
-};
-
 /// From `least` to `most` of them.
 Lengths read_lengths(const Arguments& arguments, std::size_t least = 1, std::size_t most = 16);
 /// Distinct dimensions of a tensor of that rank; by default, the last.
@@ -88,11 +77,6 @@ Lengths read_per_dim(const Arguments& arguments, const Parameter& parameter, std
                      std::int64_t fallback, std::int64_t least = 0);
 /// Cuts the numbers after the first `skipped` into lists of `rank`.
 std::vector<Lengths> in_lists(const Lengths& numbers, std::size_t skipped, std::size_t rank);
-std::vector<int> dims_from(int first, std::size_t rank);
-/// The lengths, but 1 along `dims`.
-Lengths without(Lengths lengths, const std::vector<int>& dims);
-/// The lengths along `dims`, and else 1.
-Lengths only(const Lengths& lengths, const std::vector<int>& dims);
 /// Statistics are f32, or f64 for f64.
 inline DataType statistics_type(DataType type) {
   return type == DataType::f64 ? type : DataType::f32;
