@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "ck/tensor.hpp"
+#include "ck/problem.hpp"
 
 namespace ck::profiler {
 
@@ -73,6 +73,19 @@ struct Reach {
 
   std::int64_t below = 0;
   std::int64_t above = 0;
+};
+
+/// Views into a valid problem.
+struct ContractionLengths {
+  explicit ContractionLengths(const ContractionProblem& p) {
+    const std::span<const std::int64_t> a = std::span(p.a.lengths).subspan(p.batch_rank);
+    const std::span<const std::int64_t> b = std::span(p.b.lengths).subspan(p.batch_rank);
+    ks = a.last((a.size() + b.size() + p.batch_rank - p.c.lengths.size()) / 2);
+    ms = a.first(a.size() - ks.size());
+    ns = b.first(b.size() - ks.size());
+  }
+
+  std::span<const std::int64_t> ms, ns, ks;
 };
 
 }  // namespace ck::profiler

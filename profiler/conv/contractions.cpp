@@ -84,22 +84,9 @@ Problem read_contraction(const Arguments& arguments, const FixedFusion& fusion) 
   return p;
 }
 
-/// The lengths of a valid problem.
-struct Sizes {
-  explicit Sizes(const ContractionProblem& p) {
-    const std::span<const std::int64_t> a = std::span(p.a.lengths).subspan(p.batch_rank);
-    const std::span<const std::int64_t> b = std::span(p.b.lengths).subspan(p.batch_rank);
-    ks = a.last((a.size() + b.size() + p.batch_rank - p.c.lengths.size()) / 2);
-    ms = a.first(a.size() - ks.size());
-    ns = b.first(b.size() - ks.size());
-  }
-
-  std::span<const std::int64_t> ms, ns, ks;
-};
-
 Work work_of(const Problem& problem) {
   const auto& p = std::get<ContractionProblem>(problem);
-  return {2 * count_of<double>(p.c.lengths) * count_of<double>(Sizes(p).ks)};
+  return {2 * count_of<double>(p.c.lengths) * count_of<double>(ContractionLengths(p).ks)};
 }
 
 Summary long_contraction_summary(const Problem& problem) {
@@ -108,7 +95,7 @@ Summary long_contraction_summary(const Problem& problem) {
         const auto layout = [](const auto& tensor) {
           return tensor.strides.back() == 1 ? "RowMajor" : "ColumnMajor";
         };
-        const Sizes sizes(p);
+        const ContractionLengths sizes(p);
         return fmt::format(
             "Best Perf for datatype = {} ALayout =  {} BLayout =  {} CDELayout =  {} M = {} N = {} "
             "K = {} StridesA = {} StridesB = {} StridesE = {} : {}, {}",

@@ -23,6 +23,9 @@ inline Values values_of(const InputTensor& tensor) {
   return values_of(tensor, {tensor.lengths.begin(), tensor.lengths.end()});
 }
 
+/// `value` as a kernel stores it in `type`: an integer is truncated, and saturates.
+double stored_as(DataType type, double value);
+
 /// The relative error allowed after a few steps and a sum of `terms`, in the arithmetic of a kernel
 /// for that type.
 inline double slack_of(DataType type, std::size_t terms = 0) {
@@ -51,9 +54,10 @@ std::vector<Expected> tabulate(std::size_t count, Answer answer, std::size_t ter
 }
 
 template <class T>
-std::vector<Expected> exactly(const ck_tile::HostTensor<T>& values) {
-  return tabulate(values.mData.size(), [&](std::size_t i) { return near(values.mData[i], 0); });
+std::vector<Expected> exactly(const std::vector<T>& values) {
+  return tabulate(values.size(), [&](std::size_t i) { return near(values[i], 0); });
 }
+inline std::vector<Expected> exactly(const Values& values) { return exactly(values.mData); }
 
 Answers answers_to(const NormProblem& p);
 Answers answers_to(const NormBackwardProblem& p);

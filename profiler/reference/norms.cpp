@@ -1,5 +1,4 @@
 // Norms, their gradients, and quantisation.
-#include "ck_tile/core/with_type.hpp"
 #include "ck_tile/host/reference/reference_layernorm2d_fwd.hpp"
 #include "ck_tile/host/reference/reference_reduce.hpp"
 #include "ck_tile/host/reference/reference_rmsnorm2d_fwd.hpp"
@@ -10,14 +9,6 @@ namespace {
 
 using std::abs;
 using std::size_t;
-
-double rounded_to(DataType type, double value) {
-  if (type == DataType::i8) return std::trunc(std::clamp(value, -0x1p7, 0x1p7 - 1));
-  if (type == DataType::i32) return std::trunc(std::clamp(value, -0x1p31, 0x1p31 - 1));
-  return ck_tile::with_type(type, [&]<class T>(T /*zero*/) {
-    return ck_tile::type_convert<double>(ck_tile::type_convert<T>(value));
-  });
-}
 
 struct Normalized {
   Values values;
@@ -40,7 +31,7 @@ Normalized normalize(const Rows& rows, const Values& x, bool centred, double eps
 template <class Source>
 void add_quantized(Answers& answers, const Rows& rows, DataType type, Source source,
                    const std::optional<InputTensor>& given_scale = {}) {
-  const double largest = rounded_to(type, 1e30);
+  const double largest = stored_as(type, 1e30);
   std::vector<Expected>& scales = answers["scale"];
   if (given_scale) {
     scales = exactly(rows.per_row(*given_scale));
@@ -87,7 +78,7 @@ Answers answers_to(const NormProblem& p) {
   if (p.residual) {
     const Values residual = rows.matrix(*p.residual);
     ck_tile::detail::for_each_index({x.mData.size()}, [&](const Index& i) {
-      x.mData[i[0]] = rounded_to(p.x.type, x.mData[i[0]] + residual.mData[i[0]]);
+      x.mData[i[0]] = stored_as(p.x.type, x.mData[i[0]] + residual.mData[i[0]]);
     });
   }
   if (p.sum)
@@ -124,8 +115,8 @@ Answers answers_to(const NormProblem& p) {
     double value = n.values(row, column);
     double error = slack * (abs(value) + (p.kind == NormKind::standard ? 1 : 0));
     if (p.kind == NormKind::rms_t5) {
-      error += rounded_to(p.x.type, value + error) - rounded_to(p.x.type, value - error);
-      value = rounded_to(p.x.type, value);
+      error += stored_as(p.x.type, value + error) - stored_as(p.x.type, value - error);
+      value = stored_as(p.x.type, value);
     }
     const double factor = Rows::at(gamma, row, column);
     const double shift = Rows::at(beta, row, column);

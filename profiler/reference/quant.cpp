@@ -71,10 +71,6 @@ auto scales_of(const std::optional<InputTensor>& tensor) {
   };
 }
 
-std::vector<Expected> exactly(const auto& numbers) {
-  return tabulate(numbers.size(), [&](std::size_t i) { return near(numbers[i], 0); });
-}
-
 double quantized(float x, DataType type, WeightFormat format) {
   if (type != DataType::i8) return ck_tile::scalar_t<kF8>(x);
   const float half_range = format == WeightFormat::plain ? 128 : 8;

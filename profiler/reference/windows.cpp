@@ -8,18 +8,18 @@
 namespace ck::profiler {
 namespace {
 
-using std::size_t;
+using std::int64_t;
 
 /// Sums `term(position, tap, place)` on each place of the image.
 template <class Term>
 std::vector<Expected> scatter(const Windows& windows, DataType type, Term term) {
   std::vector<Expected> image(windows.images * windows.places, {0, 0});
   const double slack = slack_of(type, windows.taps);
-  ck_tile::detail::in_parallel(windows.images, image.size(), [&](size_t number) {
-    for (size_t position = number * windows.positions; position < (number + 1) * windows.positions;
+  ck_tile::detail::in_parallel(windows.images, image.size(), [&](int64_t number) {
+    for (int64_t position = number * windows.positions; position < (number + 1) * windows.positions;
          ++position) {
-      for (size_t tap = 0; tap < windows.taps; ++tap) {
-        const std::optional<size_t> place = windows.place_of(position, tap);
+      for (int64_t tap = 0; tap < windows.taps; ++tap) {
+        const std::optional<int64_t> place = windows.place_of(position, tap);
         if (!place) continue;
         const double value = term(position, tap, *place);
         image[*place] =
@@ -37,23 +37,21 @@ Windows::Windows(const Window& window, const InputTensor& image, const Lengths& 
       image_(image),
       windowed_(windowed),
       first_(image.lengths.size() - window.lengths.size()) {
-  for (size_t d = 0; d < first_; ++d) images *= image.lengths[d];
-  for (size_t d = 0; d < window.lengths.size(); ++d) {
+  for (std::size_t d = 0; d < first_; ++d) images *= image.lengths[d];
+  for (std::size_t d = 0; d < window.lengths.size(); ++d) {
     places *= image.lengths[first_ + d];
     positions *= windowed[first_ + d];
     taps *= window.lengths[d];
   }
 }
 
-std::optional<size_t> Windows::place_of(size_t position, size_t tap) const {
-  size_t place = 0;
-  size_t step = 1;
-  for (size_t d = window_.lengths.size(); d-- > 0;) {
-    const std::int64_t length = image_.lengths[first_ + d];
-    const auto along =
-        static_cast<std::int64_t>(position % windowed_[first_ + d] * window_.strides[d] +
-                                  tap % window_.lengths[d] * window_.dilations[d]) -
-        window_.left_pads[d];
+std::optional<int64_t> Windows::place_of(int64_t position, int64_t tap) const {
+  int64_t place = 0;
+  int64_t step = 1;
+  for (std::size_t d = window_.lengths.size(); d-- > 0;) {
+    const int64_t length = image_.lengths[first_ + d];
+    const int64_t along = position % windowed_[first_ + d] * window_.strides[d] +
+                          tap % window_.lengths[d] * window_.dilations[d] - window_.left_pads[d];
     if (along < 0 || along >= length) return {};
     place += along * step;
     step *= length;
@@ -63,9 +61,9 @@ std::optional<size_t> Windows::place_of(size_t position, size_t tap) const {
   return position * places + place;
 }
 
-double Windows::offset_of(size_t place) const {
-  size_t offset = 0;
-  for (size_t d = image_.lengths.size(); d-- > 0;) {
+double Windows::offset_of(int64_t place) const {
+  int64_t offset = 0;
+  for (std::size_t d = image_.lengths.size(); d-- > 0;) {
     offset += place % image_.lengths[d] * image_.strides[d];
     place /= image_.lengths[d];
   }
@@ -75,24 +73,24 @@ double Windows::offset_of(size_t place) const {
 Answers answers_to(const PoolProblem& p) {
   const Windows windows(p.window, p.x, p.y.lengths);
   const std::vector<double> x = download(p.x);
-  const auto average = [&](size_t position) {
+  const auto average = [&](int64_t position) {
     Expected sum{0, 0};
-    for (size_t tap = 0; tap < windows.taps; ++tap) {
-      const std::optional<size_t> place = windows.place_of(position, tap);
+    for (int64_t tap = 0; tap < windows.taps; ++tap) {
+      const std::optional<int64_t> place = windows.place_of(position, tap);
       if (place) sum = {sum.value + x[*place], sum.tolerance + std::abs(x[*place])};
     }
     const auto taps = static_cast<double>(windows.taps);
     return near(sum.value / taps, sum.tolerance / taps * slack_of(p.x.type, windows.taps));
   };
-  const size_t count = windows.images * windows.positions;
+  const int64_t count = windows.images * windows.positions;
   if (p.op == PoolOp::average) return {{"y", tabulate(count, average)}};
 
   std::vector<Expected> indices(count, {-1, 0});
   Answers answers;
-  answers["y"] = tabulate(count, [&](size_t position) {
-    std::optional<size_t> best;
-    for (size_t tap = 0; tap < windows.taps && !(best && std::isnan(x[*best])); ++tap) {
-      const std::optional<size_t> place = windows.place_of(position, tap);
+  answers["y"] = tabulate(count, [&](int64_t position) {
+    std::optional<int64_t> best;
+    for (int64_t tap = 0; tap < windows.taps && !(best && std::isnan(x[*best])); ++tap) {
+      const std::optional<int64_t> place = windows.place_of(position, tap);
       if (place && (!best || x[*place] > x[*best] || std::isnan(x[*place]))) best = place;
     }
     if (best) indices[position].value = windows.offset_of(*best);
@@ -106,7 +104,7 @@ Answers answers_to(const PoolBackwardProblem& p) {
   const Windows windows(p.window, as_input(p.dx), p.dy.lengths);
   const std::vector<double> dy = download(p.dy);
   const std::vector<double> indices = p.indices ? download(*p.indices) : std::vector<double>{};
-  return {{"dx", scatter(windows, p.dy.type, [&](size_t position, size_t /*tap*/, size_t place) {
+  return {{"dx", scatter(windows, p.dy.type, [&](int64_t position, int64_t /*tap*/, int64_t place) {
              if (p.op == PoolOp::average) return dy[position] / static_cast<double>(windows.taps);
              return indices[position] == windows.offset_of(place) ? dy[position] : 0;
            })}};
@@ -115,8 +113,8 @@ Answers answers_to(const PoolBackwardProblem& p) {
 Answers answers_to(const Im2colProblem& p) {
   const Windows windows(p.window, p.image, p.columns.lengths);
   const std::vector<double> image = download(p.image);
-  return {{"columns", tabulate(windows.images * windows.positions * windows.taps, [&](size_t i) {
-             const std::optional<size_t> place =
+  return {{"columns", tabulate(windows.images * windows.positions * windows.taps, [&](int64_t i) {
+             const std::optional<int64_t> place =
                  windows.place_of(i / windows.taps, i % windows.taps);
              return near(place ? image[*place] : 0, 0);
            })}};
@@ -126,7 +124,7 @@ Answers answers_to(const Col2imProblem& p) {
   const Windows windows(p.window, as_input(p.image), p.columns.lengths);
   const std::vector<double> columns = download(p.columns);
   return {{"image",
-           scatter(windows, p.columns.type, [&](size_t position, size_t tap, size_t /*place*/) {
+           scatter(windows, p.columns.type, [&](int64_t position, int64_t tap, int64_t /*place*/) {
              return columns[position * windows.taps + tap];
            })}};
 }

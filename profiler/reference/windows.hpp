@@ -18,15 +18,15 @@ class Windows {
           const std::vector<std::int64_t>& windowed);
 
   /// Nothing for padding.
-  std::optional<std::size_t> place_of(std::size_t position, std::size_t tap) const;
+  std::optional<std::int64_t> place_of(std::int64_t position, std::int64_t tap) const;
   /// In elements, from the start of the first image.
-  double offset_of(std::size_t place) const;
+  double offset_of(std::int64_t place) const;
 
-  std::size_t images = 1;
+  std::int64_t images = 1;
   /// Of one image.
-  std::size_t places = 1;
-  std::size_t positions = 1;
-  std::size_t taps = 1;
+  std::int64_t places = 1;
+  std::int64_t positions = 1;
+  std::int64_t taps = 1;
 
  private:
   Window window_;
