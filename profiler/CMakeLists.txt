@@ -3,8 +3,8 @@ find_package(nlohmann_json REQUIRED)
 
 set(host_sources
   arguments.cpp command_line.cpp driver.cpp explain.cpp file_reports.cpp json_report.cpp
-  progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp types.cpp
-  attention/operations.cpp attention/work.cpp
+  progress.cpp race.cpp shapes.cpp storage.cpp text_report.cpp tune.cpp types.cpp work.cpp
+  attention/operations.cpp
   conv/contractions.cpp conv/convolutions.cpp conv/options.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
   quant/operations.cpp

@@ -13,6 +13,7 @@
 #include "profiler/arguments.hpp"
 #include "profiler/peers/peer.hpp"
 #include "profiler/verify/verify.hpp"
+#include "profiler/work.hpp"
 
 namespace ck::profiler {
 
@@ -71,14 +72,6 @@ struct Speed {
 std::string to_string(const Speed& speed, int milliseconds_width = 0);
 /// "0.17 ms, 567.4 GB/s".
 std::string bandwidth_text(const Speed& speed, int milliseconds_width = 0);
-
-/// What one launch does.
-struct Work {
-  double flop = 0;
-  /// The parts of the inputs and of the outputs that it has no need to touch.
-  double unread_bytes = 0;
-  double unwritten_bytes = 0;
-};
 
 class Workload {
  public:

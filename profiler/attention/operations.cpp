@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "attention/shapes.hpp"
-#include "profiler/attention/work.hpp"
 #include "profiler/sweep/parameters.hpp"
 #include "sweep/fields.hpp"
 
@@ -261,8 +260,7 @@ Recipe gemm_gemm(const char* name, const char* description, bool is_fused) {
                       DataType type) { return read_gemm_gemm(arguments, type, is_fused); },
           .type_codes = {{1, {f16}}},
           .blank = GemmGemmProblem{},
-          .summary = best_perf,
-          .work = attention_work};
+          .summary = best_perf};
 }
 
 }  // namespace
@@ -278,22 +276,19 @@ std::vector<Operation> attention_operations() {
                                                   &kLogSumExp, &kSplits}},
        .read = read_fmha,
        .blank = AttentionProblem{},
-       .summary = best_perf,
-       .work = attention_work},
+       .summary = best_perf},
       {.operation = {.name = "sageattn_fwd",
                      .description = "SageAttention: attention in 8 bits",
                      .flags = masked + Parameters{&kPrecision, &kScaleMode}},
        .read = read_sage,
        .blank = SageAttentionProblem{},
-       .summary = best_perf,
-       .work = attention_work},
+       .summary = best_perf},
       {.operation = {.name = "append_kv",
                      .description = "New keys and values, written to a cache",
                      .flags = sizes + Parameters{&kPageSize, &kRotary, &kInterleaved},
                      .notes = "Each query comes with a new key, and --keys is the room for them."},
        .read = read_append_kv,
-       .blank = AppendKvProblem{},
-       .work = attention_work},
+       .blank = AppendKvProblem{}},
       gemm_gemm("batched_gemm_gemm", "Batched (A B0) B1", false),
       gemm_gemm("batched_gemm_add_relu_gemm_add", "Batched relu(A B0 + D0) B1 + D1", true),
   });

@@ -84,11 +84,6 @@ Problem read_contraction(const Arguments& arguments, const FixedFusion& fusion) 
   return p;
 }
 
-Work work_of(const Problem& problem) {
-  const auto& p = std::get<ContractionProblem>(problem);
-  return {2 * count_of<double>(p.c.lengths) * count_of<double>(ContractionLengths(p).ks)};
-}
-
 Summary long_contraction_summary(const Problem& problem) {
   return
       [p = std::get<ContractionProblem>(problem)](const std::string& instance, const Speed& speed) {
@@ -113,8 +108,7 @@ Recipe contraction_recipe(const char* name, const char* description, const Param
                               .flags = Parameters{&kGs, &kMs, &kNs, &kKs, &kFastest} + factors},
                 .read = [fusion](const Arguments& arguments,
                                  DataType /*type*/) { return read_contraction(arguments, fusion); },
-                .summary = factors.empty() ? best_perf : long_contraction_summary,
-                .work = work_of};
+                .summary = factors.empty() ? best_perf : long_contraction_summary};
   if (factors.empty()) {
     recipe.blank = ContractionProblem{};
   } else {

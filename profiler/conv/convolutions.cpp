@@ -118,18 +118,6 @@ Problem read_conv(const Arguments& arguments, const Dialect& dialect) {
   return ConvBackwardWeightProblem{y(a).in(), x(b).in(), w(c), window, options(w(c))};
 }
 
-/// Taps in the padding count too, as in CK.
-Work work_of(const Problem& problem) {
-  const auto of = [](const Lengths& y, const Lengths& w) {
-    return Work{2 * count_of<double>(y) * count_of<double>(std::span(w).subspan(2))};
-  };
-  if (const auto* p = std::get_if<ConvProblem>(&problem)) return of(p->y.lengths, p->w.lengths);
-  if (const auto* p = std::get_if<ConvBackwardDataProblem>(&problem))
-    return of(p->dy.lengths, p->w.lengths);
-  const auto& p = std::get<ConvBackwardWeightProblem>(problem);
-  return of(p.dy.lengths, p.dw.lengths);
-}
-
 Summary block_summary(const Problem& /*problem*/) {
   return [](const std::string& instance, const Speed& speed) {
     return fmt::format(
@@ -163,8 +151,7 @@ Recipe conv_recipe(const char* name, const char* description, const Parameters& 
        .read = [dialect](const Arguments& arguments,
                          DataType /*type*/) { return read_conv(arguments, dialect); },
        .blank = blank,
-       .summary = is_planar ? best_perf : block_summary,
-       .work = work_of},
+       .summary = is_planar ? best_perf : block_summary},
       dialect.fusion);
 }
 

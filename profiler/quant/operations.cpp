@@ -180,17 +180,6 @@ Problem read_moe(const Arguments& arguments, DataType type) {
   return p;
 }
 
-/// A sparse GEMM counts the zeros too.
-Work work_of(const Problem& problem) {
-  const auto of = [](auto... factors) { return Work{(2.0 * ... * static_cast<double>(factors))}; };
-  if (const auto* p = std::get_if<ScaledGemmProblem>(&problem))
-    return of(p->c.lengths[0], p->c.lengths[1], p->a.lengths[1]);
-  if (const auto* p = std::get_if<SparseGemmProblem>(&problem))
-    return of(p->c.lengths[0], p->c.lengths[1], p->b.lengths[0]);
-  const auto& p = std::get<MoeProblem>(problem);
-  return of(3, p.x.lengths[0], p.topk, p.gate.lengths[1], p.gate.lengths[2]);
-}
-
 }  // namespace
 
 std::vector<Operation> quant_operations() {
@@ -203,8 +192,7 @@ std::vector<Operation> quant_operations() {
                          matrices + Parameters{&kQuant, &kBlock, &kWeights, &kPreshuffle, &kBias}},
        .read = read_scaled,
        .blank = ScaledGemmProblem{},
-       .summary = best_perf,
-       .work = work_of},
+       .summary = best_perf},
       {.operation = {.name = "gemm_ab_scale",
                      .description = "GEMM with a scale for each block of A and of B",
                      .positions = {Parameters{&kType, &kLayout, &kScaleTile, &kVerify, &kInit,
@@ -214,8 +202,7 @@ std::vector<Operation> quant_operations() {
                      .flags = matrices + Parameters{&kScaleTile}},
        .read = read_ab_scale,
        .type_codes = {{7, {kF8}}},
-       .summary = ab_scale_summary,
-       .work = work_of},
+       .summary = ab_scale_summary},
       {.operation = {.name = "pack_weights",
                      .description = "Weights, quantised and packed for scaled_gemm",
                      .flags = {&kN, &kK, &kWeights, &kGroupSize, &kPreshuffle}},
@@ -226,8 +213,7 @@ std::vector<Operation> quant_operations() {
                      .flags = matrices + Parameters{&kDense}},
        .read = read_sparse,
        .blank = SparseGemmProblem{},
-       .summary = best_perf,
-       .work = work_of},
+       .summary = best_perf},
       {.operation = {.name = "compress_sparse",
                      .description = "A 2:4 sparse matrix, compressed for sparse_gemm",
                      .flags = {&kM, &kK}},
@@ -238,8 +224,7 @@ std::vector<Operation> quant_operations() {
                      .flags = {&kTokens, &kHidden, &kInner, &kExperts, &kTopk, &kInF8}},
        .read = read_moe,
        .blank = MoeProblem{},
-       .summary = best_perf,
-       .work = work_of},
+       .summary = best_perf},
   });
 }
 

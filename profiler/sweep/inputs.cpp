@@ -8,10 +8,10 @@
 #include <tuple>
 
 #include "attention/shapes.hpp"
-#include "profiler/attention/work.hpp"
 #include "profiler/reference/sequences.hpp"
 #include "profiler/reference/windows.hpp"
 #include "profiler/verify/verify.hpp"
+#include "profiler/work.hpp"
 
 namespace ck::profiler {
 namespace {

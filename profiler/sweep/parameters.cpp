@@ -74,7 +74,7 @@ std::unique_ptr<Workload> read_workload(const Recipe& recipe, const Arguments& a
       reject("the elements of " + name + " would overlap");
   }
   workload->size_arguments = given;
-  if (recipe.work) workload->work = recipe.work(problem);
+  workload->work = recipe.work(problem);
   if (recipe.variants) workload->variants = recipe.variants(arguments);
   workload->shows_tflops = workload->work.flop > 0;
   return workload;

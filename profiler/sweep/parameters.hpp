@@ -47,8 +47,8 @@ struct Recipe {
   std::optional<Problem> blank = {};
   /// By default, "best perf = ...".
   std::function<Summary(const Problem&)> summary = {};
-  /// By default it has no operations, which `Perf:` lines then leave out.
-  std::function<Work(const Problem&)> work = {};
+  /// Where it has no operations, `Perf:` lines leave them out.
+  Work (*work)(const Problem&) = work_of;
   /// Their settings are fields of the problem. By default there is one, which sets none.
   std::function<std::vector<Variant>(const Arguments&)> variants = {};
 };
