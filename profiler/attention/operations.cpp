@@ -1,9 +1,7 @@
 // Attention, the step that fills its cache, and CK's two GEMMs in a row.
-#include <fmt/core.h>
-
 #include "attention/shapes.hpp"
 #include "profiler/sweep/parameters.hpp"
-#include "sweep/fields.hpp"
+#include "profiler/sweep/recipe.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -270,25 +268,17 @@ std::vector<Operation> attention_operations() {
                          &kHeadSize,  &kValueSize, &kOrder,    &kTransposedValue};
   const Parameters masked = sizes + Parameters{&kCausal, &kBand, &kTopLeft, &kGroup};
   return operations_of({
-      {.operation = {.name = "fmha_fwd",
-                     .description = "Attention",
-                     .flags = masked + Parameters{&kPageSize, &kBias, &kAlibi, &kSoftCap, &kDropout,
-                                                  &kLogSumExp, &kSplits}},
-       .read = read_fmha,
-       .blank = AttentionProblem{},
-       .summary = best_perf},
-      {.operation = {.name = "sageattn_fwd",
-                     .description = "SageAttention: attention in 8 bits",
-                     .flags = masked + Parameters{&kPrecision, &kScaleMode}},
-       .read = read_sage,
-       .blank = SageAttentionProblem{},
-       .summary = best_perf},
-      {.operation = {.name = "append_kv",
-                     .description = "New keys and values, written to a cache",
-                     .flags = sizes + Parameters{&kPageSize, &kRotary, &kInterleaved},
-                     .notes = "Each query comes with a new key, and --keys is the room for them."},
-       .read = read_append_kv,
-       .blank = AppendKvProblem{}},
+      product_recipe<AttentionProblem>("Attention",
+                                       masked + Parameters{&kPageSize, &kBias, &kAlibi, &kSoftCap,
+                                                           &kDropout, &kLogSumExp, &kSplits},
+                                       read_fmha),
+      product_recipe<SageAttentionProblem>("SageAttention: attention in 8 bits",
+                                           masked + Parameters{&kPrecision, &kScaleMode},
+                                           read_sage),
+      recipe<AppendKvProblem>("New keys and values, written to a cache",
+                              sizes + Parameters{&kPageSize, &kRotary, &kInterleaved},
+                              read_append_kv,
+                              "Each query comes with a new key, and --keys is the room for them."),
       gemm_gemm("batched_gemm_gemm", "Batched (A B0) B1", false),
       gemm_gemm("batched_gemm_add_relu_gemm_add", "Batched relu(A B0 + D0) B1 + D1", true),
   });

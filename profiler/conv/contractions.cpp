@@ -84,20 +84,19 @@ Problem read_contraction(const Arguments& arguments, const FixedFusion& fusion) 
   return p;
 }
 
-Summary long_contraction_summary(const Problem& problem) {
-  return
-      [p = std::get<ContractionProblem>(problem)](const std::string& instance, const Speed& speed) {
-        const auto layout = [](const auto& tensor) {
-          return tensor.strides.back() == 1 ? "RowMajor" : "ColumnMajor";
-        };
-        const ContractionLengths sizes(p);
-        return fmt::format(
-            "Best Perf for datatype = {} ALayout =  {} BLayout =  {} CDELayout =  {} M = {} N = {} "
-            "K = {} StridesA = {} StridesB = {} StridesE = {} : {}, {}",
-            name_of(p.c.type), layout(p.a), layout(p.b), layout(p.c), fmt::join(sizes.ms, ","),
-            fmt::join(sizes.ns, ","), fmt::join(sizes.ks, ","), fmt::join(p.a.strides, ","),
-            fmt::join(p.b.strides, ","), fmt::join(p.c.strides, ","), to_string(speed), instance);
-      };
+std::string long_contraction_summary(const Problem& problem, const std::string& instance,
+                                     const Speed& speed) {
+  const auto& p = std::get<ContractionProblem>(problem);
+  const auto layout = [](const auto& tensor) {
+    return tensor.strides.back() == 1 ? "RowMajor" : "ColumnMajor";
+  };
+  const ContractionLengths sizes(p);
+  return fmt::format(
+      "Best Perf for datatype = {} ALayout =  {} BLayout =  {} CDELayout =  {} M = {} N = {} "
+      "K = {} StridesA = {} StridesB = {} StridesE = {} : {}, {}",
+      name_of(p.c.type), layout(p.a), layout(p.b), layout(p.c), fmt::join(sizes.ms, ","),
+      fmt::join(sizes.ns, ","), fmt::join(sizes.ks, ","), fmt::join(p.a.strides, ","),
+      fmt::join(p.b.strides, ","), fmt::join(p.c.strides, ","), to_string(speed), instance);
 }
 
 /// With `factors`, it is one of CK's.

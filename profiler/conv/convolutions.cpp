@@ -118,12 +118,11 @@ Problem read_conv(const Arguments& arguments, const Dialect& dialect) {
   return ConvBackwardWeightProblem{y(a).in(), x(b).in(), w(c), window, options(w(c))};
 }
 
-Summary block_summary(const Problem& /*problem*/) {
-  return [](const std::string& instance, const Speed& speed) {
-    return fmt::format(
-        "Best configuration parameters:\nname: {}\navg_time: {:g}\ntflops: {:g}\nGB/s: {:g}",
-        instance, speed.milliseconds, speed.tflops, speed.gigabytes_per_second);
-  };
+std::string block_summary(const Problem& /*problem*/, const std::string& instance,
+                          const Speed& speed) {
+  return fmt::format(
+      "Best configuration parameters:\nname: {}\navg_time: {:g}\ntflops: {:g}\nGB/s: {:g}",
+      instance, speed.milliseconds, speed.tflops, speed.gigabytes_per_second);
 }
 
 /// `codes` are CK's arguments between the type and VILT. Without any, it has no positional form.

@@ -5,6 +5,7 @@
 
 #include "profiler/gemm/fusion.hpp"
 #include "profiler/sweep/parameters.hpp"
+#include "profiler/sweep/recipe.hpp"
 
 namespace ck::profiler {
 

@@ -1,6 +1,7 @@
 // Scaled and sparse GEMMs, the routines that prepare their operands, and an MoE layer.
 #include "profiler/gemm/parameters.hpp"
 #include "profiler/sweep/parameters.hpp"
+#include "profiler/sweep/recipe.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -114,7 +115,8 @@ Problem read_ab_scale(const Arguments& arguments, DataType type) {
   return scaled({arguments, type}, QuantType::ABQuantGrouped, {128, 128, 128});
 }
 
-Summary ab_scale_summary(const Problem& problem) {
+std::string ab_scale_summary(const Problem& problem, const std::string& instance,
+                             const Speed& speed) {
   const auto& p = std::get<ScaledGemmProblem>(problem);
   const auto layout = [](const auto& matrix) {
     return matrix.strides[1] == 1 ? MatrixLayout::row_major : MatrixLayout::column_major;
@@ -125,9 +127,7 @@ Summary ab_scale_summary(const Problem& problem) {
   const GemmKind kind{p.a.type, p.b.type, p.c.type, layout(p.a), layout(p.b)};
   const GemmShape shape{
       p.c.lengths[0], p.c.lengths[1], p.a.lengths[1], {leading(p.a), leading(p.b), leading(p.c)}};
-  return [=](const std::string& instance, const Speed& speed) {
-    return long_summary(kind, shape, true, "", speed, instance);
-  };
+  return long_summary(kind, shape, true, "", speed, instance);
 }
 
 Problem read_packing(const Arguments& arguments, DataType type) {
@@ -186,13 +186,9 @@ std::vector<Operation> quant_operations() {
   const Parameters sizes{&kM, &kN, &kK, &kStrideA, &kStrideB, &kStrideC};
   const Parameters matrices = sizes + Parameters{&kLayout, &kResultType};
   return operations_of({
-      {.operation = {.name = "scaled_gemm",
-                     .description = "GEMM of 8-bit operands or of narrow weights, with scales",
-                     .flags =
-                         matrices + Parameters{&kQuant, &kBlock, &kWeights, &kPreshuffle, &kBias}},
-       .read = read_scaled,
-       .blank = ScaledGemmProblem{},
-       .summary = best_perf},
+      product_recipe<ScaledGemmProblem>(
+          "GEMM of 8-bit operands or of narrow weights, with scales",
+          matrices + Parameters{&kQuant, &kBlock, &kWeights, &kPreshuffle, &kBias}, read_scaled),
       {.operation = {.name = "gemm_ab_scale",
                      .description = "GEMM with a scale for each block of A and of B",
                      .positions = {Parameters{&kType, &kLayout, &kScaleTile, &kVerify, &kInit,
@@ -203,28 +199,15 @@ std::vector<Operation> quant_operations() {
        .read = read_ab_scale,
        .type_codes = {{7, {kF8}}},
        .summary = ab_scale_summary},
-      {.operation = {.name = "pack_weights",
-                     .description = "Weights, quantised and packed for scaled_gemm",
-                     .flags = {&kN, &kK, &kWeights, &kGroupSize, &kPreshuffle}},
-       .read = read_packing,
-       .blank = PackWeightsProblem{}},
-      {.operation = {.name = "sparse_gemm",
-                     .description = "GEMM whose A is 2:4 sparse",
-                     .flags = matrices + Parameters{&kDense}},
-       .read = read_sparse,
-       .blank = SparseGemmProblem{},
-       .summary = best_perf},
-      {.operation = {.name = "compress_sparse",
-                     .description = "A 2:4 sparse matrix, compressed for sparse_gemm",
-                     .flags = {&kM, &kK}},
-       .read = read_compression,
-       .blank = CompressProblem{}},
-      {.operation = {.name = "fused_moe",
-                     .description = "A whole mixture-of-experts layer",
-                     .flags = {&kTokens, &kHidden, &kInner, &kExperts, &kTopk, &kInF8}},
-       .read = read_moe,
-       .blank = MoeProblem{},
-       .summary = best_perf},
+      recipe<PackWeightsProblem>("Weights, quantised and packed for scaled_gemm",
+                                 {&kN, &kK, &kWeights, &kGroupSize, &kPreshuffle}, read_packing),
+      product_recipe<SparseGemmProblem>("GEMM whose A is 2:4 sparse",
+                                        matrices + Parameters{&kDense}, read_sparse),
+      recipe<CompressProblem>("A 2:4 sparse matrix, compressed for sparse_gemm", {&kM, &kK},
+                              read_compression),
+      product_recipe<MoeProblem>("A whole mixture-of-experts layer",
+                                 {&kTokens, &kHidden, &kInner, &kExperts, &kTopk, &kInF8},
+                                 read_moe),
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "profiler/storage.hpp"
 #include "profiler/sweep/parameters.hpp"
+#include "profiler/sweep/recipe.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -125,15 +126,15 @@ Problem read_softmax(const Arguments& arguments, DataType type) {
   return problem;
 }
 
-Summary softmax_summary(const Problem& problem) {
-  return [p = std::get<SoftmaxProblem>(problem)](const std::string& instance, const Speed& speed) {
-    return fmt::format(
-        "Best Perf for datatype = {}_{}, length = {}, stride = {}, reduce dims {}, alpha = {:g}, "
-        "beta = {:g}, {}, {}",
-        name_of(p.x.type), name_of(p.y.type), fmt::join(p.x.lengths, ","),
-        fmt::join(p.x.strides, ","), fmt::join(p.reduce_dims, ","), p.alpha, p.beta,
-        bandwidth_text(speed), instance);
-  };
+std::string softmax_summary(const Problem& problem, const std::string& instance,
+                            const Speed& speed) {
+  const auto& p = std::get<SoftmaxProblem>(problem);
+  return fmt::format(
+      "Best Perf for datatype = {}_{}, length = {}, stride = {}, reduce dims {}, alpha = {:g}, "
+      "beta = {:g}, {}, {}",
+      name_of(p.x.type), name_of(p.y.type), fmt::join(p.x.lengths, ","),
+      fmt::join(p.x.strides, ","), fmt::join(p.reduce_dims, ","), p.alpha, p.beta,
+      bandwidth_text(speed), instance);
 }
 
 Problem read_reduce(const Arguments& arguments, DataType type) {
@@ -174,12 +175,11 @@ Problem read_transpose(const Arguments& arguments, DataType type) {
                             .y = Shape(type, lengths, {0, 2, 3, 4, 1})};
 }
 
-Summary transpose_summary(const Problem& problem) {
-  return [n = std::get<ElementwiseProblem>(problem).y.lengths](const std::string& instance,
-                                                               const Speed& speed) {
-    return fmt::format(" N = {} C = {} D = {} H = {} W = {} : {}, {}", n[0], n[1], n[2], n[3], n[4],
-                       to_string(speed), instance);
-  };
+std::string transpose_summary(const Problem& problem, const std::string& instance,
+                              const Speed& speed) {
+  const Lengths& n = std::get<ElementwiseProblem>(problem).y.lengths;
+  return fmt::format(" N = {} C = {} D = {} H = {} W = {} : {}, {}", n[0], n[1], n[2], n[3], n[4],
+                     to_string(speed), instance);
 }
 
 Problem read_permute_scale(const Arguments& arguments, DataType type) {
@@ -217,12 +217,10 @@ Problem read_rearrange(const Arguments& arguments, DataType type) {
 
 /// A closing line that needs nothing of the problem. Its fields are the time, the bandwidth and the
 /// instance.
-auto summary_as(const char* format) {
-  return [format](const Problem& /*problem*/) -> Summary {
-    return [format](const std::string& instance, const Speed& speed) {
-      return fmt::format(fmt::runtime(format), speed.milliseconds, speed.gigabytes_per_second,
-                         instance);
-    };
+Summary summary_as(const char* format) {
+  return [format](const Problem& /*problem*/, const std::string& instance, const Speed& speed) {
+    return fmt::format(fmt::runtime(format), speed.milliseconds, speed.gigabytes_per_second,
+                       instance);
   };
 }
 
@@ -246,7 +244,7 @@ Recipe norm_recipe(const char* name, const char* description,
 }
 
 Recipe bnorm_recipe(const char* name, const char* description, const Parameters& own,
-                    decltype(Recipe::read) read) {
+                    ReadProblem read) {
   return {{.name = name,
            .description = description,
            .positions = {Parameters{&kType} + own + Parameters{&kInit, &kTime}},

@@ -1,8 +1,6 @@
 // An operation for each problem that CK's profiler has none of that name for.
-#include <fmt/core.h>
-
 #include "profiler/sweep/parameters.hpp"
-#include "sweep/fields.hpp"
+#include "profiler/sweep/recipe.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -120,17 +118,6 @@ Problem read_moe_sorting(const Arguments& arguments, DataType /*type*/) {
                            Shape(f32, {capacity}),
                            Shape(i32, {ck_tile::ceil_div(capacity, unit)}),
                            Shape(i32, {1})};
-}
-
-template <class Blank>
-Recipe recipe(const char* description, const Parameters& flags, const decltype(Recipe::read)& read,
-              const char* notes = "") {
-  return {.operation = {.name = std::string(sweep::Fields<Blank>::kOperation),
-                        .description = description,
-                        .flags = flags,
-                        .notes = notes},
-          .read = read,
-          .blank = Blank{}};
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
-// The arguments that operations outside the GEMMs share, and how they become problems.
+// The lengths, dimensions and windows that operations outside the GEMMs take, and the problems that
+// several of them make.
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 #include "profiler/lengths.hpp"
-#include "profiler/sweep/workload.hpp"
 #include "profiler/types.hpp"
 #include "sweep/fields.hpp"
 
@@ -37,26 +36,6 @@ inline constexpr Parameter kConvolution = list_parameter(
 inline Parameters window_flags() {
   return {&kLength, &kWindow, &kWindowStride, &kDilation, &kLeftPad, &kRightPad};
 }
-
-/// An operation that runs one problem.
-struct Recipe {
-  Operation operation;
-  std::function<Problem(const Arguments&, DataType)> read;
-  TypeCodes type_codes = {};
-  /// The problem that `--fields` starts from if it is alone. Without one, there is no such flag.
-  std::optional<Problem> blank = {};
-  /// By default, "best perf = ...".
-  std::function<Summary(const Problem&)> summary = {};
-  /// Where it has no operations, `Perf:` lines leave them out.
-  Work (*work)(const Problem&) = work_of;
-  /// Their settings are fields of the problem. By default there is one, which sets none.
-  std::function<std::vector<Variant>(const Arguments&)> variants = {};
-};
-
-/// CK's closing line for most operations that multiply.
-Summary best_perf(const Problem& problem);
-
-std::vector<Operation> operations_of(const std::vector<Recipe>& recipes);
 
 /// Splits a list such as "x, y".
 std::vector<std::string> names_in(std::string_view list);

@@ -74,7 +74,7 @@ class SweepWorkload : public Workload {
 
   std::string summary(const std::string& instance, std::size_t variant,
                       const Speed& speed) const override {
-    return summary_(instance, speed) + variants[variant].suffix;
+    return summary_(shapes_, instance, speed) + variants[variant].suffix;
   }
 
  private:
