@@ -193,13 +193,9 @@ nb::object append_kv(nb::handle key, nb::handle value, nb::handle key_cache, nb:
 }  // namespace
 
 void bind_attention(nb::module_& module) {
-  const auto any = nb::arg().none();
-  module.def("attention", attention, any, any, any, any, any, any, any, any, any, nb::arg(), any,
-             any, any, any, any, any, any, any, any);
-  module.def("sage_attention", sage_attention, any, any, any, any, any, any, any, any, any,
-             nb::arg(), any, any, any);
-  module.def("append_kv", append_kv, any, any, any, any, any, any, any, any, nb::arg(), any, any,
-             any);
+  define(module, "attention", attention);
+  define(module, "sage_attention", sage_attention);
+  define(module, "append_kv", append_kv);
 }
 
 }  // namespace ck::python

@@ -217,10 +217,9 @@ nb::object backward_weight(nb::handle dy_array, nb::handle x_array, nb::handle w
 }  // namespace
 
 void bind_conv(nb::module_& module) {
-  const auto any = nb::arg().none();
-  module.def("conv", conv, any, any, any, any, any, any, any, any, any, any);
-  module.def("conv_backward_data", backward_data, any, any, any, any, any, any, any, any, any);
-  module.def("conv_backward_weight", backward_weight, any, any, any, any, any, any, any, any, any);
+  define(module, "conv", conv);
+  define(module, "conv_backward_data", backward_data);
+  define(module, "conv_backward_weight", backward_weight);
 }
 
 }  // namespace ck::python

@@ -3,7 +3,28 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
 namespace ck::python {
+
+template <class Parameter>
+auto annotation_of() {
+  if constexpr (std::is_same_v<Parameter, nanobind::handle> ||
+                std::is_same_v<Parameter, std::optional<std::int64_t>>) {
+    return nanobind::arg().none();
+  } else {
+    return nanobind::arg();
+  }
+}
+
+/// Lets None through to each parameter that can hold it, so that the function decides what it
+/// means.
+template <class Returned, class... Parameters>
+void define(nanobind::module_& module, const char* name, Returned (*function)(Parameters...)) {
+  module.def(name, function, annotation_of<Parameters>()...);
+}
 
 void bind_attention(nanobind::module_& module);
 void bind_conv(nanobind::module_& module);

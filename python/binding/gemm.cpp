@@ -190,10 +190,9 @@ nb::list grouped_gemm(const nb::tuple& a_list, const nb::tuple& b_list, nb::hand
 }  // namespace
 
 void bind_gemm(nb::module_& module) {
-  const auto any = nb::arg().none();
-  module.def("gemm", gemm, any, any, any, any);
-  module.def("fused_gemm", fused_gemm, any, any, any, any, any, nb::arg(), any, any);
-  module.def("grouped_gemm", grouped_gemm, nb::arg(), nb::arg(), any);
+  define(module, "gemm", gemm);
+  define(module, "fused_gemm", fused_gemm);
+  define(module, "grouped_gemm", grouped_gemm);
   module.def("product_dtype_name", product_dtype_name);
 }
 

@@ -190,14 +190,12 @@ nb::object fused_moe(nb::handle x, nb::handle logits, nb::handle w1, nb::handle 
 }  // namespace
 
 void bind_quant(nb::module_& module) {
-  const auto any = nb::arg().none();
-  module.def("scaled_gemm", scaled_gemm, any, any, any, any, any, any, any, any);
-  module.def("weight_only_gemm", weight_only_gemm, any, any, any, any, any, any, any, any, any,
-             any);
-  module.def("pack_weights", pack_weights, any, any, nb::arg(), any, nb::arg());
-  module.def("compress_sparse", compress_sparse, any);
-  module.def("sparse_gemm", sparse_gemm, any, any, any, any, any, any);
-  module.def("fused_moe", fused_moe, any, any, any, any, any, nb::arg(), any, any, any, any);
+  define(module, "scaled_gemm", scaled_gemm);
+  define(module, "weight_only_gemm", weight_only_gemm);
+  define(module, "pack_weights", pack_weights);
+  define(module, "compress_sparse", compress_sparse);
+  define(module, "sparse_gemm", sparse_gemm);
+  define(module, "fused_moe", fused_moe);
 }
 
 }  // namespace ck::python

@@ -171,14 +171,13 @@ nb::tuple moe_sorting(nb::handle topk_ids, nb::handle weights, nb::handle expert
 }  // namespace
 
 void bind_sweeps(nb::module_& module) {
-  const auto any = nb::arg().none();
-  module.def("norm", norm, nb::arg(), any, any, any, any, any);
-  module.def("softmax", softmax, any, any);
-  module.def("topk_softmax", topk_softmax, any, any, any);
-  module.def("quantize_rows", quantize_rows, any, any, nb::arg(), any);
-  module.def("permute", permute, any, nb::arg(), any);
-  module.def("rope", rope, any, any, any, nb::arg(), any);
-  module.def("moe_sorting", moe_sorting, any, any, any, any, any, any, any);
+  define(module, "norm", norm);
+  define(module, "softmax", softmax);
+  define(module, "topk_softmax", topk_softmax);
+  define(module, "quantize_rows", quantize_rows);
+  define(module, "permute", permute);
+  define(module, "rope", rope);
+  define(module, "moe_sorting", moe_sorting);
 }
 
 }  // namespace ck::python
