@@ -3,13 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "call.hpp"
 #include "errors.hpp"
 
 namespace ck::python {
+
+using Lengths = std::vector<std::int64_t>;
 
 /// Clamps a huge value, for the caller to refuse.
 inline std::int64_t whole_number(nb::handle value, const char* name) {
@@ -36,16 +40,31 @@ inline double real_number(nb::handle value, const char* name) {
   return number;
 }
 
+template <class... Parts>
+[[noreturn]] void raise_wrong_type(const char* name, DataType type, const Parts&... parts) {
+  raise_type_error(name, " has the type ", dtype_name(type), parts...);
+}
+
 template <class Tensor>
 Tensor with_type(DataType type, Tensor tensor, const char* name) {
   if (tensor.type != type)
-    raise_type_error(name, " has the type ", dtype_name(tensor.type), ", and must have ",
-                     dtype_name(type));
+    raise_wrong_type(name, tensor.type, ", and must have ", dtype_name(type));
   return tensor;
 }
 
 inline InputTensor input_of(DataType type, Call& call, nb::handle array, const char* name) {
   return with_type(type, call.input(array, name), name);
+}
+
+inline std::optional<InputTensor> optional_input_of(DataType type, Call& call, nb::handle array,
+                                                    const char* name) {
+  if (array.is_none()) return {};
+  return input_of(type, call, array, name);
+}
+
+inline void require_16_bits(const InputTensor& tensor, const char* name) {
+  if (size_of(tensor.type) != 2)
+    raise_wrong_type(name, tensor.type, ", and must have float16 or bfloat16");
 }
 
 /// Adds dimensions of length 1 in front, as NumPy's broadcasting does.

@@ -10,28 +10,13 @@
 namespace ck::python {
 namespace {
 
-using Lengths = std::vector<std::int64_t>;
 using enum DataType;
-
-std::optional<InputTensor> indices(Call& call, nb::handle array, const char* name) {
-  if (array.is_none()) return {};
-  return input_of(i32, call, array, name);
-}
-
-InputTensor input_of_16_bits(Call& call, nb::handle array, const char* name) {
-  InputTensor tensor = call.input(array, name);
-  if (size_of(tensor.type) != 2) {
-    raise_type_error(name, " has the type ", dtype_name(tensor.type),
-                     ", and must have float16 or bfloat16");
-  }
-  return tensor;
-}
 
 /// The caller's array as [batch, heads, tokens, features].
 InputTensor by_head(InputTensor tensor, bool is_packed, const char* name) {
   const std::size_t rank = tensor.lengths.size();
   if (is_packed ? rank != 3 : rank < 2 || rank > 4) {
-    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and must be ",
+    raise_wrong_shape(name, tensor.lengths, ", and must be ",
                       is_packed ? "[tokens, heads, size], since its starts are given"
                                 : "[batch, heads, tokens, size], or lack one or two in front");
   }
@@ -45,13 +30,14 @@ struct Shared {
 
   /// Returns the queries as the caller shaped them.
   InputTensor read(Call& call, auto& p) const {
-    InputTensor given = input_of_16_bits(call, query, "query");
+    InputTensor given = call.input(query, "query");
+    require_16_bits(given, "query");
     p.query = by_head(given, !query_starts.is_none(), "query");
     p.key = by_head(input_of(given.type, call, key, "key"), !key_starts.is_none(), "key");
     p.value = by_head(input_of(given.type, call, value, "value"), !key_starts.is_none(), "value");
-    p.sequences = {.query_starts = indices(call, query_starts, "query_starts"),
-                   .key_starts = indices(call, key_starts, "key_starts"),
-                   .key_lengths = indices(call, key_lengths, "key_lengths")};
+    p.sequences = {.query_starts = optional_input_of(i32, call, query_starts, "query_starts"),
+                   .key_starts = optional_input_of(i32, call, key_starts, "key_starts"),
+                   .key_lengths = optional_input_of(i32, call, key_lengths, "key_lengths")};
     if (!scale.is_none()) p.scale = real_number(scale, "scale");
     p.mask = {count_between(-1, INT_MAX, left, "the window's left bound"),
               count_between(-1, INT_MAX, right, "the window's right bound"), bottom_right};
@@ -68,15 +54,14 @@ struct Shared {
     Lengths lengths = given.lengths;
     lengths.back() = p.value.lengths[3];
     Result result;
-    if (!out.is_none()) {
-      result = call.output(out, "out", lengths);
-    } else if (lengths.size() == 4 && std::abs(given.strides[1]) < std::abs(given.strides[2])) {
+    if (out.is_none() && lengths.size() == 4 &&
+        std::abs(given.strides[1]) < std::abs(given.strides[2])) {
       // As PyTorch's result does, it keeps a token's heads together where the queries do.
       std::swap(lengths[1], lengths[2]);
       result = call.output(given.type, lengths);
       result = {result.array.attr("swapaxes")(1, 2), transposed(result.tensor, 1)};
     } else {
-      result = call.output(given.type, lengths);
+      result = call.result(out, given.type, lengths);
     }
     p.out = per_query(with_type(given.type, std::move(result.tensor), "out"), 4);
     return std::move(result.array);
@@ -96,8 +81,8 @@ void broadcast_batch(auto& p) {
 InputTensor bias_of(Call& call, nb::handle attn_mask, DataType query_type) {
   InputTensor bias = call.additive_mask(attn_mask, "attn_mask", query_type);
   if (bias.type != f32 && bias.type != query_type) {
-    raise_type_error("attn_mask has the type ", dtype_name(bias.type),
-                     ", and must have bool, float32 or ", dtype_name(query_type));
+    raise_wrong_type("attn_mask", bias.type, ", and must have bool, float32 or ",
+                     dtype_name(query_type));
   }
   return with_rank(4, std::move(bias));
 }
@@ -114,7 +99,7 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
   Call call;
   AttentionProblem p;
   const InputTensor given = shared.read(call, p);
-  p.cache.page_table = indices(call, page_table, "page_table");
+  p.cache.page_table = optional_input_of(i32, call, page_table, "page_table");
   if (!p.cache.page_table) broadcast_batch(p);
   if (!attn_mask.is_none()) p.bias = bias_of(call, attn_mask, given.type);
   if (!alibi_slopes.is_none())
@@ -168,18 +153,19 @@ nb::object append_kv(nb::handle key, nb::handle value, nb::handle key_cache, nb:
                      nb::handle sin, bool interleaved, nb::handle query, nb::handle rotated,
                      nb::handle instance) {
   Call call;
-  AppendKvProblem p{.key = input_of_16_bits(call, key, "key"), .interleaved = interleaved};
+  AppendKvProblem p{.key = call.input(key, "key"), .interleaved = interleaved};
+  require_16_bits(p.key, "key");
   const DataType type = p.key.type;
   p.value = input_of(type, call, value, "value");
   p.cached_lengths = input_of(i32, call, cached_lengths, "cached_lengths");
-  p.cache.page_table = indices(call, page_table, "page_table");
-  if (!cos.is_none()) p.cos = call.input(cos, "cos");
-  if (!sin.is_none()) p.sin = call.input(sin, "sin");
+  p.cache.page_table = optional_input_of(i32, call, page_table, "page_table");
+  p.cos = call.optional_input(cos, "cos");
+  p.sin = call.optional_input(sin, "sin");
   Result result{nb::none(), {}};
   if (!query.is_none()) {
     if (!p.cos) raise_value_error("query is only rotated, and needs cos and sin");
     const Lengths& lengths = p.query.emplace(input_of(type, call, query, "query")).lengths;
-    result = rotated.is_none() ? call.output(type, lengths) : call.output(rotated, "out", lengths);
+    result = call.result(rotated, type, lengths);
     p.rotated_query = std::move(result.tensor);
   }
   p.key_cache = with_type(type, call.output(key_cache, "key_cache"), "key_cache");

@@ -71,6 +71,11 @@ InputTensor Call::input(nb::handle array, const char* name) {
   return inputs_.back().tensor;
 }
 
+std::optional<InputTensor> Call::optional_input(nb::handle array, const char* name) {
+  if (array.is_none()) return {};
+  return input(array, name);
+}
+
 InputTensor Call::additive_mask(nb::handle array, const char* name, DataType type) {
   const nb::object additive = Framework::of(array, name).additive_mask(array, type);
   if (!additive.is(array)) temporaries_.push_back(additive);
@@ -100,10 +105,13 @@ OutputTensor Call::output(nb::handle array, const char* name) {
 Result Call::output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths) {
   OutputTensor tensor = output(array, name);
   if (tensor.lengths != lengths) {
-    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and the result has ",
-                      shape_text(lengths));
+    raise_wrong_shape(name, tensor.lengths, ", and the result has ", shape_text(lengths));
   }
   return {nb::borrow(array), std::move(tensor)};
+}
+
+Result Call::result(nb::handle out, DataType type, const std::vector<std::int64_t>& lengths) {
+  return out.is_none() ? output(type, lengths) : output(out, "out", lengths);
 }
 
 void Call::refuse(const Problem& problem, const std::string& why) const {

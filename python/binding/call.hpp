@@ -27,7 +27,10 @@ class Call {
 
   /// `array` must outlive the call.
   InputTensor input(nb::handle array, const char* name);
-  /// The same, except that a boolean array is copied to `type`: true as 0, and false as -infinity.
+  /// The same, or nothing for None.
+  std::optional<InputTensor> optional_input(nb::handle array, const char* name);
+  /// As `input`, except that a boolean array is copied to `type`: true as 0, and false as
+  /// -infinity.
   InputTensor additive_mask(nb::handle array, const char* name, DataType type);
   /// Two i32 that the framework's generator draws on the device.
   InputTensor random_seed();
@@ -39,6 +42,9 @@ class Call {
   OutputTensor output(nb::handle array, const char* name);
   /// The same, with these lengths.
   Result output(nb::handle array, const char* name, const std::vector<std::int64_t>& lengths);
+
+  /// The argument `out`, or given None a new array of this type.
+  Result result(nb::handle out, DataType type, const std::vector<std::int64_t>& lengths);
 
   /// Enqueues `problem` on the instance that `instance_name` names; given None, on the best one.
   void run(const Problem& problem, nb::handle instance_name);

@@ -11,7 +11,6 @@ namespace ck::python {
 namespace {
 
 using std::int64_t;
-using Lengths = std::vector<int64_t>;
 
 bool is_list(nb::handle value) {
   return nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value);
@@ -47,8 +46,7 @@ class Geometry {
       : rank_(w.size() - 2), groups_(count_between(1, INT_MAX, settings.groups, "groups")), y_(x) {
     const auto require = [&](bool holds, const auto&... otherwise) {
       if (holds) return;
-      raise_value_error("x has the shape ", shape_text(x), " and w has ", shape_text(w), ": ",
-                        otherwise...);
+      raise_wrong_shape("x", x, " and w has ", shape_text(w), ": ", otherwise...);
     };
     require(w.size() >= 3 && w.size() <= 5, "w needs 3 to 5 dimensions");
     require(x.size() == w.size() || x.size() + 1 == w.size(),
@@ -78,8 +76,7 @@ class Geometry {
 
   void check_gradient(const InputTensor& dy) const {
     if (dy.lengths == y_) return;
-    raise_value_error("dy has the shape ", shape_text(dy.lengths), ", and the convolution gives ",
-                      shape_text(y_));
+    raise_wrong_shape("dy", dy.lengths, ", and the convolution gives ", shape_text(y_));
   }
 
   /// x or y, as a problem holds it.
@@ -99,8 +96,7 @@ class Geometry {
   InputTensor bias(InputTensor tensor) const {
     const int64_t filters = y_[channel_dim(y_)];
     if (tensor.lengths != Lengths{filters}) {
-      raise_value_error("bias has the shape ", shape_text(tensor.lengths), ", and w has ", filters,
-                        " filters");
+      raise_wrong_shape("bias", tensor.lengths, ", and w has ", filters, " filters");
     }
     tensor.lengths.resize(rank_ + 1, 1);
     tensor.strides.resize(rank_ + 1, 0);
@@ -110,9 +106,9 @@ class Geometry {
   /// As in PyTorch, a new array is channels-last if either operand is.
   Result output(Call& call, const InputTensor& a, const InputTensor& b, Lengths lengths,
                 nb::handle out) const {
-    if (!out.is_none()) return call.output(out, "out", lengths);
     const DataType type = product_type(a.type, b.type);
-    if (!is_channels_last(a) && !is_channels_last(b)) return call.output(type, lengths);
+    if (!out.is_none() || (!is_channels_last(a) && !is_channels_last(b)))
+      return call.result(out, type, lengths);
     const std::size_t channel = channel_dim(lengths);
     std::ranges::rotate(lengths.end() - std::ssize(window_.lengths) - 1,
                         lengths.end() - std::ssize(window_.lengths), lengths.end());

@@ -34,4 +34,11 @@ inline std::string shape_text(const std::vector<std::int64_t>& lengths) {
   return concatenate("(", text, lengths.size() == 1 ? ",)" : ")");
 }
 
+/// Starts with the array's name and shape.
+template <class... Parts>
+[[noreturn]] void raise_wrong_shape(const char* name, const std::vector<std::int64_t>& lengths,
+                                    const Parts&... parts) {
+  raise_value_error(name, " has the shape ", shape_text(lengths), parts...);
+}
+
 }  // namespace ck::python

@@ -28,12 +28,12 @@ int64_t batches_of(const InputTensor& tensor) {
 }
 
 /// The shape of `a @ b`.
-std::vector<int64_t> product_lengths(const InputTensor& a, const char* a_name, const InputTensor& b,
-                                     const char* b_name, bool may_batch) {
+Lengths product_lengths(const InputTensor& a, const char* a_name, const InputTensor& b,
+                        const char* b_name, bool may_batch) {
   const auto require = [&](bool holds, const char* otherwise) {
     if (holds) return;
-    raise_value_error(a_name, " has the shape ", shape_text(a.lengths), " and ", b_name, " has ",
-                      shape_text(b.lengths), ": ", otherwise);
+    raise_wrong_shape(a_name, a.lengths, " and ", b_name, " has ", shape_text(b.lengths), ": ",
+                      otherwise);
   };
   const std::size_t rank = std::max(a.lengths.size(), b.lengths.size());
   require(a.lengths.size() >= 2 && b.lengths.size() >= 2 && rank <= (may_batch ? 3U : 2U),
@@ -95,25 +95,21 @@ nb::object gemm(nb::handle a_array, nb::handle b_array, nb::handle out, nb::hand
   Call call;
   InputTensor a = call.input(a_array, "a");
   InputTensor b = call.input(b_array, "b");
-  const std::vector<int64_t> lengths = product_lengths(a, "a", b, "b", true);
-  Result c = out.is_none() ? call.output(product_type(a.type, b.type), lengths)
-                           : call.output(out, "out", lengths);
+  const Lengths lengths = product_lengths(a, "a", b, "b", true);
+  Result c = call.result(out, product_type(a.type, b.type), lengths);
   call.run(make_problem(std::move(a), std::move(b), std::move(c.tensor)), instance);
   return std::move(c.array);
 }
 
 /// With ones in front, up to the rank of the result.
-InputTensor read_d(Call& call, nb::handle array, const char* name,
-                   const std::vector<int64_t>& lengths) {
+InputTensor read_d(Call& call, nb::handle array, const char* name, const Lengths& lengths) {
   InputTensor d = call.input(array, name);
   const auto fits = [](int64_t own, int64_t wanted) { return own == wanted || own == 1; };
   if (d.lengths.size() > lengths.size() ||
       !std::equal(d.lengths.rbegin(), d.lengths.rend(), lengths.rbegin(), fits)) {
-    raise_value_error(name, " has the shape ", shape_text(d.lengths),
-                      ", which does not broadcast to ", shape_text(lengths));
+    raise_wrong_shape(name, d.lengths, ", which does not broadcast to ", shape_text(lengths));
   }
-  while (d.lengths.size() < lengths.size()) d = make_batch(std::move(d), 1, 0);
-  return d;
+  return with_rank(lengths.size(), std::move(d));
 }
 
 nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
@@ -129,7 +125,7 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
   Call call;
   InputTensor a = call.input(a_array, "a");
   InputTensor b = call.input(b_array, "b");
-  const std::vector<int64_t> lengths = product_lengths(a, "a", b, "b", true);
+  const Lengths lengths = product_lengths(a, "a", b, "b", true);
   std::vector<InputTensor> ds;
   for (const nb::handle d : d_arrays) ds.push_back(read_d(call, d, kNames.at(ds.size()), lengths));
   std::vector<EpilogueStep> steps;
@@ -140,8 +136,7 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
   if (!activation.is_none()) steps.push_back({read_activation(activation)});
   if (!expression.is_none())
     steps.push_back({.kind = StepKind::expression, .text = text_of(expression, "epilogue")});
-  Result c = out.is_none() ? call.output(product_type(a.type, b.type), lengths)
-                           : call.output(out, "out", lengths);
+  Result c = call.result(out, product_type(a.type, b.type), lengths);
 
   // Stacking a batch would change what `row` and `batch` mean, and a D with rows might not stack.
   const bool may_stack = expression.is_none() && std::ranges::all_of(ds, [](const InputTensor& d) {

@@ -18,16 +18,8 @@ constexpr DataType kF8 = CK_FP8_TYPE_FNUZ ? f8_fnuz : f8_ocp;
 InputTensor input_of_rank(std::size_t rank, Call& call, nb::handle array, const char* name) {
   InputTensor tensor = call.input(array, name);
   if (tensor.lengths.size() != rank) {
-    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and must have ", rank,
-                      " dimensions");
+    raise_wrong_shape(name, tensor.lengths, ", and must have ", rank, " dimensions");
   }
-  return tensor;
-}
-
-template <class Tensor>
-Tensor transposed(Tensor tensor) {
-  std::ranges::reverse(tensor.lengths);
-  std::ranges::reverse(tensor.strides);
   return tensor;
 }
 
@@ -37,7 +29,7 @@ std::optional<InputTensor> scales_of(Call& call, nb::handle array, const char* n
   if (array.is_none()) return {};
   const InputTensor given = input_of(f32, call, array, name);
   const InputTensor matrix = with_rank(2, given);
-  return given.lengths.size() == 1 && vector_dim == 0 ? transposed(matrix) : matrix;
+  return given.lengths.size() == 1 && vector_dim == 0 ? transposed(matrix, 0) : matrix;
 }
 
 std::pair<DataType, WeightFormat> format_named(nb::handle format) {
@@ -51,8 +43,8 @@ std::pair<DataType, WeightFormat> format_named(nb::handle format) {
 
 template <class P>
 nb::object run_into(Call& call, P& problem, OutputTensor& field, nb::handle out, DataType type,
-                    const std::vector<int64_t>& lengths, nb::handle instance) {
-  Result result = out.is_none() ? call.output(type, lengths) : call.output(out, "out", lengths);
+                    const Lengths& lengths, nb::handle instance) {
+  Result result = call.result(out, type, lengths);
   field = std::move(result.tensor);
   call.run(std::move(problem), instance);
   return std::move(result.array);
@@ -75,7 +67,7 @@ nb::object scaled_gemm(nb::handle a, nb::handle b, nb::handle a_scale, nb::handl
   };
   if (p.a_scale && is_matrix(a_scale) && p.a_scale->lengths[0] == blocks(m)) p.block_m = p.block_k;
   if (p.b_scale && is_matrix(b_scale) && p.b_scale->lengths[1] == blocks(n)) p.block_n = p.block_k;
-  if (!bias.is_none()) p.bias = call.input(bias, "bias");
+  p.bias = call.optional_input(bias, "bias");
   return run_into(call, p, p.c, out, bf16, {m, n}, instance);
 }
 
@@ -91,13 +83,11 @@ nb::object weight_only_gemm(nb::handle a, nb::handle data, nb::handle scales, nb
                                      ? 1 << 30
                                      : count_between(1, INT_MAX, group_size, "group_size"),
                       .b_format = layout};
-  if (p.b.lengths.size() == 2) p.b = transposed(p.b);
-  if (size_of(p.a.type) != 2)
-    raise_type_error("a has the type ", dtype_name(p.a.type),
-                     ", and must have float16 or bfloat16");
+  if (p.b.lengths.size() == 2) p.b = transposed(p.b, 0);
+  require_16_bits(p.a, "a");
   if (const int64_t k = whole_number(depth, "K"); k != p.a.lengths[1])
     raise_value_error("a has ", p.a.lengths[1], " columns, and the weights have ", k, " rows");
-  if (!bias.is_none()) p.bias = call.input(bias, "bias");
+  p.bias = call.optional_input(bias, "bias");
   return run_into(call, p, p.c, out, p.a.type,
                   {p.a.lengths[0], count_between(0, 1 << 30, columns, "N")}, instance);
 }
@@ -115,7 +105,7 @@ nb::tuple pack_weights(nb::handle weights, nb::handle format, bool quantizes, nb
       packed_lengths(k, n, layout, preshuffle ? Packing::preshuffled : Packing::strided);
   if (!preshuffle) std::ranges::reverse(lengths);
   const Result packed = call.output(type, lengths);
-  p.packed = preshuffle ? packed.tensor : transposed(packed.tensor);
+  p.packed = preshuffle ? packed.tensor : transposed(packed.tensor, 0);
   Result scales{nb::none(), {}};
   if (quantizes) {
     scales =
@@ -142,7 +132,7 @@ nb::object sparse_gemm(nb::handle a, nb::handle positions, std::optional<int64_t
                        nb::handle b, nb::handle out, nb::handle instance) {
   Call call;
   SparseGemmProblem p{input_of_rank(2, call, a, "a"), input_of_rank(2, call, b, "b")};
-  if (!positions.is_none()) p.positions = call.input(positions, "a.positions");
+  p.positions = call.optional_input(positions, "a.positions");
   if (const int64_t k = depth.value_or(p.a.lengths[1]); k != p.b.lengths[0])
     raise_value_error("a has ", k, " columns, and b has ", p.b.lengths[0], " rows");
   return run_into(call, p, p.c, out, p.a.type, {p.a.lengths[0], p.b.lengths[1]}, instance);
@@ -172,8 +162,7 @@ nb::object fused_moe(nb::handle x, nb::handle logits, nb::handle w1, nb::handle 
                .down_scale = scales_of(call, w2_scale, "w2_scale", 0)};
   const int64_t inner = p.down.lengths[2];
   if (p.gate.lengths[1] != 2 * inner) {
-    raise_value_error("w1 has the shape ", shape_text(p.gate.lengths), " and w2 ",
-                      shape_text(p.down.lengths),
+    raise_wrong_shape("w1", p.gate.lengths, " and w2 ", shape_text(p.down.lengths),
                       ", which is not [experts, 2 * inner, hidden] and [experts, hidden, inner]");
   }
   p.up = half_of(p.gate, 1, inner);

@@ -12,7 +12,6 @@ namespace ck::python {
 namespace {
 
 using std::int64_t;
-using Lengths = std::vector<int64_t>;
 using enum DataType;
 
 int last_dim(const InputTensor& x, const char* name = "x") {
@@ -25,8 +24,7 @@ std::optional<InputTensor> per_column(Call& call, const InputTensor& x, nb::hand
   if (array.is_none()) return {};
   InputTensor tensor = call.input(array, name);
   if (tensor.lengths != Lengths{x.lengths.back()}) {
-    raise_value_error(name, " has the shape ", shape_text(tensor.lengths), ", and x has rows of ",
-                      x.lengths.back());
+    raise_wrong_shape(name, tensor.lengths, ", and x has rows of ", x.lengths.back());
   }
   return with_rank(x.lengths.size(), std::move(tensor));
 }
@@ -34,7 +32,7 @@ std::optional<InputTensor> per_column(Call& call, const InputTensor& x, nb::hand
 InputTensor float_input(Call& call, nb::handle array, const char* name) {
   InputTensor tensor = call.input(array, name);
   if (tensor.type == i8 || tensor.type == i32)
-    raise_type_error(name, " has the type ", dtype_name(tensor.type), ", and must hold floats");
+    raise_wrong_type(name, tensor.type, ", and must hold floats");
   return tensor;
 }
 
@@ -145,7 +143,7 @@ nb::tuple moe_sorting(nb::handle topk_ids, nb::handle weights, nb::handle expert
                       input_of(f32, call, weights, "weights"),
                       count_between(0, INT_MAX, experts, "num_experts"),
                       count_between(1, INT_MAX, unit_size, "unit_size")};
-  if (!expert_mask.is_none()) p.expert_mask = input_of(i32, call, expert_mask, "expert_mask");
+  p.expert_mask = optional_input_of(i32, call, expert_mask, "expert_mask");
   if (!moe_buf.is_none()) p.moe_buf = call.output(moe_buf, "moe_buf");
   const Lengths& pairs = p.topk_ids.lengths;
   // What is beyond the format is left for the library to explain, without allocating it.
