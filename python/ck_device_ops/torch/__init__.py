@@ -4,6 +4,10 @@ Importing this module registers them in `torch.ops.ck_device_ops`, and lets `tor
 the functions of `ck_device_ops` as those of this module.
 """
 
+import torch
+
+import ck_device_ops
+
 from ._attention import append_kv, attention, sage_attention
 from ._conv import conv, conv_backward_data, conv_backward_weight
 from ._gemm import gemm, grouped_gemm
@@ -41,3 +45,6 @@ __all__ = [
     "topk_softmax",
     "weight_only_gemm",
 ]
+
+for _name in __all__:
+    torch.compiler.substitute_in_graph(getattr(ck_device_ops, _name))(globals()[_name])

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _attention, _core
+from .. import _core
 from .._attention import Precision, check_sage_options, mask_of
 from ._checks import given
 from ._inference import check, define
@@ -67,10 +67,8 @@ def attention(
     instance: str | None = None,
 ) -> Any:
     """`ck_device_ops.attention`. It has no gradient."""
-    sequences, others = (
-        (query_starts, key_starts, key_lengths),
-        (page_table, attn_mask, alibi_slopes),
-    )
+    sequences = query_starts, key_starts, key_lengths
+    others = page_table, attn_mask, alibi_slopes
     check("attention", instance, query, key, value, *given(*sequences, *others, out))
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     out = _new_result(query, value) if out is None else out
@@ -130,8 +128,3 @@ def append_kv(
     rotated = None if query is None else query.new_empty(query.shape)
     _append_kv_op(*arrays, page_table, cos, sin, interleaved, query, rotated, instance)
     return rotated
-
-
-torch.compiler.substitute_in_graph(_attention.attention)(attention)
-torch.compiler.substitute_in_graph(_attention.sage_attention)(sage_attention)
-torch.compiler.substitute_in_graph(_attention.append_kv)(append_kv)

@@ -1,8 +1,15 @@
+"""What every operator asks of its arguments."""
+
+import torch
 from torch import Tensor
 
 
 def given(*tensors: Tensor | None) -> list[Tensor]:
     return [tensor for tensor in tensors if tensor is not None]
+
+
+def needs_gradient(*tensors: Tensor) -> bool:
+    return torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
 
 
 def check_types(instance: object, *arguments: object) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _conv, _core
+from .. import _core
 from .._conv import PerDim
-from ._checks import check_types, given
+from ._checks import check_types, given, needs_gradient
 from ._gemm import activated, product_dtype
 from ._inference import check, define
 
@@ -202,8 +202,7 @@ def conv(
     check_types(instance, *tensors)
     if activation is not None and not isinstance(activation, str):
         raise TypeError(f"activation must be a str or None, not {type(activation).__name__}")
-    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
-    fused, later = (None, activation) if needs_gradient else (activation, None)
+    fused, later = (None, activation) if needs_gradient(*tensors) else (activation, None)
     inputs = [x, w, bias, fused, *_settings(stride, padding, dilation, groups)]
     return activated(_call(_forward, _forward_out, inputs, out, instance), later)
 
@@ -242,8 +241,3 @@ def conv_backward_weight(
     check_types(instance, dy, x)
     inputs = [dy, x, _shape("w_shape", w_shape), *_settings(stride, padding, dilation, groups)]
     return _call(_backward_weight, _backward_weight_out, inputs, out, instance)
-
-
-torch.compiler.substitute_in_graph(_conv.conv)(conv)
-torch.compiler.substitute_in_graph(_conv.conv_backward_data)(conv_backward_data)
-torch.compiler.substitute_in_graph(_conv.conv_backward_weight)(conv_backward_weight)

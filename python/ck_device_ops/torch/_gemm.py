@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from .. import _core, _gemm
 from .._frameworks import Framework
-from ._checks import check_types
+from ._checks import check_types, given, needs_gradient
 
 
 def product_dtype(a: Tensor, b: Tensor) -> Any:
@@ -164,17 +164,17 @@ def gemm(
     `instance` applies to the forward pass only. Where a gradient is needed, PyTorch applies the
     bias and the activation to the rounded product.
     """
-    tensors = [a, b, *ds, *(each for each in (bias, out) if each is not None)]
+    tensors = [a, b, *ds, *given(bias, out)]
     check_types(instance, *tensors)
-    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
-    if needs_gradient and (out is not None or epilogue is not None):
+    with_gradient = needs_gradient(*tensors)
+    if with_gradient and (out is not None or epilogue is not None):
         raise ValueError("an argument requires a gradient, which gemm lacks given out or epilogue")
     if bias is None and activation is None and epilogue is None and not ds:
         if out is None:
             return _gemm_op(a, b, instance=instance)
         _gemm_out_op(a, b, out, instance=instance)
         return out
-    if needs_gradient:
+    if with_gradient:
         return _unfused(_gemm_op(a, b), bias, activation, ds)
     if out is None:
         return _fused_gemm_op(a, b, bias, list(ds), activation, epilogue, instance)
@@ -194,7 +194,3 @@ def grouped_gemm(
     if not a_list and not b_list:  # The dispatcher would find no device.
         return []
     return list(_grouped_gemm_op(a_list, b_list, instance=instance))
-
-
-torch.compiler.substitute_in_graph(_gemm.gemm)(gemm)
-torch.compiler.substitute_in_graph(_gemm.grouped_gemm)(grouped_gemm)

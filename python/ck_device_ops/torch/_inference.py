@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._checks import check_types
+from ._checks import check_types, needs_gradient
 
 
 def define(name: str, arguments: str, run: Callable[..., object]) -> Any:
@@ -22,7 +22,7 @@ def define(name: str, arguments: str, run: Callable[..., object]) -> Any:
 
 def check(name: str, instance: object, *tensors: Tensor) -> None:
     check_types(instance, *tensors)
-    if torch.is_grad_enabled() and any(each.requires_grad for each in tensors):
+    if needs_gradient(*tensors):
         raise ValueError(
             f"an argument requires a gradient, which {name} lacks: use torch.no_grad()"
         )

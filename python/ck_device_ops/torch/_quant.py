@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .. import _core, _quant, _routing, _sparse
+from .. import _core, _quant, _sparse
 from .._quant import PackedWeights
 from .._sparse import SparseMatrix
 from ._checks import given
@@ -100,9 +100,3 @@ def fused_moe(
     out = x.new_empty(x.shape) if out is None else out
     _fused_moe_op(x, logits, w1, w2, topk, renormalize, w1_scale, w2_scale, out, instance)
     return out
-
-
-torch.compiler.substitute_in_graph(_quant.scaled_gemm)(scaled_gemm)
-torch.compiler.substitute_in_graph(_quant.weight_only_gemm)(weight_only_gemm)
-torch.compiler.substitute_in_graph(_sparse.sparse_gemm)(sparse_gemm)
-torch.compiler.substitute_in_graph(_routing.fused_moe)(fused_moe)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _core, _maps, _routing, _rows
+from .. import _core, _rows
 from . import _models
 from ._checks import check_types, given
 
@@ -153,13 +153,3 @@ def moe_sorting(
     if moe_buf is not None:
         moe_buf.zero_()
     return results
-
-
-torch.compiler.substitute_in_graph(_rows.layer_norm)(layer_norm)
-torch.compiler.substitute_in_graph(_rows.rms_norm)(rms_norm)
-torch.compiler.substitute_in_graph(_rows.softmax)(softmax)
-torch.compiler.substitute_in_graph(_rows.quantize_rows)(quantize_rows)
-torch.compiler.substitute_in_graph(_maps.permute)(permute)
-torch.compiler.substitute_in_graph(_maps.rope)(rope)
-torch.compiler.substitute_in_graph(_routing.topk_softmax)(topk_softmax)
-torch.compiler.substitute_in_graph(_routing.moe_sorting)(moe_sorting)
