@@ -89,10 +89,10 @@ def main() -> int:
         import torch
     except ImportError:
         sys.exit("The comparison needs PyTorch.")
-    from . import _attention, _conv, _quant, _rows, _sweeps
+    from . import _attention, _conv, _gemm, _quant, _rows, _sweeps
 
     known: list[Row | Table] = [
-        *_rows.ROWS,
+        *_gemm.ROWS,
         *_sweeps.ROWS,
         *_attention.ROWS,
         *_quant.ROWS,
@@ -105,7 +105,7 @@ def main() -> int:
         if not matched:
             parser.error(f"no section or row is like {glob!r}; --list names them")
         chosen += [row for row in matched if row not in chosen]
-    chosen = [*chosen, *(_rows.gemm_row("shapes", text) for text in options.shape)]
+    chosen = [*chosen, *(_gemm.gemm_row("shapes", text) for text in options.shape)]
     if options.list:
         for row in chosen:
             print(row.section, row.name, sep="\t")

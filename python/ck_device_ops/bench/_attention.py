@@ -12,7 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .. import attention, sage_attention
 from .._attention import Precision
-from ._rows import Case, Function, Row, Table, normal
+from ._rows import Case, Function, Row, Table, flops, lengths_of, normal
 
 FLASH = "FlashAttention-2"
 BACKENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION} if torch.version.hip is None else {}
@@ -34,7 +34,7 @@ def peers(query: Tensor, key: Tensor, value: Tensor, causal: bool = False) -> di
 
 
 def operands(shape: str, dtype: str = "bfloat16") -> list[Tensor]:
-    return [normal(*map(int, shape.split("x")), dtype=dtype) for _ in range(3)]
+    return [normal(*lengths_of(shape), dtype=dtype) for _ in range(3)]
 
 
 def prefill_case(shape: str, causal: bool, precision: Precision | None) -> Case:
@@ -46,13 +46,12 @@ def prefill_case(shape: str, causal: bool, precision: Precision | None) -> Case:
 
 
 def prefill_row(shape: str, causal: bool = False, precision: Precision | None = None) -> Row:
-    batch, heads, tokens, size = map(int, shape.split("x"))
-    flops = (2 if causal else 4) * batch * heads * tokens**2 * size
+    batch, heads, tokens, size = lengths_of(shape)
     return Row(
         "attention/sage" if precision else "attention/prefill",
         f"{shape}{'-causal' if causal else ''}-{f'sage-{precision}' if precision else 'bfloat16'}",
         partial(prefill_case, shape, causal, precision),
-        work=(flops / 1e12, "TFLOP/s"),
+        flops((2 if causal else 4) * batch * heads * tokens**2 * size),
     )
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import conv2d
 
 from .. import conv, conv_backward_data, conv_backward_weight
-from ._rows import Case, Row, normal
+from ._rows import Case, Row, flops, normal
 
 BATCH = 128
 
@@ -49,10 +49,10 @@ def conv_case(layer: Layer, section: str) -> Case:
     def gradient(index: int) -> Tensor:
         wanted = [each == index for each in range(3)]
         geometry = [stride] * 2, [pad] * 2, [1, 1], False, [0, 0], 1
-        result: Tensor = torch.ops.aten.convolution_backward(dy, x, w, None, *geometry, wanted)[
-            index
-        ]
-        return result
+        results: list[Tensor] = torch.ops.aten.convolution_backward(
+            dy, x, w, None, *geometry, wanted
+        )
+        return results[index]
 
     if section == "backward-data":
         ours = partial(conv_backward_data, dy, w, x.shape, **settings)
@@ -66,7 +66,7 @@ def conv_row(section: str, layer: Layer) -> Row:
     name = "c{}-k{}-i{}-f{}-s{}".format(*layer)
     flop = 2 * BATCH * layer.channels * layer.filters * (layer.positions * layer.window) ** 2
     make = partial(conv_case, layer, section)
-    return Row(f"conv/{section}", f"{name}-{section}", make, (flop / 1e12, "TFLOP/s"))
+    return Row(f"conv/{section}", f"{name}-{section}", make, flops(flop))
 
 
 def resnet50() -> list[Layer]:

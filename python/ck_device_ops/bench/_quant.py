@@ -14,7 +14,7 @@ from .. import (
     sparse_gemm,
     weight_only_gemm,
 )
-from ._rows import FLOAT8, Case, Row, normal
+from ._rows import FLOAT8, Case, Row, flops, normal
 
 BLOCK = 128
 EXPERTS, TOP, HIDDEN, INNER = 64, 8, 2048, 1024
@@ -71,13 +71,14 @@ def moe_case(tokens: int, dtype: str) -> Case:
     return Case([w1, w2], ours, {"_grouped_mm": peer}, 0.1 if dtype == FLOAT8 else None)
 
 
-def flops(m: int, n: int, k: int) -> tuple[float, str]:
-    return 2 * m * n * k / 1e12, "TFLOP/s"
-
-
 ROWS = [
     *(
-        Row("quant/f8", f"{m}x{n}x{k}-{mode}", partial(scaled_case, m, n, k, mode), flops(m, n, k))
+        Row(
+            "quant/f8",
+            f"{m}x{n}x{k}-{mode}",
+            partial(scaled_case, m, n, k, mode),
+            flops(2 * m * n * k),
+        )
         for mode in ("tensor", "row-column", "blocks")
         for m, n, k in ((3840, 4096, 4096), (8192, 8192, 8192))
     ),
@@ -89,7 +90,7 @@ ROWS = [
         "quant/sparse",
         "8192x8192x8192-sparse",
         partial(sparse_case, 8192, 8192, 8192),
-        flops(8192, 8192, 8192),
+        flops(2 * 8192**3),
     ),
     *(
         Row("quant/moe", f"moe-{tokens}-tokens-{dtype}", partial(moe_case, tokens, dtype))

@@ -6,13 +6,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from .. import layer_norm, moe_sorting, permute, rms_norm, softmax, topk_softmax
-from ._rows import Case, Row, normal
+from ._rows import Case, Row, lengths_of, normal
 
 EXPERTS, TOP, UNIT = 256, 8, 32
 
 
 def matrix_case(function: str, shape: str) -> Case:
-    rows, length = map(int, shape.split("x"))
+    rows, length = lengths_of(shape)
     x = normal(rows, length, dtype="bfloat16")
     gamma, beta = normal(2, length, dtype="bfloat16")
     ours, peer = {
