@@ -29,8 +29,7 @@ class Call {
   InputTensor input(nb::handle array, const char* name);
   /// The same, or nothing for None.
   std::optional<InputTensor> optional_input(nb::handle array, const char* name);
-  /// As `input`, except that a boolean array is copied to `type`: true as 0, and false as
-  /// -infinity.
+  /// As `input`, but a boolean array is copied to `type`: true as 0, and false as -infinity.
   InputTensor additive_mask(nb::handle array, const char* name, DataType type);
   /// Two i32 that the framework's generator draws on the device.
   InputTensor random_seed();

@@ -19,8 +19,7 @@ auto annotation_of() {
   }
 }
 
-/// Lets None through to each parameter that can hold it, so that the function decides what it
-/// means.
+/// Lets None reach each parameter that can hold it, for the function to read or refuse.
 template <class Returned, class... Parameters>
 void define(nanobind::module_& module, const char* name, Returned (*function)(Parameters...)) {
   module.def(name, function, annotation_of<Parameters>()...);
