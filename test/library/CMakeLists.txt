@@ -52,6 +52,11 @@ target_compile_options(select_test PRIVATE -O0)
 set_source_files_properties(select/tuning_test.cpp PROPERTIES
   COMPILE_DEFINITIONS CK_TUNING_SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/select/tuning_v1.json")
 
+ck_add_test(threads_test threads_test.cpp)
+target_link_libraries(threads_test PRIVATE gemm_cases ck_internal)
+target_compile_options(threads_test PRIVATE -O0)
+set_tests_properties(threads_test PROPERTIES LABELS kernels)
+
 add_executable(select_benchmark select/select_benchmark.cpp)
 target_link_libraries(select_benchmark PRIVATE ck_device_ops fmt::fmt)
 
