@@ -26,6 +26,7 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX,HIP>:-Wall;-Wextra;$<$<BOOL:${CK_WERROR}>:-Werror>>")
 # A project that adds this one may have no build type, and kernels need the optimiser.
 add_compile_options($<$<CONFIG:>:-O2>)
+include(cmake/sanitizers.cmake)
 
 find_package(fmt REQUIRED)
 

@@ -50,3 +50,4 @@ add_test(NAME test_ck_package COMMAND ${CMAKE_COMMAND}
   -DLIBRARY_BUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
   "-DGENERATOR=${CMAKE_GENERATOR}" -DCXX=${CMAKE_CXX_COMPILER} "-DCXX_FLAGS=${CMAKE_CXX_FLAGS}"
   -P ${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake)
+ck_mark_unsanitized(test_ck_package)

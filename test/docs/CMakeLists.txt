@@ -11,3 +11,4 @@ list(JOIN CK_KERNEL_FLAGS " " flags)
 set(environment CK_BUILD_DIR=${PROJECT_BINARY_DIR} CK_CXX=${CMAKE_CXX_COMPILER} "CK_KERNEL_FLAGS=${flags}")
 set_tests_properties(test_docs PROPERTIES ENVIRONMENT "${environment}"
   ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/script)
+ck_mark_unsanitized(test_docs)

@@ -57,12 +57,17 @@ target_link_libraries(threads_test PRIVATE gemm_cases ck_internal)
 target_compile_options(threads_test PRIVATE -O0)
 set_tests_properties(threads_test PROPERTIES LABELS kernels)
 
+foreach(test fusion_test library_test select_test threads_test)
+  ck_mark_threaded(${test} ${test})
+endforeach()
+
 add_executable(select_benchmark select/select_benchmark.cpp)
 target_link_libraries(select_benchmark PRIVATE ck_device_ops fmt::fmt)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME exports_test COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.py)
 set_tests_properties(exports_test PROPERTIES ENVIRONMENT CK_BUILD_DIR=${PROJECT_BINARY_DIR})
+ck_mark_unsanitized(exports_test)
 
 if(CK_PLATFORM STREQUAL emu)
   add_subdirectory(platform/emu)

@@ -3,6 +3,7 @@ if(NOT CK_PLATFORM STREQUAL emu)
 endif()
 add_test(NAME selftest COMMAND ckProfiler selftest ${crowded})
 set_tests_properties(selftest PROPERTIES LABELS kernels SKIP_REGULAR_EXPRESSION "no usable GPU")
+ck_mark_threaded(selftest ckProfiler)  # The references use all cores.
 
 if(NOT (DTYPES STREQUAL CK_ALL_DTYPES AND CK_OPS STREQUAL CK_ALL_OPS))
   message(STATUS "The tests of ckProfiler are left out: they need all DTYPES and CK_OPS.")

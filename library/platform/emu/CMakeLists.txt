@@ -6,6 +6,12 @@ target_compile_definitions(ck_emulator PRIVATE CK_EMU_TARGET="${GPU_TARGETS}"
   CK_EMU_MAJOR=${CMAKE_MATCH_1} CK_EMU_MINOR=${CMAKE_MATCH_2}
   CK_EMU_WAVE=${CK_${CK_PROCESSORS}_WAVE} CK_EMU_LDS_KIB=${CK_${CK_PROCESSORS}_LDS_KIB})
 target_link_libraries(ck_emulator PUBLIC ck_headers Boost::context)
+if(CK_SANITIZE STREQUAL thread)
+  # Lanes never leave their thread, so TSan need not know of them. But they stay suspended in this
+  # file's functions, which would pile up in its record of the thread's calls.
+  set_source_files_properties(scheduler.cpp PROPERTIES
+    COMPILE_OPTIONS --param=tsan-instrument-func-entry-exit=0)
+endif()
 
 target_sources(ck_device_ops PRIVATE $<TARGET_OBJECTS:ck_emulator>)
 target_link_libraries(ck_device_ops PRIVATE Boost::context)

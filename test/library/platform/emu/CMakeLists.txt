@@ -10,7 +10,11 @@ target_compile_options(test_emulator PRIVATE -O0)  # Compiling takes longer than
 target_link_libraries(test_emulator PRIVATE ck_emulator GTest::gmock GTest::gtest_main)
 add_test(NAME emulator COMMAND test_emulator)
 set_tests_properties(emulator PROPERTIES LABELS kernels)
+ck_mark_threaded(emulator test_emulator)
 
+if(CK_SANITIZE STREQUAL thread)
+  return()  # A program cannot have both sanitizers.
+endif()
 add_executable(test_emulator_overrun)
 ck_target_kernels(test_emulator_overrun overrun.hip)
 target_compile_options(test_emulator_overrun PRIVATE -fsanitize=address)
