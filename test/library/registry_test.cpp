@@ -48,8 +48,8 @@ TEST(Registry, ListsEveryInstanceBehindAGeneralOne) {
     }
   }
   for (const Instance* instance : all_instances()) {
-    for (const DataType type : {DataType::f16, DataType::bf16, DataType::f32, DataType::i8,
-                                DataType::f8_ocp, DataType::f8_fnuz}) {
+    for (const DataType type : {DataType::f16, DataType::bf16, DataType::f32, DataType::f64,
+                                DataType::i8, DataType::f8_ocp, DataType::f8_fnuz}) {
       for (const auto q :
            {std::optional<DataType>{}, {DataType::i8}, {DataType::f8_ocp}, {DataType::f8_fnuz}}) {
         const std::vector<const Instance*> list = instances_for(instance->operation(), type, q);

@@ -106,6 +106,7 @@ TEST_F(Threads, RunGemms) {
   const auto shape = [](int thread) { return CaseShape{24 + thread / 2, 40, 136}; };
   const auto gemms =
       at_once([&](int thread) { return std::make_unique<GemmCase>(kHalf, shape(thread)); });
+  for (const auto& gemm : gemms) gemm->c.poison_device();
   expect_no_fault("gemm", [&](int thread) {
     run(gemms[thread]->problem);
     return gemms[thread]->why_wrong();
