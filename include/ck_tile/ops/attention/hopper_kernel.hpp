@@ -74,7 +74,7 @@ class HopperAttention {
 
       Band band(args_, next.work, next.keys, next.work.first_row + warp_row_,
                 steps.begin * kConfig.keys);
-      await_keys_product();
+      await_keys_product(has_next);
       // Left undefined on one path, they would take registers throughout.
       auto weights = bit_cast<Weights>(sums_);
       if (has_next || kIn8Bits) band.weigh(args_, sums_, steps.begin * kConfig.keys, weights);
@@ -89,7 +89,7 @@ class HopperAttention {
         shared_.keys.await(step_);
         shared_.values.await(step_ - 1);
         start_products(tile);
-        await_keys_product();
+        await_keys_product(true);
         if (step == steps.end - 1) shared_.queries.release(tile);
         const PerSlot<float> corrections = band.weigh(args_, sums_, step * kConfig.keys, weights);
         if constexpr (kIn8Bits && !kMultipliesInSeries) {
@@ -160,10 +160,11 @@ class HopperAttention {
     }
   }
 
-  CK_TILE_DEVICE void await_keys_product() {
+  CK_TILE_DEVICE void await_keys_product(bool was_real) {
     arch::wgmma_wait<kMultipliesInSeries ? 0 : 1>();
     arch::pin(sums_);
-    shared_.keys.release(step_);
+    // PTX allows no arrival in a phase until someone has waited for the phase before it.
+    if (was_real) shared_.keys.release(step_);
   }
 
   CK_TILE_DEVICE void await_values_product(bool was_real) {
