@@ -60,6 +60,21 @@ class OperatorTest(unittest.TestCase):
         inputs = leaf(2, 2, 3, dtype="float64"), leaf(3, 2, dtype="float64")
         self.assertTrue(torch.autograd.gradgradcheck(ops.gemm, inputs))
 
+    def test_forward_mode_is_refused_and_not_zero(self):
+        a = leaf(4, 4).detach()
+        for function in (
+            lambda x: ops.gemm(a, x),
+            lambda x: ops.gemm(a, a, bias=x[0]),
+            lambda x: ops.grouped_gemm([x], [a])[0],
+            lambda x: ops.conv(x[..., None], a[..., None]),
+            lambda x: ops.rms_norm(a, x[0]),
+            lambda x: ops.attention(*[x[None, None].half()] * 3),
+        ):
+            with self.assertRaisesRegex(ValueError, "lack forward mode"):
+                torch.func.jvp(function, (a,), (a,))
+        _, tangent = torch.func.jvp(lambda x: x * ops.gemm(a, a), (a,), (a,))
+        torch.testing.assert_close(tangent, a * (a @ a))
+
     def test_grouped_gradient(self):
         a_list, b_list = [leaf(5, 8), leaf(0, 3)], [leaf(8, 6), leaf(3, 4)]
         inputs = a_list + b_list

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import _core
 from .._conv import PerDim
-from ._checks import check_types, given, needs_gradient
+from ._checks import check_arguments, given, needs_gradient
 from ._gemm import activated, product_dtype
 from ._inference import check, define
 
@@ -199,7 +199,7 @@ def conv(
     activation to the rounded result.
     """
     tensors = [x, w, *given(bias)]
-    check_types(instance, *tensors)
+    check_arguments(instance, *tensors)
     if activation is not None and not isinstance(activation, str):
         raise TypeError(f"activation must be a str or None, not {type(activation).__name__}")
     fused, later = (None, activation) if needs_gradient(*tensors) else (activation, None)
@@ -220,7 +220,7 @@ def conv_backward_data(
     instance: str | None = None,
 ) -> Tensor:
     """`ck_device_ops.conv_backward_data`, with a gradient unless `out` is given."""
-    check_types(instance, dy, w)
+    check_arguments(instance, dy, w)
     inputs = [dy, w, _shape("x_shape", x_shape), *_settings(stride, padding, dilation, groups)]
     return _call(_backward_data, _backward_data_out, inputs, out, instance)
 
@@ -238,6 +238,6 @@ def conv_backward_weight(
     instance: str | None = None,
 ) -> Tensor:
     """`ck_device_ops.conv_backward_weight`, with a gradient unless `out` is given."""
-    check_types(instance, dy, x)
+    check_arguments(instance, dy, x)
     inputs = [dy, x, _shape("w_shape", w_shape), *_settings(stride, padding, dilation, groups)]
     return _call(_backward_weight, _backward_weight_out, inputs, out, instance)

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from .. import _core, _gemm
 from .._frameworks import Framework
-from ._checks import check_types, given, needs_gradient
+from ._checks import check_arguments, given, needs_gradient
 
 
 def product_dtype(a: Tensor, b: Tensor) -> Any:
@@ -165,7 +165,7 @@ def gemm(
     bias and the activation to the rounded product.
     """
     tensors = [a, b, *ds, *given(bias, out)]
-    check_types(instance, *tensors)
+    check_arguments(instance, *tensors)
     with_gradient = needs_gradient(*tensors)
     if with_gradient and (out is not None or epilogue is not None):
         raise ValueError("an argument requires a gradient, which gemm lacks given out or epilogue")
@@ -190,7 +190,7 @@ def grouped_gemm(
     `instance` applies to the forward pass only.
     """
     a_list, b_list = list(a_list), list(b_list)
-    check_types(instance, *a_list, *b_list)
+    check_arguments(instance, *a_list, *b_list)
     if not a_list and not b_list:  # The dispatcher would find no device.
         return []
     return list(_grouped_gemm_op(a_list, b_list, instance=instance))

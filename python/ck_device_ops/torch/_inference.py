@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._checks import check_types, needs_gradient
+from ._checks import check_arguments, needs_gradient
 
 
 def define(name: str, arguments: str, run: Callable[..., object]) -> Any:
@@ -21,7 +21,7 @@ def define(name: str, arguments: str, run: Callable[..., object]) -> Any:
 
 
 def check(name: str, instance: object, *tensors: Tensor) -> None:
-    check_types(instance, *tensors)
+    check_arguments(instance, *tensors)
     if needs_gradient(*tensors):
         raise ValueError(
             f"an argument requires a gradient, which {name} lacks: use torch.no_grad()"

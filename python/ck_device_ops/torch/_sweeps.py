@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import _core, _rows
 from . import _models
-from ._checks import check_types, given
+from ._checks import check_arguments, given
 
 
 def _add_gradient(operator: Any, model: Callable[..., Any]) -> None:
@@ -88,7 +88,7 @@ def layer_norm(
     instance: str | None = None,
 ) -> Any:
     """`ck_device_ops.layer_norm`, with a gradient."""
-    check_types(instance, x, *given(gamma, beta))
+    check_arguments(instance, x, *given(gamma, beta))
     return _layer_norm(x, gamma, beta, eps, instance)
 
 
@@ -96,25 +96,25 @@ def rms_norm(
     x: Tensor, gamma: Tensor | None, *, eps: float = 1e-5, instance: str | None = None
 ) -> Any:
     """`ck_device_ops.rms_norm`, with a gradient."""
-    check_types(instance, x, *given(gamma))
+    check_arguments(instance, x, *given(gamma))
     return _rms_norm(x, gamma, eps, instance)
 
 
 def softmax(x: Tensor, *, instance: str | None = None) -> Any:
     """`ck_device_ops.softmax`, with a gradient."""
-    check_types(instance, x)
+    check_arguments(instance, x)
     return _softmax(x, instance)
 
 
 def topk_softmax(logits: Tensor, k: int, *, instance: str | None = None) -> Any:
     """`ck_device_ops.topk_softmax`, with a gradient."""
-    check_types(instance, logits)
+    check_arguments(instance, logits)
     return _topk_softmax(logits, k, instance)
 
 
 def permute(x: Tensor, dims: Sequence[int], *, instance: str | None = None) -> Any:
     """`ck_device_ops.permute`, with a gradient."""
-    check_types(instance, x)
+    check_arguments(instance, x)
     return _permute(x, list(dims), instance)
 
 
@@ -122,7 +122,7 @@ def rope(
     x: Tensor, cos: Tensor, sin: Tensor, *, interleaved: bool = False, instance: str | None = None
 ) -> Any:
     """`ck_device_ops.rope`, with a gradient."""
-    check_types(instance, x, cos, sin)
+    check_arguments(instance, x, cos, sin)
     return _rope(x, cos, sin, interleaved, instance)
 
 
@@ -130,7 +130,7 @@ def quantize_rows(
     x: Tensor, smooth: Tensor | None = None, *, dtype: Any = "int8", instance: str | None = None
 ) -> Any:
     """`ck_device_ops.quantize_rows`. It has no gradient."""
-    check_types(instance, x, *given(smooth))
+    check_arguments(instance, x, *given(smooth))
     dtype = getattr(torch, dtype, dtype) if isinstance(dtype, str) else dtype
     if not isinstance(dtype, torch.dtype):
         raise TypeError(f"dtype is {dtype}, and must be int8 or an 8-bit float")
@@ -148,7 +148,7 @@ def moe_sorting(
     instance: str | None = None,
 ) -> Any:
     """`ck_device_ops.moe_sorting`. It has no gradient, and PyTorch zeroes `moe_buf`."""
-    check_types(instance, topk_ids, weights, *given(expert_mask, moe_buf))
+    check_arguments(instance, topk_ids, weights, *given(expert_mask, moe_buf))
     results = _moe_sorting(topk_ids, weights, num_experts, unit_size, expert_mask, instance)
     if moe_buf is not None:
         moe_buf.zero_()
