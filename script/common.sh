@@ -56,6 +56,19 @@ python_environment() {
   echo "$folder"
 }
 
+# Prints the folder of a cached environment, given its name and its packages from conda-forge.
+conda_environment() {
+  local folder=$cache/$1
+  shift
+  if [[ ! -f $folder/complete ]]; then
+    is_installed micromamba || die "micromamba is needed to install $*."
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" >&2 ||
+      die "micromamba could not install $*."
+    touch "$folder/complete"
+  fi
+  echo "$folder"
+}
+
 # Prints a Python that can build and test the package: the user's, which may have PyTorch too, or
 # else one of ours.
 package_python() {

@@ -87,8 +87,8 @@ def main() -> int:
     options = parser.parse_args()
     try:
         import torch
-    except ImportError:
-        sys.exit("The comparison needs PyTorch.")
+    except ImportError as error:
+        sys.exit(f"The comparison needs PyTorch: {error}")
     from . import _attention, _conv, _gemm, _quant, _rows, _sweeps
 
     known: list[Row | Table] = [
