@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from amd_targets import family_of
@@ -144,6 +145,14 @@ def counts_before_release(code: list[str], release: str) -> bool:
     return False
 
 
+def loads_lane_by_lane(code: list[str]) -> bool:
+    """Whether a buffer load is repeated for each value that the lanes have of its descriptor."""
+    return any(
+        load.startswith("buffer_load") and re.match(r"s_xor_b\d+ exec", after)
+        for load, after in pairwise(code)
+    )
+
+
 def has(kernel: Kernel, instruction: str | re.Pattern[str]) -> bool:
     return any(map(re.compile(instruction).match, kernel.code))
 
@@ -159,6 +168,8 @@ def faults(kernel: Kernel) -> Iterator[str]:
         yield f"spills {kernel.spilled_sgprs} scalar registers"
     if kernel.scratch_bytes:
         yield f"uses {kernel.scratch_bytes} bytes of scratch"
+    if loads_lane_by_lane(kernel.code):
+        yield "loads through a descriptor in vector registers"
     if kernel.lds_bytes > family.lds_bytes:
         yield f"needs {kernel.lds_bytes} bytes of LDS, of {family.lds_bytes}"
     if not all(re.search(target.atomic_scope, line) for line in filter(ATOMIC.match, kernel.code)):

@@ -33,6 +33,20 @@ struct Spills : Sample {
   }
 };
 
+struct LoadsLaneByLane : Sample {
+  CK_TILE_DEVICE static void run(int* data, Shared& /*shared*/) {
+    const auto buffer = __builtin_amdgcn_make_buffer_rsrc(data + arch::thread_id(), 0, 4, 0);
+    data[0] = __builtin_amdgcn_raw_buffer_load_b32(buffer, 0, 0, 0);
+  }
+};
+
+/// The address is the same in all lanes, but the compiler cannot know.
+struct SoundWindow : Sample {
+  CK_TILE_DEVICE static void run(int* data, Shared& /*shared*/) {
+    data[0] = bit_cast<int>(arch::GlobalWindow(data + arch::opaque(1)).load<4>(0, true));
+  }
+};
+
 struct UsesScratch : Sample {
   CK_TILE_DEVICE static void run(int* data, Shared& /*shared*/) {
     volatile int values[64];
@@ -73,6 +87,6 @@ auto products = sound_products<f64, f32, f16, bf16, i8, f8_ocp, bf8_ocp, f8_fnuz
 auto others = images<SoundProduct<GemmTypes{f32, f32, f32, tf32}>,
                      SoundProduct<GemmTypes{f16, f16, f16, f8_fnuz}>, SoundCounter,
                      WrongInstruction<GemmTypes{f16}>, Spills, UsesScratch, NoRelease, NoAcquire,
-                     NarrowAtomic>();
+                     NarrowAtomic, LoadsLaneByLane, SoundWindow>();
 
 }  // namespace ck_tile

@@ -68,6 +68,9 @@ class CompiledKernels(unittest.TestCase):
     def test_spills(self):
         self.assert_rejected("Spills", "vector registers")
 
+    def test_a_descriptor_in_vector_registers(self):
+        self.assert_rejected("LoadsLaneByLane", "descriptor")
+
     def test_scratch(self):
         self.assert_rejected("UsesScratch", "scratch")
 

@@ -9,7 +9,7 @@ namespace ck_tile::arch {
 class GlobalWindow {
  public:
   CK_TILE_DEVICE explicit GlobalWindow(const void* base)
-      : buffer_(__builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, kSize, kFormat)) {}
+      : buffer_(__builtin_amdgcn_make_buffer_rsrc(in_scalars(base), 0, kSize, kFormat)) {}
 
   /// Gives zero, and touches no memory, unless `valid`.
   template <int Size>
@@ -29,6 +29,17 @@ class GlobalWindow {
   }
 
  private:
+  /// The compiler may compute even a uniform address in vector registers. It would then put each
+  /// load in a loop over the lanes' values.
+  CK_TILE_DEVICE static void* in_scalars(const void* address) {
+    auto halves = bit_cast<Array<int, 2>>(address);
+#if !defined(CK_TILE_EMULATED)
+    halves[0] = __builtin_amdgcn_readfirstlane(halves[0]);
+    halves[1] = __builtin_amdgcn_readfirstlane(halves[1]);
+#endif
+    return bit_cast<void*>(halves);
+  }
+
   static constexpr int kSize = 0x7fffffff;
   static constexpr int kOutside = ~kSize;
   static constexpr int kFormat = kWaveSize == 64 ? 0x00020000 : 0x31004000;
