@@ -107,11 +107,13 @@ inline constexpr std::array kHopperGrouped{
 };
 
 /// NVIDIA's units have half the registers of AMD's, and compute a large tile in parts.
+/// On gfx908, sums have a register file to themselves, which those of 256 x 256 would fill.
 constexpr ck_tile::GemmConfig large(ck_tile::GemmConfig config) {
 #if defined(CK_PLATFORM_NVIDIA)
   config.cluster = {config.tile.m / 128, config.tile.n / 128};
   config.threads = 256;
 #endif
+  if (kBuildsGfx908 && config.tile.n == 256) config.cluster = {2, 1};
   return config;
 }
 

@@ -82,6 +82,12 @@ namespace detail {
 template <class Tile, int Threads>
 inline constexpr int kChunksPerThread = ceil_div(Tile::kRows * Tile::kRowChunks, Threads);
 
+/// Whether to redo the bounds checks for each K tile. Kept, each would hold a pair of scalar
+/// registers through the loop, and a small block has too many of them.
+template <class Tile, int Threads>
+inline constexpr bool kRedoesChecks =
+    arch::kWaveSize == 64 && Threads <= 128 && kChunksPerThread<Tile, Threads> >= 8;
+
 /// Where a tile has fewer chunks than threads, the spare ones repeat the others' work. A branch
 /// around them would cut the K loop into pieces that the compiler schedules apart.
 template <class Tile, int Threads>
@@ -193,6 +199,7 @@ class ChunkLoader {
         chunk_(thread % Tile::kRowChunks) {}
 
   CK_TILE_DEVICE Fetched fetch() {
+    if constexpr (detail::kRedoesChecks<Tile, Threads>) row_ = arch::opaque(row_);
     const int k = chunk_ * Tile::kChunkElements;
     Fetched fetched;
     CK_TILE_UNROLL
@@ -226,7 +233,8 @@ template <class Convert, class Tile, int Threads,
 class TransposingLoader {
   using Source = typename Convert::Source;
   static constexpr int kChunks = detail::kChunksPerThread<Tile, Threads>;
-  static constexpr int kRows = min<int>(kChunks, kChunkBytes / sizeof(Source));
+  /// At most 8: a patch of 16 rows of bytes spills while it is converted.
+  static constexpr int kRows = min<int>(kChunks, kChunkBytes / max<int>(2, sizeof(Source)));
   static constexpr int kDepth = Tile::kChunkElements;
   static constexpr int kBytes = kRows * sizeof(Source);
 
@@ -239,6 +247,8 @@ class TransposingLoader {
       : walk_(view), thread_(detail::wrapped<Tile, Threads>(thread)) {}
 
   CK_TILE_DEVICE Fetched fetch() {
+    if constexpr (detail::kRedoesChecks<Tile, Threads>)
+      thread_ = arch::opaque(thread_) & (Threads - 1);
     Fetched fetched;
     CK_TILE_UNROLL
     for (int i = 0; i < Fetched::kSize; ++i) {

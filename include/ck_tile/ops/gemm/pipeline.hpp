@@ -104,11 +104,14 @@ class GemmPipeline {
   static constexpr int kThreads = kConfig.threads + kConfig.loader_threads;
 
  private:
-  /// A whole slice of operands would not fit beside the sums and the next K tile.
+  using Operand = typename Block::Warp::Operand;
+  static constexpr bool kWidensFloat8 = is_float8(Spec.types.compute) && sizeof(Operand) > 1;
+  /// A whole slice of operands would not fit beside the sums and the next K tile, or beside the
+  /// many conversions that fall to each thread of a small block.
   static constexpr bool kShortOfRegisters =
       Block::Warp::kInstructions == 0 ||
-      (arch::kWaveSize == 32 && sizeof(Sums) * max(kThreads, 256) >= 128 * 1024);
-  using Operand = typename Block::Warp::Operand;
+      (arch::kWaveSize == 32 ? sizeof(Sums) * max(kThreads, 256) >= 128 * 1024
+                             : kWidensFloat8 && kThreads <= 128);
   using ATile = SharedTile<Operand, kTile.m, kTile.k>;
   using BTile = SharedTile<Operand, kTile.n, kTile.k>;
   template <int Side, class Tile>
