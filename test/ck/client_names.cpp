@@ -119,3 +119,11 @@ std::size_t count_split_k_instances() {
   hip_check_error(hipFree(nullptr));
   return DeviceOperationInstanceFactory<SplitK::element_type>::GetInstances().size();
 }
+
+// Code that was tried on the emulator must find the same HIP constants on a GPU.
+static_assert(hipErrorInvalidConfiguration == 9 && hipErrorInvalidPitchValue == 12 &&
+              hipErrorInvalidDeviceFunction == 98 && hipErrorInvalidHandle == 400 &&
+              hipErrorIllegalState == 401 && hipErrorLaunchFailure == 719 &&
+              hipErrorStreamCaptureUnsupported == 900 && hipErrorStreamCaptureInvalidated == 901);
+static_assert(hipStreamCaptureStatusInvalidated == 2 && hipHostMallocDefault == 0);
+static_assert(hipFuncAttribute{hipFuncAttributeMaxDynamicSharedMemorySize} == 8);

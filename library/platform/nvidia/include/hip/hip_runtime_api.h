@@ -12,13 +12,23 @@ using hipGraphNode_t = cudaGraphNode_t;
 using hipMemcpyKind = cudaMemcpyKind;
 using hipStreamCaptureMode = cudaStreamCaptureMode;
 using hipStreamCaptureStatus = cudaStreamCaptureStatus;
+using hipFuncAttribute = cudaFuncAttribute;
 using hipDeviceProp_t = cudaDeviceProp;
 
 inline constexpr auto hipSuccess = cudaSuccess;
 inline constexpr auto hipErrorInvalidValue = cudaErrorInvalidValue;
+inline constexpr auto hipErrorOutOfMemory = cudaErrorMemoryAllocation;
+inline constexpr auto hipErrorInvalidConfiguration = cudaErrorInvalidConfiguration;
+inline constexpr auto hipErrorInvalidPitchValue = cudaErrorInvalidPitchValue;
+inline constexpr auto hipErrorInvalidDeviceFunction = cudaErrorInvalidDeviceFunction;
 inline constexpr auto hipErrorInvalidDevice = cudaErrorInvalidDevice;
 inline constexpr auto hipErrorNoDevice = cudaErrorNoDevice;
+inline constexpr auto hipErrorInvalidHandle = cudaErrorInvalidResourceHandle;
+inline constexpr auto hipErrorIllegalState = cudaErrorIllegalState;
 inline constexpr auto hipErrorNotReady = cudaErrorNotReady;
+inline constexpr auto hipErrorLaunchFailure = cudaErrorLaunchFailure;
+inline constexpr auto hipErrorStreamCaptureUnsupported = cudaErrorStreamCaptureUnsupported;
+inline constexpr auto hipErrorStreamCaptureInvalidated = cudaErrorStreamCaptureInvalidated;
 inline constexpr auto hipMemcpyHostToHost = cudaMemcpyHostToHost;
 inline constexpr auto hipMemcpyHostToDevice = cudaMemcpyHostToDevice;
 inline constexpr auto hipMemcpyDeviceToHost = cudaMemcpyDeviceToHost;
@@ -31,11 +41,12 @@ inline constexpr auto hipStreamCaptureModeThreadLocal = cudaStreamCaptureModeThr
 inline constexpr auto hipStreamCaptureModeRelaxed = cudaStreamCaptureModeRelaxed;
 inline constexpr auto hipStreamCaptureStatusNone = cudaStreamCaptureStatusNone;
 inline constexpr auto hipStreamCaptureStatusActive = cudaStreamCaptureStatusActive;
+inline constexpr auto hipStreamCaptureStatusInvalidated = cudaStreamCaptureStatusInvalidated;
+inline constexpr auto hipHostMallocDefault = cudaHostAllocDefault;
 inline constexpr auto hipEventDefault = cudaEventDefault;
 inline constexpr auto hipEventDisableTiming = cudaEventDisableTiming;
 inline constexpr auto hipFuncAttributeMaxDynamicSharedMemorySize =
     cudaFuncAttributeMaxDynamicSharedMemorySize;
-inline constexpr auto hipErrorOutOfMemory = cudaErrorMemoryAllocation;
 
 // Macros keep CUDA's overloads and default arguments.
 #define hipGetErrorName cudaGetErrorName
