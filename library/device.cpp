@@ -25,15 +25,15 @@ Device examine(int index) {
       index == kNoDevice ? hipGetDevice(&index) : hipGetDeviceProperties(&properties, index);
   if (status != hipSuccess) {
     return {.target = "",
-            .why_unusable = fmt::format("no usable GPU was found ({}); the preset emu needs none",
+            .why_unusable = fmt::format("no usable GPU was found ({}); the emu preset needs none",
                                         hipGetErrorString(status))};
   }
   Device device = platform::describe(index, properties);
   device.name = properties.name;
   if (!any_runs_on(CK_TARGETS, device.target)) {
-    device.why_unusable =
-        fmt::format("the library was built for {}, and this device is {}; set GPU_TARGETS",
-                    CK_TARGETS, device.target);
+    device.why_unusable = fmt::format(
+        "no usable GPU: the library was built for {}, and this device is {}; set GPU_TARGETS",
+        CK_TARGETS, device.target);
   }
   device.target = processor_of(device.target);
   return device;

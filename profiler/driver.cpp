@@ -250,9 +250,7 @@ bool Outcome::succeeded() const {
 }
 
 hipDeviceProp_t usable_device() {
-  if (const std::string why = why_device_unusable(); !why.empty()) {
-    throw std::runtime_error("no usable GPU (" + why + "); the emu preset runs without one");
-  }
+  if (const std::string why = why_device_unusable(); !why.empty()) throw std::runtime_error(why);
   int device = 0;
   hipDeviceProp_t properties{};
   HIP_CHECK_ERROR(hipGetDevice(&device));
