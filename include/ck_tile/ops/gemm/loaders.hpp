@@ -82,11 +82,15 @@ namespace detail {
 template <class Tile, int Threads>
 inline constexpr int kChunksPerThread = ceil_div(Tile::kRows * Tile::kRowChunks, Threads);
 
+/// One or two of CDNA's waves, which have many chunks each to load and to convert.
+template <int Threads>
+inline constexpr bool kIsSmallBlock = arch::kWaveSize == 64 && Threads <= 128;
+
 /// Whether to redo the bounds checks for each K tile. Kept, each would hold a pair of scalar
 /// registers through the loop, and a small block has too many of them.
 template <class Tile, int Threads>
 inline constexpr bool kRedoesChecks =
-    arch::kWaveSize == 64 && Threads <= 128 && kChunksPerThread<Tile, Threads> >= 8;
+    kIsSmallBlock<Threads> && kChunksPerThread<Tile, Threads> >= 8;
 
 /// Where a tile has fewer chunks than threads, the spare ones repeat the others' work. A branch
 /// around them would cut the K loop into pieces that the compiler schedules apart.
@@ -233,8 +237,9 @@ template <class Convert, class Tile, int Threads,
 class TransposingLoader {
   using Source = typename Convert::Source;
   static constexpr int kChunks = detail::kChunksPerThread<Tile, Threads>;
-  /// At most 8: a patch of 16 rows of bytes spills while it is converted.
-  static constexpr int kRows = min<int>(kChunks, kChunkBytes / max<int>(2, sizeof(Source)));
+  /// A patch of 16 rows of bytes would spill while it is converted.
+  static constexpr int kMostRows = min<int>(8, kChunkBytes / sizeof(Source));
+  static constexpr int kRows = min(kChunks, kMostRows);
   static constexpr int kDepth = Tile::kChunkElements;
   static constexpr int kBytes = kRows * sizeof(Source);
 

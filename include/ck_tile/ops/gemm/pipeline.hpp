@@ -110,8 +110,8 @@ class GemmPipeline {
   /// many conversions that fall to each thread of a small block.
   static constexpr bool kShortOfRegisters =
       Block::Warp::kInstructions == 0 ||
-      (arch::kWaveSize == 32 ? sizeof(Sums) * max(kThreads, 256) >= 128 * 1024
-                             : kWidensFloat8 && kThreads <= 128);
+      (arch::kWaveSize == 32 && sizeof(Sums) * max(kThreads, 256) >= 128 * 1024) ||
+      (kWidensFloat8 && detail::kIsSmallBlock<kThreads>);
   using ATile = SharedTile<Operand, kTile.m, kTile.k>;
   using BTile = SharedTile<Operand, kTile.n, kTile.k>;
   template <int Side, class Tile>
