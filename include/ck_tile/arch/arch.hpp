@@ -32,19 +32,23 @@ template <DataType Type>
 CK_TILE_DEVICE Array<float, 2> widen(Array<SmallFloat<Type>, 2> from) {
   using Format = FloatFormat<Type>;
   const uint32_t both = uint32_t{from[0].bits} << 8 | uint32_t{from[1].bits} << 24;
-  if constexpr (Format::kHasInfinity) {
+  if constexpr (Format::kHasInfinity && arch::kWidensF16Freely) {
     return arch::to_floats(bit_cast<Array<half_t, 2>>(both));
   } else {
     constexpr uint32_t kSigns = 0x80008000;
     constexpr uint32_t kMagnitudes = 0x7f007f00;
-    constexpr uint32_t kOnes = 0x01000100;
+    // From the first magnitude that is not finite, this reaches the sign's place.
+    constexpr uint32_t kToSign = Format::kHasInfinity ? 0x04000400 : 0x01000100;
+    // Such a value gets ones below its sign, but an infinity must keep its empty mantissa.
+    constexpr int kBitsToSet = Format::kHasInfinity ? 8 : 15;
     const auto scale = bit_cast<float>(Format::kRebias + (127U << 23));
-    // A magnitude carries into the sign's place: past zero in FNUZ, and at the largest in OCP.
     const uint32_t magnitudes = both & kMagnitudes;
-    const uint32_t nans =
-        kSigns & (Format::kFnuz ? both & ~(magnitudes + kMagnitudes) : magnitudes + kOnes);
-    const Array<float, 2> wide = arch::to_floats(bit_cast<Array<bf16_t, 2>>(
-        (both & kSigns) | magnitudes >> (Format::kMantissaBits + 1) | (nans - (nans >> 15))));
+    // In FNUZ, any magnitude but zero carries, and NaN is the negative zero.
+    const uint32_t specials =
+        kSigns & (Format::kFnuz ? both & ~(magnitudes + kMagnitudes) : magnitudes + kToSign);
+    const Array<float, 2> wide = arch::to_floats(
+        bit_cast<Array<bf16_t, 2>>((both & kSigns) | magnitudes >> (Format::kMantissaBits + 1) |
+                                   (specials - (specials >> kBitsToSet))));
     return {wide[0] * scale, wide[1] * scale};
   }
 }

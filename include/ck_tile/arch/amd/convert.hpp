@@ -5,6 +5,13 @@
 
 namespace ck_tile::arch {
 
+/// On gfx11 the conversion reads only the lower half of the registers, so that many at once spill.
+#if defined(__GFX11__)
+inline constexpr bool kWidensF16Freely = false;
+#else
+inline constexpr bool kWidensF16Freely = true;
+#endif
+
 template <class From>
 CK_TILE_DEVICE Array<float, 2> to_floats(Array<From, 2> from) {
 #if defined(__HIP__)

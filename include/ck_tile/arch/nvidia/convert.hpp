@@ -6,6 +6,8 @@
 
 namespace ck_tile::arch {
 
+inline constexpr bool kWidensF16Freely = true;
+
 template <class From>
 CK_TILE_DEVICE Array<float, 2> to_floats(Array<From, 2> from) {
   Array<float, 2> to{};
