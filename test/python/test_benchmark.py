@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import math
 import sys
 import tempfile
 import unittest
@@ -115,6 +114,14 @@ class Rows(unittest.TestCase):
             with self.subTest(str(call)):
                 _measure.check(replay_row("", call).make())
 
+    def test_rows_of_any_width_are_checked_against_pytorch(self):
+        for width in (48, 49):
+            for part, call in _widths.calls_of(width, elements=3000).items():
+                with self.subTest(part, width=width):
+                    case = _widths.against_streaming(call)
+                    self.assertGreaterEqual(case.operands[0].numel(), 3000)
+                    _measure.check(case)
+
     def test_copies_fill_twice_the_cache(self):
         case = Case([torch.empty(1 << 20)], list, {})
         self.assertGreater(_measure.cache_bytes(), 0)
@@ -208,17 +215,6 @@ class Profiler(WithFolder):
         printed = self.printed.getvalue()
         self.assertIn("| 500.0 | 1000.0 | 0.500 | `theirs` | ours 9 TFLOP/s;", printed)
         self.assertIn("| instances/bf16 | 1.000 | 0.500 | 512x4096x4096-bf16-tn |", printed)
-
-    def test_each_width_of_rows_fills_64_mib(self):
-        for row in _widths.ROWS:
-            lengths = list(map(int, row.arguments[-1].split(",")))
-            self.assertGreaterEqual(2 * math.prod(lengths), 2**26)
-            rows = lengths[0] * (32 if "group-norm" in row.section else 1)
-            self.assertEqual(row.name.split("-")[1], str(math.prod(lengths) // rows))
-        with mock.patch(f"{__name__}.PROFILER", PROFILER.replace('"-m"', '"--length"')):
-            self.assertEqual(self.run_driver("width-49-*"), 0)
-        self.assertIn("| rows/softmax | width-49-684785x49 |", self.printed.getvalue())
-        self.assertEqual(len(self.saved()), 5)
 
     def test_runs_add_to_one_file(self):
         self.run_driver("instances/grouped")

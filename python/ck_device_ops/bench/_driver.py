@@ -59,12 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--shape", nargs="+", type=shape, default=[], metavar="MxNxK", help="more bfloat16 GEMMs")
     add("--seed", type=int, default=0, help="of the random calls in cliffs (default: 0)")
     add("--calls", type=Path, default=_calls.RECORDING, metavar="FILE", help="another recording")
-    add(
-        "--profiler",
-        type=Path,
-        metavar="PATH",
-        help="a ckProfiler; it adds the sections instances and rows",
-    )
+    add("--profiler", type=Path, metavar="PATH", help="a ckProfiler; it adds the section instances")
     add(
         "--profiler-shape",
         nargs="+",
@@ -94,7 +89,8 @@ def known_rows(options: argparse.Namespace) -> list[AnyRow]:
         *_calls.rows(options.calls),
         *_models.ROWS,
         *_cliffs.rows(options.seed),
-        *(_profiler.standard_rows() + _widths.ROWS if options.profiler else []),
+        *_widths.rows(),
+        *(_profiler.standard_rows() if options.profiler else []),
     ]
 
 
@@ -167,8 +163,8 @@ def main(arguments: list[str] | None = None) -> int:
     parser = make_parser()
     options = parser.parse_args(arguments)
     sections = {glob.partition("/")[0] for glob in options.rows}
-    if not options.profiler and (options.profiler_shape or sections & {"instances", "rows"}):
-        parser.error("the sections instances and rows need --profiler")
+    if not options.profiler and (options.profiler_shape or "instances" in sections):
+        parser.error("the section instances needs --profiler")
     rows = choose_rows(parser, options)
     if options.list:
         for row in rows:

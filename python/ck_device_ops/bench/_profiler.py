@@ -13,7 +13,6 @@ from ._rows import Result, lengths_of
 LARGE: list[tuple[int, ...]] = [(3840, 4096, 4096), (8192, 8192, 8192)]
 OUTPUT_TYPES = {"f8": "bf16", "bf8": "bf16", "i8": "i32"}
 ROW_COMMANDS = {"layer-norm": "norm", "rms-norm": "norm --kind rms", "softmax": "softmax"}
-GROUPS = 32
 
 
 @dataclass(frozen=True)
@@ -36,15 +35,10 @@ def bandwidth_row(section: str, name: str, shape: str, command: str) -> Command:
     return Command(section, f"{name}-{shape}", arguments)
 
 
-def group_norm_command(channels: int) -> str:
-    """For lengths of batch, GROUPS, the channels of a group, and pixels."""
-    vector = f"bf16:1x{GROUPS}x{channels}x1"
-    return f"norm --reduce 2,3 --fields gamma={vector}/beta={vector}"
-
-
 def bandwidth_rows() -> list[Command]:
     """Their peer is the streaming ceiling."""
     matrix_commands = ROW_COMMANDS | {"transpose": "elementwise --order 1,0"}
+    vectors = "gamma=bf16:1x32x16x1/beta=bf16:1x32x16x1"
     others = [
         ("add-rms-int8", "16384x4096", "norm --kind rms --residual --quantize i8"),
         ("reduce-rows", "16384x4096", "reduce --reduce 1"),
@@ -55,7 +49,7 @@ def bandwidth_rows() -> list[Command]:
         ("max-pool", "128x64x112x112", "pool --wsize 3"),
         ("average-pool", "128x64x112x112", "pool --function average --pad1 0 --pad2 0"),
         ("group-norm", "32x64x64x32x16", "groupnorm"),
-        ("group-norm-nchw", "32x32x16x4096", group_norm_command(16)),
+        ("group-norm-nchw", "32x32x16x4096", f"norm --reduce 2,3 --fields {vectors}"),
         ("batch-norm", "128x56x56x256", "bnorm_fwd"),
         ("batch-norm-inference", "128x56x56x256", "bnorm_infer"),
         ("softmax", "4x16777216", "softmax"),

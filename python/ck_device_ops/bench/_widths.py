@@ -1,30 +1,48 @@
 """The section "rows": norms and softmax at many widths, against the streaming ceiling."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
-from ._profiler import GROUPS, ROW_COMMANDS, Command, bandwidth_row, group_norm_command
+import torch
+
+from ._call import Call, replay_case
+from ._call_builders import CHANNELS_LAST, group_norm, norm, softmax
+from ._rows import QUICK, Case, Row
 
 # 64 MiB of bfloat16.
 LEAST_ELEMENTS = 2**25
+GROUPS = 32
 POWERS_OF_TWO = [2**power for power in range(6, 19)]
 OTHER_EVEN = [48, 96, 200, 768, 1280, 5120, 12288, 49152, 151936]
 ODD = [49, 197, 1023, 4097, 16383, 50257, 262143]
 
 
-def rows_of(width: int) -> list[Command]:
+def calls_of(width: int, elements: int = LEAST_ELEMENTS) -> dict[str, Call]:
     """The width of a group norm is that of a group: its channels times the pixels."""
-    count = math.ceil(LEAST_ELEMENTS / width)
-    batch, channels = math.ceil(count / GROUPS), math.gcd(width, 8)
-    pixels = width // channels
-    parts = {
-        **{part: (f"{count}x{width}", command) for part, command in ROW_COMMANDS.items()},
-        "group-norm": (f"{batch}x{GROUPS}x{channels}x{pixels}", group_norm_command(channels)),
-        "group-norm-channels-last": (f"{batch}x1x{pixels}x{GROUPS}x{channels}", "groupnorm"),
+    count, channels = math.ceil(elements / width), math.gcd(width, 8)
+    images = math.ceil(count / GROUPS), GROUPS * channels, width // channels
+    return {
+        "layer-norm": norm("layer", (count, width)),
+        "rms-norm": norm("rms", (count, width)),
+        "softmax": softmax((count, width)),
+        "group-norm": group_norm(images, GROUPS, "bfloat16"),
+        "group-norm-channels-last": group_norm(images, GROUPS, "bfloat16", CHANNELS_LAST),
     }
-    return [bandwidth_row(f"rows/{part}", f"width-{width}", *each) for part, each in parts.items()]
 
 
-ROWS = sorted(
-    (row for width in sorted([*POWERS_OF_TWO, *OTHER_EVEN, *ODD]) for row in rows_of(width)),
-    key=lambda row: row.section,
-)
+def against_streaming(call: Call) -> Case:
+    """The ceiling is the faster of a copy and a negation of the input."""
+    case = replay_case(call)
+    x = case.operands[0]
+    peers = {"copy": x.clone, "negation": partial(torch.neg, x)}
+    return replace(case, peers=peers, expected=case.peers[call.operator]())
+
+
+def rows() -> list[Row]:
+    found = (
+        Row(f"rows/{part}", f"{part}-of-{width}", partial(against_streaming, call), method=QUICK)
+        for width in sorted([*POWERS_OF_TWO, *OTHER_EVEN, *ODD])
+        for part, call in calls_of(width).items()
+    )
+    return sorted(found, key=lambda row: row.section)
