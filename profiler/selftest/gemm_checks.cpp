@@ -163,12 +163,19 @@ void check_common_epilogues(const GemmKind& kind, const Instances& list, Examine
       {{"m", kF32}, {"n", {}}, {"n", kF32}, {"mn", {}}}};
   const Chain row_bias{{{multiply, 1}, {add, 0}, {scale, 0, 0.25}, {relu}},
                        {{"m", {}}, {"n", kF32}}};
+  // Some kernels for tf32 take no residual.
+  const bool may_decline = kind.compute_type == DataType::tf32;
   const std::vector<std::pair<Row, Chain>> cases{
-      {{"the common epilogue",
-        kEmulated ? CaseShape{70, 78, 16} : CaseShape{275, 334, 80},
-        {{.split_k = 1}}},
+      {{.purpose = "the common epilogue",
+        .shape = kEmulated ? CaseShape{70, 78, 16} : CaseShape{275, 334, 80},
+        .hints = {{.split_k = 1}},
+        .may_decline = may_decline},
        everything},
-      {{"the common epilogue, and K is cut", {21, 74, 272, 2}, {{.split_k = 2}}}, everything},
+      {{.purpose = "the common epilogue, and K is cut",
+        .shape = {21, 74, 272, 2},
+        .hints = {{.split_k = 2}},
+        .may_decline = may_decline},
+       everything},
       {{"a bias for each row", {.m = kEmulated ? 35 : 261, .n = 35, .k = 16, .misaligned_c = 1}},
        row_bias},
       {{"a bias and SiLU", {19, 48, 32}}, {{{add, 0}, {silu, 0, 0.5}}, {{"n", {}}}}},

@@ -81,7 +81,7 @@ TEST_F(ElementwiseInterface, HasTheBinaryFunctors) {
 
 TEST_F(ElementwiseInterface, Permutes) {
   for (const Sizes& lengths : {Sizes{2, 7, 3, 5, 3}, Sizes{2, 16, 2, 3, 8}}) {
-    for (const Sizes& order : {Sizes{0, 2, 3, 4, 1}, Sizes{1, 0, 2, 3, 4}}) {
+    for (const Sizes& order : {Sizes{0, 2, 3, 4, 1}, Sizes{1, 0, 2, 3, 4}, Sizes{0, 1, 2, 3, 4}}) {
       const Strided x = Strided::input<F16>(lengths);
       Strided y = Strided::output<F16>(lengths, 0, order);
       for_each(lengths, [&](const Index& at) { y[at] = x[at]; });

@@ -84,6 +84,20 @@ class ChannelNormCases:
         updated = [values.mean((0, 2)), values.var((0, 2), ddof=1), np.full(6, np.nan)]
         self.assert_like(memory, x, np.transpose(updated))
 
+    def test_vectors_that_straddle_channels_take_the_statistics_of_both(self):
+        names = [name for name in ck.instances("elementwise") if name.endswith("f16_straddling")]
+        self.assertTrue(names)
+        for name in names:
+            dtype = "bfloat16" if "bf16" in name else "float16"
+            for shape in ((3, 8, 3, 3), (8, 3, 197)):
+                with self.subTest(name, shape=shape):
+                    x, mean = self.normal(*shape, dtype=dtype), self.normal(shape[1])
+                    variance = abs(self.normal(shape[1])) + 1
+                    y = ck.batch_norm(x, mean, variance, eps=0, instance=name)
+                    centred = self.values(x) - per_channel(self.values(mean), x)
+                    exact = centred / np.sqrt(per_channel(self.values(variance), x))
+                    self.assert_like(y, x, exact, TOLERANCES[dtype])
+
     def test_a_channel_that_many_blocks_share_is_counted_once(self):
         x, mean, variance = self.normal(3, 2, 40001) + 100, *self.array(np.ones((2, 2)), "float32")
         ck.batch_norm(x, mean, variance, training=True, momentum=0.5)

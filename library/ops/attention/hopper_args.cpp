@@ -26,9 +26,8 @@ ck_tile::TokenMap map_of(const HeadTensor& tensor, DataType type, std::array<int
 
 }  // namespace
 
-ck_tile::HopperAttentionArgs make_hopper_args(const Call& call,
+ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::AttentionArgs& args,
                                               const ck_tile::AttentionSpec& spec) {
-  const ck_tile::AttentionArgs& args = call.args;
   const auto of_keys = [&](const HeadTensor& tensor, int features) {
     return map_of(tensor, spec.type, {features, call.key_tokens, call.key_heads, call.key_batch},
                   box_rows_of_keys(call, spec.config));
@@ -43,7 +42,12 @@ ck_tile::HopperAttentionArgs make_hopper_args(const Call& call,
                        {spec.config.keys, static_cast<int>(call.transposed_rows), call.key_heads,
                         call.key_batch},
                        spec.config.value),
-          {},
+          args.bias_is_staged
+              ? map_of(args.bias, args.bias_type,
+                       {args.bias_keys, args.partition.rows.tokens, call.heads, call.batch},
+                       spec.config.rows)
+              : ck_tile::TokenMap{},
+          args,
           0};
 }
 

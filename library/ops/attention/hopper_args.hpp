@@ -32,7 +32,8 @@ struct OuterUnits {
   std::int64_t last = 0;
 };
 
-/// Sets the maps. No tensor is empty, and TMA can address them all.
-ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::AttentionSpec& spec);
+/// Adds the maps to `args`. No tensor is empty, and TMA can address them all.
+ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::AttentionArgs& args,
+                                              const ck_tile::AttentionSpec& spec);
 
 }  // namespace ck::attention

@@ -22,11 +22,12 @@ Draft plan_call(const Call& call, const Kernel& kernel, int splits, Workspace& w
     const Schedule whole = schedule_of(call, kernel, 1);
     if (whole.microseconds <= schedule.microseconds) schedule = whole;
   }
-  // A shorter call could not win back the survey's launch.
+  // A shorter call, or one with a single step, could not win back the survey's launch.
   constexpr double kWorthASurvey = 15;
   const BiasSurvey survey(call, kernel, schedule.tiling);
-  const bool surveys =
-      workspace.is_ample() && survey.bytes() > 0 && schedule.microseconds > kWorthASurvey;
+  const bool surveys = workspace.is_ample() && survey.bytes() > 0 &&
+                       schedule.microseconds > kWorthASurvey &&
+                       call.args.keys.tokens > kernel.spec.config.keys;
   char* const covers = workspace.take(surveys ? survey.bytes() : 0);
   char* const partial = workspace.take(schedule.workspace_bytes);
   return {.microseconds = schedule.microseconds, .record = [=, &kernel](Launches& launches) {

@@ -22,7 +22,7 @@ using ck_tile::Scoring;
 using std::int64_t;
 
 constexpr int64_t kMostPartialBytes = 256 << 20;
-/// A block's start and end take about as long as this many steps.
+/// A portable block's start and end take about as long as this many short steps.
 constexpr int kOverheadSteps = 3;
 
 int64_t partial_row_bytes(const Call& call) {
@@ -55,19 +55,44 @@ double typical_keys(const AttentionArgs& args, double tile_queries) {
   return total / kSamples;
 }
 
-/// What one unit of an H100 multiplies and adds in a microsecond.
-double flops_per_microsecond(const ck_tile::AttentionSpec& spec) {
-  constexpr std::array kByPipeline{0.3e6, 1.8e6, 2e6, 5e6};
+/// Under a causal mask, a block of Hopper's takes a long tile and a short one together.
+bool takes_pairs(const AttentionArgs& args, double tiles) {
+  return std::min(args.mask.left, args.mask.right) < ck_tile::MaskArgs::kUnlimited &&
+         tiles > current_device().compute_units;
+}
+
+bool has_strides_for_tma(const HeadTensor& tensor, int heads, int batch) {
+  return (tensor.batch_stride | tensor.head_stride | tensor.token_stride) >> 40 == 0 &&
+         OuterUnits(tensor, heads, batch).last < std::numeric_limits<int>::max();
+}
+
+/// Otherwise each thread loads its own values, and waits for them.
+bool can_stage_bias(const Call& call) {
+  const AttentionArgs& args = call.args;
+  return call.has_bias && args.bias_type != DataType::f32 && args.soft_cap <= 0 &&
+         args.bias_keys > 0 && args.bias_keys < INT32_MAX &&
+         is_made_of(args.bias, size_of(args.bias_type), 0, kChunkBytes) &&
+         is_aligned(args.bias, kChunkBytes) &&
+         has_strides_for_tma(args.bias, call.heads, call.batch);
+}
+
+/// Of one step of keys, for a block that has a unit of an H100 to itself.
+double step_microseconds(const Call& call, const ck_tile::AttentionSpec& spec, double rows) {
   const AttentionConfig& config = spec.config;
-  const bool on_hopper = config.pipeline == ck_tile::AttentionPipeline::hopper;
-  double rate = kByPipeline.at(static_cast<int>(config.pipeline));
-  if (spec.type == DataType::f32) rate /= 4;
-  if (spec.scoring == Scoring::adjusted) rate *= on_hopper ? 0.7 : 0.9;
-  if (spec.scoring == Scoring::quantized && config.rows == 192) rate *= 1.2;
-  // With small heads the softmax takes longest, and fewer warpgroups or keys hide less of it.
-  if (on_hopper && config.head <= 64)
-    rate *= (config.rows < 192 ? 0.85 : 1) * (config.keys < 128 ? 0.92 : 1);
-  return rate;
+  const int features = config.head + config.value;
+  const bool is_adjusted = spec.scoring == Scoring::adjusted;
+  if (config.pipeline != ck_tile::AttentionPipeline::hopper) {
+    constexpr std::array kFlopsInAMicrosecond{0.3e6, 1.8e6, 2.7e6};
+    constexpr int kKeysWorthOfOverhead = 12;
+    return 2 * rows * (config.keys + kKeysWorthOfOverhead) * features /
+           kFlopsInAMicrosecond.at(static_cast<int>(config.pipeline)) *
+           (spec.type == DataType::f32 ? 4 : 1) * (is_adjusted ? 1.1 : 1);
+  }
+  // For a million scores. A third warpgroup hides more of the softmax.
+  const double adjusting = !is_adjusted ? 0 : !call.has_bias ? 20 : can_stage_bias(call) ? 50 : 80;
+  const double rate = (43 + 0.185 * features + adjusting) * (config.rows > 128 ? 0.79 : 1);
+  constexpr int kKeysWorthOfOverhead = 25;
+  return 1e-6 * rows * (config.keys + kKeysWorthOfOverhead) * rate;
 }
 
 std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config) {
@@ -78,10 +103,10 @@ std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config)
   for (const auto& [tensor, heads, batch] : {std::tuple{args.query, call.heads, call.batch},
                                              {args.key, call.key_heads, call.key_batch},
                                              {args.value, call.key_heads, call.key_batch}}) {
-    if ((tensor.batch_stride | tensor.head_stride | tensor.token_stride) >> 40 != 0)
-      return "TMA takes only strides from 0 to 2^40 bytes";
-    if (OuterUnits(tensor, heads, batch).last >= std::numeric_limits<int>::max())
-      return "TMA reaches only 2^31 times the common factor of the head and batch strides";
+    if (!has_strides_for_tma(tensor, heads, batch)) {
+      return "TMA takes strides from 0 to 2^40 bytes, and reaches 2^31 times the common factor of "
+             "the head and batch strides";
+    }
   }
   if (box_rows_of_keys(call, config) % 8 != 0) return "its pages hold a multiple of 8 tokens";
   return args.value_size > config.value
@@ -132,12 +157,13 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
                                          call.heads / tiling.bundled_heads * tiling.value_parts);
   const double keys = typical_keys(args, static_cast<double>(config.rows) / tiling.bundled_heads);
   const double units = current_device().compute_units;
-  // Registers limit a unit to some 512 threads.
-  const double resident = units * (on_hopper ? 1 : 512 / config.threads);
+  // Registers limit a unit to some 512 threads, and to half that where each holds many scores.
+  const int threads_on_a_unit = config.rows * config.keys >= 64 * config.threads ? 256 : 512;
+  const double resident = units * (on_hopper ? 1 : threads_on_a_unit / config.threads);
   const bool can_split = kernel.spec.scoring != Scoring::linear &&
                          (!on_hopper || kernel.spec.scoring != Scoring::quantized);
   if (can_split && split_bytes(call) > 0 && args.value_size > 0) {
-    const double fewest_keys = on_hopper ? 2 * config.keys : kOverheadSteps * config.keys;
+    const double fewest_keys = on_hopper ? config.keys : kOverheadSteps * config.keys;
     const double wanted = splits > 0 ? splits : std::min(resident / tiles, keys / fewest_keys);
     // Empty sequences take no room for results, but they do count as tiles.
     const int64_t slots = tiled(args.partition, call.heads, call.key_heads, tiling).count;
@@ -150,14 +176,15 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   // A block's waves skip the rows that do not exist, but on Hopper.
   const double busy_rows =
       on_hopper ? config.rows : std::min<double>(config.rows, std::ceil(rows / 16) * 16);
-  // Hopper's blocks hide a part of it, and a step of few keys does not shorten the rest.
-  const double overhead = on_hopper
-                              ? (kOverheadSteps - 1) * (config.head <= 64 ? 128.0 / config.keys : 1)
-                              : kOverheadSteps;
+  const double overhead = on_hopper ? 0 : std::min(kOverheadSteps, 192 / config.keys);
   const double steps = std::ceil(keys / config.keys / tiling.splits) + overhead;
   const double blocks = tiles * tiling.splits;
-  const double multiplying = std::ceil(blocks / units) * steps * 2 * busy_rows * config.keys *
-                             (config.head + config.value) / flops_per_microsecond(kernel.spec);
+  const double together = on_hopper && takes_pairs(args, blocks) ? 2 : 1;
+  const double between_tiles = on_hopper ? 0.5 + 0.007 * config.rows : 0;
+  const double multiplying =
+      std::ceil(blocks / together / units) * together *
+          (steps * step_microseconds(call, kernel.spec, busy_rows) + between_tiles) +
+      (on_hopper ? 1.5 : 0);
   // A portable block waits for memory twice in each step.
   const double waiting =
       on_hopper ? 0 : std::ceil(blocks / resident) * steps * (kernel.is_general() ? 8 : 1);
@@ -192,11 +219,10 @@ void launch(const Call& call, const Kernel& kernel, Tiling tiling, Launches& lau
   if (!kernel.is_for_hopper() || args.partition.count == 0) {
     launch_tiles(kernel.image, args, args.partition.count, launches);
   } else if constexpr (kBuildsHopper) {
-    ck_tile::HopperAttentionArgs hopper = make_hopper_args(call, kernel.spec);
+    args.bias_is_staged = can_stage_bias(call);
+    ck_tile::HopperAttentionArgs hopper = make_hopper_args(call, args, kernel.spec);
     const int units = current_device().compute_units;
-    hopper.problem = args;
-    const bool has_mask = std::min(args.mask.left, args.mask.right) < ck_tile::MaskArgs::kUnlimited;
-    hopper.pairs = has_mask && args.partition.count > units ? 1 : 0;
+    hopper.pairs = takes_pairs(args, args.partition.count) ? 1 : 0;
     launches.add(kernel.image, hopper,
                  std::min(units, ceil_div(args.partition.count, 1 + hopper.pairs)));
   }

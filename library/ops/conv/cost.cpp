@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ops/gemm/cost_model.hpp"
 #include "runtime/tensors.hpp"
@@ -13,7 +14,9 @@ namespace {
 double slowdown_of(const ck_tile::GemmSpec& spec) {
   if (spec.combines) return 4;  // It calls a function to convert each element.
   using enum ck_tile::Access;
-  return !is_hopper(spec.config) && spec.a != any && spec.b != k_major ? 1.8 : 1;
+  const double transposing =
+      !is_hopper(spec.config) && spec.a != any && spec.b != k_major ? 1.8 : 1;
+  return spec.config.async ? transposing / 1.35 : transposing;
 }
 
 }  // namespace
@@ -36,9 +39,12 @@ double tiled_microseconds(const ck_tile::GemmSpec& spec, GemmSizes sizes, double
   // The model counts tiles in an int. Beyond that, any kernel takes minutes.
   if (!gemm::why_too_large(matrices, computed).empty()) return 1e9;
 
-  gemm::Effort effort = gemm::count_effort(spec, {&matrices, 1}, hints, {}, current_device());
+  // Finding the places sets the pace here, so a GEMM that copies asynchronously is no guide.
+  ck_tile::GemmSpec guide = spec;
+  if (std::exchange(guide.config.async, false)) guide.config.buffers = 0;
+  gemm::Effort effort = gemm::count_effort(guide, {&matrices, 1}, hints, {}, current_device());
   effort.read = std::min(effort.read, bytes * 1e-6);
-  return slowdown_of(spec) * gemm::microseconds(spec, effort, current_device());
+  return slowdown_of(spec) * gemm::microseconds(guide, effort, current_device());
 }
 
 double adding_microseconds(std::size_t bytes, int parts) {

@@ -80,6 +80,7 @@ Geometry geometry_of(const Lowered& lowered, const MappedGemm& gemm, bool is_gra
   geometry.outputs = gemm.dims[kCols][0];
   geometry.result = is_gradient ? kB : kOutput;
   geometry.filter = is_gradient ? kOutput : kB;
+  geometry.first_pixel = static_cast<char*>(const_cast<void*>(image.data));
   geometry.starts = {start(image, kA), start(other, kB), start(lowered.output, kOutput)};
   if (is_gradient) {
     const auto& [fastest, middle, slowest] = window.spatial;

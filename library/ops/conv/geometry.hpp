@@ -43,6 +43,7 @@ struct Geometry {
   Slot filter;
   /// Of the three tensors, where all indices are 0. For the image that may be outside it.
   std::array<char*, 3> starts;
+  char* first_pixel;
   ck_tile::CommonEpilogueArgs epilogue;
   /// For the kernel that adds the splits of a filter's gradient: [groups, outputs, taps, inputs].
   ck_tile::ImplicitGemmArgs adding;

@@ -32,6 +32,7 @@ std::string why_declined(const Geometry& geometry, const Kernel& kernel) {
   const StencilConfig& config = kernel.stencil;
   const auto& [across, down, depth, batch] = geometry.axes;
   if (geometry.inputs.length > 1) return "it is for groups of one channel";
+  if (across.image.length == 0 || down.image.length == 0) return "it takes no empty image";
   if (depth.positions.length > 1 || depth.taps.length > 1 || depth.image.start != 0 ||
       depth.image.length != 1) {
     return "it takes images of one or two dimensions";
@@ -85,6 +86,7 @@ class Launch {
   bool is_aligned() const {
     const int bytes = config().channels_last ? vector_bytes() : 1;
     return ck_tile::is_aligned(args_.image.data, bytes) &&
+           ck_tile::is_aligned(args_.first_pixel, bytes) &&
            ck_tile::is_aligned(args_.result.data, bytes);
   }
 
@@ -150,6 +152,7 @@ class Launch {
     args_.down = axis(down);
     args_.channels = static_cast<int>(geometry.groups.length);
     args_.image = tensor(kA, across.image_stride, down.taps.strides[kA]);
+    args_.first_pixel = geometry.first_pixel;
     args_.image_step = (down.positions.length > 1 ? down.positions.strides[kA]
                                                   : down.taps.strides[kA] * config().stride) *
                        size;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "ck_tile/ops/gemm/hopper/layout.hpp"
 namespace ck::gemm {
 namespace {
 
@@ -83,7 +84,8 @@ class Matcher {
       return true;
     }
     const bool needs_pairs = is_hopper(spec_.config) && !spec_.config.swap;
-    if (args_.residual.data != nullptr || d.type != spec_.types.c || spec_.gated ||
+    if (args_.residual.data != nullptr || d.type != spec_.types.c ||
+        !takes_residual(as_computed(spec_)) ||
         (needs_pairs && access_of(d, cols_, spec_) != DAccess::pairs)) {
       return false;
     }

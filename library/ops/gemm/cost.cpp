@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 
+#include "ck_tile/ops/gemm/hopper/layout.hpp"
 #include "ops/gemm/catalogue.hpp"
 #include "ops/gemm/cost_model.hpp"
 #include "ops/gemm/fusion.hpp"
@@ -141,12 +142,14 @@ void fit_to_steps(const GemmProblem& gemm, const Problem& problem,
                   std::vector<Estimate>& estimates) {
   constexpr double kWorthCompiling = 2;  // Microseconds, since compiling takes seconds.
   // That is all that the common epilogue's form depends on.
-  std::array<std::optional<bool>, 4> is_common;
+  std::array<std::optional<bool>, 8> is_common;
   const auto has_steps = [&](const Estimate& each) {
     const auto& instance = static_cast<const KernelInstance&>(*each.instance);
     if (instance.epilogue() != Epilogue::common) return instance.epilogue() != Epilogue::none;
     const ck_tile::GemmConfig& config = instance.spec().config;
-    std::optional<bool>& known = is_common.at(int{is_hopper(config)} + 2 * int{config.swap});
+    std::optional<bool>& known =
+        is_common.at(int{is_hopper(config)} + 2 * int{config.swap} +
+                     4 * int{takes_residual(as_computed(instance.spec()))});
     if (!known) known = as_common_epilogue(gemm, instance.spec()).has_value();
     return *known;
   };

@@ -39,7 +39,8 @@ int blocks_on_a_unit(const GemmSpec& spec, const Device& device) {
     return std::max(1, device.registers / (registers * spec.config.threads));
   }
   const int transposed = int{spec.a == Access::mn_major} + int{spec.b == Access::mn_major};
-  const int registers = 44 + 10 * transposed + taken.sum_bytes / 3 + taken.fetched_bytes / 2;
+  const int for_loads = spec.config.async ? 24 : 10 * transposed + taken.fetched_bytes / 2;
+  const int registers = 44 + taken.sum_bytes / 3 + for_loads;
   return std::max(1, std::min(device.registers / (registers * spec.config.threads),
                               device.shared_bytes / taken.shared_bytes));
 }
@@ -297,6 +298,7 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
   double exposed_stores = effort.tiles;
   double store_factor = 1;
   double store_by_threads = rates.store_by_threads;
+  double narrow_store = rates.unit_narrow_store;
   double tile = rates.tile;
   double finished = effort.stored / size_of(spec.types.c);
   if (is_hopper(spec.config)) {
@@ -313,6 +315,10 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     const int at_once = layout.ping_pong ? 1 : layout.consumers;
     if (layout.in_f64) product *= 1 + rates.stall_in_f64 / at_once;
     if (is_float8(spec.types.compute)) product *= 1 + rates.stall_in_f8 / at_once;
+    if (layout.holds_a) {
+      product *= rates.held_product;
+      narrow_store = rates.unit_held_store;
+    }
     if (layout.ping_pong) exposed_stores = 1;
     store_factor = 1 + rates.stall_in_stores / at_once;
     // Steps run on all accumulators, also beyond the output.
@@ -329,16 +335,23 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
     store_factor = rates.portable_store * crowding;
     store_by_threads = rates.portable_store_by_elements;
     tile = rates.portable_tile + rates.portable_wave * crowding * spec.config.threads / 32;
-    product *= rates.portable_product * crowding;
-    load_factor = rates.portable_load * crowding;
-    if (spec.config.async) load_factor *= rates.async_load;
+    product *= (spec.config.async ? rates.async_product : rates.portable_product) * crowding;
+    load_factor = (spec.config.async ? rates.async_load : rates.portable_load) * crowding;
     // Each wave reads the rows and columns of its own square part.
     const double waves = spec.config.threads / 32.0;
     shared = megabytes(std::sqrt(waves * block.m * block.n) * block.k, spec.types.compute) *
              rates.portable_shared_read * crowding;
     // A wave's own instructions come one after another.
-    round_trip += product / crowding / waves * rates.product_of_a_wave +
-                  rates.fetched_byte * footprint(spec).fetched_bytes / spec.config.prefetch;
+    const double of_a_wave = product / crowding / waves;
+    const double fetched = footprint(spec).fetched_bytes;
+    if (spec.config.async) {
+      round_trip = slowest(rates.async_round_trip / std::max(1, spec.config.buffers - 1),
+                           rates.async_step + of_a_wave * rates.async_product_of_a_wave +
+                               fetched * rates.async_byte);
+    } else {
+      round_trip +=
+          of_a_wave * rates.product_of_a_wave + rates.fetched_byte * fetched / spec.config.prefetch;
+    }
     // Gathering costs as much beyond the matrices as inside them.
     if (spec.a == Access::any)
       round_trip += 1e-6 * (block.m + block.n) * block.k *
@@ -365,8 +378,7 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
       effort.stores_by_threads
           ? store_by_threads
           : by_alignment(effort.store_alignment, rates.store_off_line, rates.store_off_sector);
-  const double store_rate =
-      spec.config.swap ? rates.unit_narrow_store : rates.unit_store * ragged_store;
+  const double store_rate = spec.config.swap ? narrow_store : rates.unit_store * ragged_store;
   const double finishing = effort.parts == 0 ? finished * epilogue_rate(effort.epilogue, rates) : 0;
   const double store = (effort.stored * store_rate + finishing) * store_factor + tile;
   const double memory = memory_microseconds(effort, device, rates);

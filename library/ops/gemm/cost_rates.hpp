@@ -22,6 +22,8 @@ struct Rates {
   double stall_in_f8 = 1.42;
   double stall_in_stores = 0.735;
   double stall_in_steps = 1.95;
+  /// Over `product_16_bit`'s share, where A passes through registers.
+  double held_product = 1.25;
 
   /// From a stage's release to its next use.
   double step_round_trip = 1.98;
@@ -35,6 +37,7 @@ struct Rates {
   double unit_multicast = 8.18;
   double unit_store = 13.1;
   double unit_narrow_store = 57.6;
+  double unit_held_store = 20;
   /// The weight of all a block's stores, as a limit of their own beside the loop.
   double hidden_store = 1.09;
   double tile = 0.571;
@@ -90,13 +93,18 @@ struct Rates {
   /// A million elements on one unit, and in one wave.
   double gathered_element = 472;
   double gathered_by_a_wave = 607;
-  /// Over `portable_load`.
-  double async_load = 0.25;
   double portable_shared_read = 16.3;
   // The parts of their round trip: memory, a wave's products, and each byte that a thread fetches.
   double portable_round_trip = 0.303;
   double product_of_a_wave = 2.58;
   double fetched_byte = 0.00749;
+  // The same for those that copy straight to shared memory.
+  double async_product = 2.1;
+  double async_load = 0.8;
+  double async_round_trip = 0.7;
+  double async_step = 0.08;
+  double async_product_of_a_wave = 3;
+  double async_byte = 0.0005;
 
   // The direct kernels.
   double direct_launch = 0.732;

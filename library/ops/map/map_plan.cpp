@@ -1,4 +1,5 @@
 // Launches of the map engine.
+#include <algorithm>
 #include <utility>
 
 #include "ops/map/plan.hpp"
@@ -25,6 +26,19 @@ Cut choose_cut(const Sweep& sweep, const Dimensions& dimensions, const Kernel& k
     if (is_allowed(d)) return {d, d == 0 && !kernel.is_packed()};
   }
   return {};
+}
+
+bool suits_straddling(const Slot& slot, const Dimensions& dimensions) {
+  if (slot.use == Use::operand) {
+    return stride_of(slot, dimensions[0]) == 0 &&
+           std::ranges::all_of(dimensions, [&](const Dimension& each) {
+             return std::abs(stride_of(slot, each)) < 1 << 29;
+           });
+  }
+  int64_t elements = 1;
+  return std::ranges::all_of(dimensions, [&](const Dimension& each) {
+    return stride_of(slot, each) == std::exchange(elements, elements * each.length);
+  });
 }
 
 }  // namespace
@@ -55,6 +69,39 @@ Draft plan_map(const std::vector<Sweep>& sweeps, const Kernel& kernel) {
     for (const auto& [args, blocks] : grids) launches.add(kernel.image, args, blocks);
   };
   return plan;
+}
+
+Draft plan_straddling_map(const Sweep& sweep, const Kernel& kernel) {
+  if (std::string why = why_types_differ(sweep, kernel); !why.empty()) return {why};
+  if (sweep.is_empty()) return {};
+  const Dimensions dimensions = merged_dimensions(sweep);
+  const int size = kernel.piece_size();
+  if (dimensions.empty() || dimensions.size() > ck_tile::Space::kStraddlingRank ||
+      dimensions[0].length < size) {
+    return {"it takes up to three dimensions that cannot be merged, and rows of 16 bytes or more"};
+  }
+  SweepArgs args{};
+  if (std::string why = lay_out(sweep, dimensions, {}, kernel, args); !why.empty()) return {why};
+  const int64_t elements = pieces_in(args.space);
+  if (elements % size != 0 || elements >= 1 << 29)
+    return {"it takes whole vectors of 16 bytes, and fewer than 2^29 elements"};
+
+  bool is_aligned = true;
+  for (std::size_t i = 0; i < sweep.slots.size(); ++i) {
+    const Slot& slot = sweep.slots[i];
+    if (slot.use == Use::absent) continue;
+    if (!suits_straddling(slot, dimensions))
+      return {"it needs x and y without gaps, and other inputs that are the same along each row"};
+    if (slot.use == Use::operand) continue;
+    if (slot.type == kernel.type) args.views[i].form = ck_tile::View::Form::like_streamed;
+    is_aligned = is_aligned && ck_tile::is_aligned(slot.data, ck_tile::kChunkBytes);
+  }
+  if (!is_aligned) return {kMisaligned};
+  args.plan.pieces = elements / size;
+  const int64_t blocks = ceil_div(args.plan.pieces, kernel.image.threads * kernel.pieces);
+  return {.microseconds =
+              estimate_microseconds(1, bytes_of(sweep), 0.85 * bandwidth_share(kernel), blocks, 1),
+          .record = one_launch(kernel.image, args, blocks)};
 }
 
 }  // namespace ck::map

@@ -338,8 +338,11 @@ Sweeps scatter_sweeps(const ScatterAddProblem& p, Workspace& workspace) {
 }
 
 Draft plan(const Problem& problem, const Kernel& kernel, Workspace& workspace) {
-  if (kernel.engine != Engine::map)
-    return plan_copy(sweeps_of(std::get<ElementwiseProblem>(problem), 0).front(), kernel);
+  if (kernel.engine != Engine::map) {
+    const Sweep sweep = sweeps_of(std::get<ElementwiseProblem>(problem), 0).front();
+    return kernel.engine == Engine::straddling_map ? plan_straddling_map(sweep, kernel)
+                                                   : plan_copy(sweep, kernel);
+  }
   const int packed_size = kernel.is_packed() ? kernel.piece_size() : 0;
   const auto lower = [&](const auto& p) {
     if constexpr (requires { sweeps_of(p, 0); }) return sweeps_of(p, packed_size);

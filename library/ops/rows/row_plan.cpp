@@ -58,6 +58,14 @@ class RowLaunches {
                                  distance(reduced_rank) != 0 &&
                                  distance(reduced_rank) < distance(0);
     is_uncoalesced_ = kernel_->unaligned && across != (rows_are_nearer || reduced_rank == 0);
+    if (is_resident() && reduced_rank > 1) {
+      // Such a row takes only a part of each sector. A short one's neighbours are in its block.
+      constexpr double kNeighbourlyBytes = 1024;
+      const int64_t run_bytes = dimensions[0].length * size_of(sweep.slots[0].type);
+      is_uncoalesced_ =
+          is_uncoalesced_ || (distance(1) > dimensions[0].length && run_bytes < 32 &&
+                              length * size_of(sweep.slots[0].type) > kNeighbourlyBytes);
+    }
     if (kernel_->type) {
       const int most = kernel_->rank;
       if (reduced_rank > most || std::ssize(dimensions) - reduced_rank > most) {
@@ -170,8 +178,11 @@ class RowLaunches {
     if (is_split) {
       // Many short blocks start from the end, which the cache still holds.
       constexpr int64_t kBatchesToWrite = 4;
-      cut_into_runs(plan, std::min(ceil_div(plan.pieces, kBatchesToWrite * batch()),
-                                   kMaxBlocks / plan.row_blocks));
+      const int64_t filling =
+          std::min<int64_t>(ceil_div(plan.pieces, lanes()), wave / plan.row_blocks);
+      cut_into_runs(plan,
+                    std::min(std::max(ceil_div(plan.pieces, kBatchesToWrite * batch()), filling),
+                             kMaxBlocks / plan.row_blocks));
     }
     if (!is_split || writes_elements_) launch(args);
   }

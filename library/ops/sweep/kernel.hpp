@@ -13,6 +13,7 @@ namespace ck::sweep {
 enum class Engine : std::uint8_t {
   rows,
   map,
+  straddling_map,
   transpose,
   gather,
   scatter,

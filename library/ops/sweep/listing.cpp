@@ -18,6 +18,7 @@ std::string name_of(const Kernel& kernel) {
   if (kernel.engine == Engine::gather) return name + "_gather";
   if (kernel.engine == Engine::scatter) return name + "_scatter";
   if (kernel.engine == Engine::flat_gather) return name + "_flat_gather";
+  if (kernel.engine == Engine::straddling_map) return name + "_straddling";
   const int threads = kernel.image.threads;
   if (kernel.engine == Engine::transpose) {
     if (kernel.unaligned) return name + "_transpose_unaligned";

@@ -82,7 +82,9 @@ TEST(Hidden, KeysBehindTheBias) {
 TEST(Hidden, KeysBehindABooleanMask) {
   // Whole steps of keys are hidden, at the start and inside, and others are wholly shown.
   const auto is_hidden = [](int key) { return key < 130 || (key > 390 && key < 650); };
-  for (const std::string fields : {"1x1x1x700", "1x1x260x700", "1x1x260x700/splits=5"}) {
+  // Hopper stages the rows that are whole vectors apart.
+  for (const std::string fields :
+       {"1x1x1x700", "1x1x260x700", "1x1x260x700/splits=5", "1x1x260x700:0,0,704,1/splits=1"}) {
     const SweepCase each(
         problem_of(AttentionProblem{}, one_head(260, 700, 64) + "/bias=i8:" + fields));
     Values row(700);
@@ -110,6 +112,23 @@ TEST(Hidden, AKeyThatTheWindowAndTheBiasHideInTurn) {
   for (std::size_t query = 5; query < 8; ++query) bias[8 * query + 5] = -kInf;
   each.set("bias", bias);
   expect_no_effect(each, [](int key) { return key == 5; });
+}
+
+TEST(Hidden, AKeyThatTheBiasShowsOnlyOutsideTheWindow) {
+  constexpr std::size_t kKeys = 1536;
+  const SweepCase each(problem_of(
+      AttentionProblem{},
+      one_head(200, kKeys, 64) + "/bias=f16:1x1x200x1536/right=0/bottom_right=1/splits=1"));
+  // It also rises so slowly that the softmax keeps an earlier top for a step or two.
+  Values bias(200 * kKeys);
+  for (std::size_t i = 0; i < bias.size(); ++i) {
+    const bool is_hidden = i % kKeys == 1500 && i / kKeys >= 164;
+    bias[i] = is_hidden ? -kInf : static_cast<double>(i % kKeys) / 128;
+  }
+  each.set("bias", bias);
+  for (const Instance* instance : takers_of(each.problem))
+    EXPECT_EQ(each.why_wrong(*instance), "") << instance->name();
+  expect_no_effect(each, [](int key) { return key == 1500; });
 }
 
 TEST(Hidden, AScoreThatOnlyOtherRowsSee) {

@@ -67,6 +67,10 @@ class Mbarrier {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address())
                  : "memory");
   }
+  CK_TILE_DEVICE void expect(int bytes) {
+    asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(bytes)
+                 : "memory");
+  }
   CK_TILE_DEVICE void arrive_expecting(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
                  "r"(bytes)
@@ -199,6 +203,24 @@ CK_TILE_DEVICE void store_matrices(void* row, Chunk matrices) {
       "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
       "r"(matrices[0]), "r"(matrices[1]), "r"(matrices[2]), "r"(matrices[3])
       : "memory");
+}
+
+/// `sums + 0 * pair`, on two 16-bit floats each: zeros stay zeros until a value is not finite.
+template <class T>
+CK_TILE_DEVICE uint32_t add_zero_times(uint32_t pair, uint32_t sums) {
+  if constexpr (is_same_v<T, half_t>) {
+    asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(sums) : "r"(pair), "r"(0));
+  } else {
+    asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(sums) : "r"(pair), "r"(0));
+  }
+  return sums;
+}
+
+/// For each of two bytes, 16 ones if it is zero, and otherwise 16 zeros.
+CK_TILE_DEVICE uint32_t widen_zero_bytes(uint32_t bytes) {
+  uint32_t masks = 0;
+  asm("set.eq.u32.f16x2 %0, %1, %2;" : "=r"(masks) : "r"(__byte_perm(bytes, 0, 0x4140)), "r"(0));
+  return masks;
 }
 
 /// Orders this thread's reads and writes of shared memory before TMA's.

@@ -35,7 +35,8 @@ struct Mma {
 
   /// A fragment from shared memory, in the registers where the instructions want it. K is then in
   /// their own order, so the other operand must be loaded this way too. `at(Coord)` gives a chunk.
-  template <bool IsA, class At>
+  /// If it is `Transposed`, it has 16 bits, and its rows in memory are its K: 32 of two chunks.
+  template <bool IsA, bool Transposed = false, class At>
   CK_TILE_DEVICE static Array<Chunk, 2> load(int lane, At at) {
     const int matrix = lane / 8;
     const auto rows_of = [](int m) { return IsA ? m % 2 : m / 2; };
@@ -43,17 +44,14 @@ struct Mma {
     Array<Chunk, 2> fragment;
     CK_TILE_UNROLL
     for (int k = 0; k < kDepthChunks; k += 2) {
-      const Chunk words =
-          load_matrices(at(Coord{8 * rows_of(matrix) + lane % 8, k + depth_of(matrix)}));
+      const Coord place = Transposed
+                              ? Coord{8 * k + (8 * depth_of(matrix) + lane % 8), rows_of(matrix)}
+                              : Coord{8 * rows_of(matrix) + lane % 8, k + depth_of(matrix)};
+      const Chunk words = load_matrices<Transposed>(at(place));
       CK_TILE_UNROLL
       for (int m = 0; m < 4; ++m) fragment[rows_of(m)][k + depth_of(m)] = words[m];
     }
     return fragment;
-  }
-  /// The same for a 16-bit B whose rows in memory are its K: 32 of them, of two chunks each.
-  template <class At>
-  CK_TILE_DEVICE static Array<Chunk, 2> load_transposed(int lane, At at) {
-    return {load_matrices<true>(at(Coord{lane, 0})), load_matrices<true>(at(Coord{lane, 1}))};
   }
 
   template <class Sums>

@@ -166,7 +166,7 @@ CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, uint64_t a, uint64_t b, int keep
   CK_TILE_WGMMA_HELD(136, 71, 72, 73, 74, __VA_ARGS__) \
   CK_TILE_WGMMA_HELD(256, 131, 132, 133, 134, __VA_ARGS__)
 
-/// The same with A in registers, laid out as sums are. B is MN-major, unless it has 8 bits.
+/// The same with A in registers, laid out as for `mma.sync`. B is MN-major if it has 16 bits.
 template <DataType Type, class Sum, int Count>
 CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, const Chunk& a, uint64_t b, int keep) {
   static_assert(Count == 32 || Count == 36 || Count == 64 || Count == 68 || Count == 128);
@@ -175,6 +175,8 @@ CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, const Chunk& a, uint64_t b, int 
     CK_TILE_EACH_HELD_WIDTH("k16.f32.f16.f16", CK_TILE_FLOATS, ", 1, 1, 1")
   } else if constexpr (Type == DataType::bf16) {
     CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 1")
+  } else if constexpr (Type == DataType::tf32) {
+    CK_TILE_EACH_HELD_WIDTH("k8.f32.tf32.tf32", CK_TILE_FLOATS, ", 1, 1")
   } else {
     static_assert(Type == DataType::f8_ocp);
     CK_TILE_EACH_HELD_WIDTH("k32.f32.e4m3.e4m3", CK_TILE_FLOATS, ", 1, 1")

@@ -108,7 +108,7 @@ struct BlockScales {
 };
 
 /// What a bias does to the scores of one tile of queries in one step of keys.
-enum class BiasCover : uint8_t { hides_all, changes_none, mixed };
+enum class BiasCover : uint8_t { hides_all, changes_none, shows_each_key, hides_some_keys };
 
 struct SurveyBiasArgs {
   /// At least the keys of a step.
@@ -168,6 +168,8 @@ struct AttentionArgs {
   DataType bias_type;
   /// Whether each two keys of the bias are one aligned load.
   bool bias_in_pairs;
+  /// Whether TMA brings it to shared memory.
+  bool bias_is_staged;
   /// If present, [batch, bundles, tiles, steps of keys] of `BiasCover`.
   HeadTensor bias_covers;
   int last_covered_step;
@@ -203,6 +205,7 @@ struct HopperAttentionArgs {
   TokenMap query;
   TokenMap key;
   TokenMap value;
+  TokenMap bias;
   AttentionArgs problem;
   /// How many consecutive tiles a block takes at a time, less 1: 0 or 1.
   int pairs;

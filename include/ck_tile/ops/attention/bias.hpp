@@ -24,7 +24,7 @@ CK_TILE_DEVICE auto with_bias_type(DataType type, Use use) {
   return use(T{});
 }
 
-/// The covers of one tile. Without any, every step counts as mixed.
+/// The covers of one tile. Without any, every step counts as hiding some keys.
 class BiasCovers {
  public:
   BiasCovers() = default;
@@ -39,7 +39,8 @@ class BiasCovers {
 
   /// Only a sequence that gives NaN has keys past the last.
   CK_TILE_DEVICE BiasCover at(const AttentionArgs& args, int step) const {
-    return steps_ == nullptr ? BiasCover::mixed : steps_[min(step, args.last_covered_step)];
+    return steps_ == nullptr ? BiasCover::hides_some_keys
+                             : steps_[min(step, args.last_covered_step)];
   }
   /// The first from `step` on that is not wholly hidden, or `end`.
   CK_TILE_DEVICE int first_shown(const AttentionArgs& args, int step, int end) const {
@@ -52,7 +53,7 @@ class BiasCovers {
   const BiasCover* steps_;
 };
 
-/// Finds the covers. A thread takes one key, and a wave stops once it has seen a mix.
+/// Finds the covers. A thread takes one key, and a wave stops once no row could change its verdict.
 struct SurveyBias {
   using Args = SurveyBiasArgs;
   static constexpr int kThreads = Args::kThreads;
@@ -72,15 +73,17 @@ struct SurveyBias {
     if (arch::thread_id() != 0) return;
     CK_TILE_UNROLL
     for (int wave = 1; wave < Shared::kSize; ++wave) found |= shared[wave];
-    args.covers[number] = found == kShown     ? BiasCover::changes_none
-                          : found == kChanged ? BiasCover::hides_all
-                                              : BiasCover::mixed;
+    args.covers[number] = (found & kShown) == 0     ? BiasCover::hides_all
+                          : (found & kChanged) == 0 ? BiasCover::changes_none
+                          : (found & kHidden) == 0  ? BiasCover::shows_each_key
+                                                    : BiasCover::hides_some_keys;
   }
 
  private:
-  /// Whether some value is not -infinity, and whether some is not 0.
+  /// Some value is not -infinity; some is not 0; all of some key's are -infinity.
   static constexpr int kShown = 1;
   static constexpr int kChanged = 2;
+  static constexpr int kHidden = 4;
 
   template <class Stored>
   CK_TILE_DEVICE static int found_by_wave(const Args& args, int number) {
@@ -91,6 +94,8 @@ struct SurveyBias {
     const int first_head = args.bundles.peel(number) * args.bundled_heads;
     const int last = min((first_row + args.tile_rows - 1) / args.bundled_heads, args.tokens - 1);
     int found = 0;
+    bool shows = false;
+    bool changes = false;
     CK_TILE_ROLLED
     for (int head = first_head; head < first_head + args.distinct_heads; ++head) {
       CK_TILE_ROLLED
@@ -98,15 +103,14 @@ struct SurveyBias {
         const auto values = as_bias(generate<kInFlight>([&](int i) {
           return args.bias.at<Stored>(number, head, min(token + i, last), min(key, args.keys - 1));
         }));
-        bool shows = false;
-        bool changes = false;
         CK_TILE_UNROLL
         for (int i = 0; i < kInFlight; ++i) {
           shows = shows || values[i] != -kInfinity<float>;
           changes = changes || values[i] != 0;
         }
-        found |=
-            (arch::ballot(shows) != 0 ? kShown : 0) | (arch::ballot(changes) != 0 ? kChanged : 0);
+        const auto in_any_lane = [](bool is, int bit) { return arch::ballot(is) != 0 ? bit : 0; };
+        found = in_any_lane(shows, kShown) | in_any_lane(changes, kChanged) |
+                in_any_lane(!shows, kHidden);
         if (found == (kShown | kChanged)) return found;
       }
     }

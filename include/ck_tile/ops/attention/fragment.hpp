@@ -41,6 +41,11 @@ struct Fragment {
 template <class T>
 using PerSlot = Array<T, Fragment::kSlots>;
 
+/// Whether any row of the wave has a factor other than 1. All lanes must call it.
+CK_TILE_DEVICE bool changes_any_row(PerSlot<float> factors) {
+  return arch::ballot(factors[0] != 1 || factors[Fragment::kSlots - 1] != 1) != 0;
+}
+
 template <int N>
 CK_TILE_DEVICE void scale_rows(Array<float, N>& values, PerSlot<float> factors) {
   CK_TILE_UNROLL

@@ -28,6 +28,7 @@ class HopperAttention {
 
   using Sums = Array<scalar_t<accumulator_of(Spec.type)>, kConfig.keys / 2>;
   using Weights = Array<float, Sums::kSize>;
+  using BiasPairs = typename Loads::BiasPairs;
   using Results = Array<float, (kConfig.value + Loads::kConstantFeatures) / 2>;
 
  public:
@@ -56,7 +57,7 @@ class HopperAttention {
         if (warp == 2) Loads::clear_hidden_values(args, shared);
       }
     } else {
-      arch::grow_registers<kGroups == 2 ? 232 : 160>();
+      arch::grow_registers<kGroups == 2 ? 232 : kGroups == 3 ? 160 : 112>();
       HopperAttention(args.problem, shared, warp - 4).attend();
     }
 #endif
@@ -82,10 +83,11 @@ class HopperAttention {
 
       Band band(args_, next.work, next.keys, next.work.first_row + warp_row_,
                 steps.begin * kConfig.keys);
+      const BiasPairs first_bias = read_bias(has_next);
       await_keys_product(has_next);
       // Left undefined on one path, they would take registers throughout.
       auto weights = bit_cast<Weights>(sums_);
-      if (has_next || kIn8Bits) weigh(band, next, steps.begin, weights);
+      if (has_next || kIn8Bits) weigh(band, next, steps.begin, first_bias, weights);
       if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       await_values_product(tile > 0);
       pack(weights);
@@ -97,9 +99,10 @@ class HopperAttention {
         shared_.keys.await(step_);
         shared_.values.await(step_ - 1);
         start_products(tile);
+        const BiasPairs bias = read_bias(true);
         await_keys_product(true);
         if (step == steps.end - 1) shared_.queries.release(tile);
-        const PerSlot<float> corrections = weigh(band, next, step, weights);
+        const PerSlot<float> corrections = weigh(band, next, step, bias, weights);
         if constexpr (kIn8Bits && !kMultipliesInSeries) {
           // The assembler would move the next wait above the exponentials, but not past this.
           arch::pin(weights);
@@ -176,13 +179,28 @@ class HopperAttention {
     }
   }
 
+  /// Under the product of the keys, whose buffer holds it.
+  CK_TILE_DEVICE BiasPairs read_bias(bool is_real) const {
+    if constexpr (Loads::kSkipsSteps) {
+      if (is_real && args_.bias_is_staged &&
+          shared_.biased_step(step_).cover != BiasCover::changes_none) {
+        const BiasPairs pairs = Loads::read_bias(args_.bias_type, shared_, step_, warp_row_);
+        arch::order_before_copy_engine();
+        arch::wave_barrier();
+        return pairs;
+      }
+    }
+    return {};
+  }
+
   CK_TILE_DEVICE PerSlot<float> weigh(Band& band, const QueryTileTask& tile, int step,
-                                      Weights& weights) {
+                                      const BiasPairs& bias, Weights& weights) {
     KeyStep keys{step * kConfig.keys, args_.page_table.pages && shared_.lacks_page(step_), false};
     if constexpr (Loads::kSkipsSteps) {
       const BiasedStep biased = shared_.biased_step(step_);
       keys.first_key = biased.first_key;
-      keys.may_have_bias = biased.cover == BiasCover::mixed;
+      keys.may_have_bias = biased.cover != BiasCover::changes_none;
+      keys.bias_pairs = bias.values;
     }
     return band.weigh(args_, tile.work, tile.keys, keys, sums_, weights);
   }
@@ -217,9 +235,7 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void correct_results(PerSlot<float> corrections) {
-    // After the first steps, a row's largest score seldom changes.
-    if (!kIn8Bits || arch::ballot(corrections[0] != 1 || corrections[1] != 1) != 0)
-      scale_rows(products_, corrections);
+    if (changes_any_row(corrections)) scale_rows(products_, corrections);
     arch::pin(products_);
     has_results_ = 1;
     aside_factors_ = aside_factors_ * corrections;

@@ -67,6 +67,10 @@ struct HopperAttentionLoads {
   static constexpr int kValueBoxes = kConfig.value / kBoxFeatures;
   static constexpr int kQueryBytes = kConfig.rows * kHeadBoxes * kRowBytes;
   static constexpr int kKeyBytes = kConfig.keys * kHeadBoxes * kRowBytes;
+  /// A staged bias follows the keys of its step. One box holds all the bytes of a boolean mask.
+  static constexpr int kBiasBoxes = kSkipsSteps ? ceil_div(kConfig.keys, kBoxFeatures) : 0;
+  static constexpr int kBiasBoxBytes = kConfig.rows * kRowBytes;
+  static constexpr int kKeyStageBytes = kKeyBytes + kBiasBoxes * kBiasBoxBytes;
   /// In 8 bits, constant features follow each step's values, so that the product also sums the
   /// rounded weights. A feature's largest value is quantized to the constant, and so that sum loses
   /// the same low bits as the results.
@@ -77,13 +81,14 @@ struct HopperAttentionLoads {
   /// In 8 bits, the kernel also keeps its results in f32.
   static constexpr int kRoom =
       224 * 1024 - (size_of(Spec.type) == 1 ? kConfig.rows * kFeatures * 4 : 0);
-  static constexpr int kStages = 2 * kQueryBytes + 4 * (kKeyBytes + kValueBytes) <= kRoom ? 4 : 2;
+  static constexpr int kStages =
+      2 * kQueryBytes + 4 * (kKeyStageBytes + kValueBytes) <= kRoom ? 4 : 2;
   static constexpr int kQueryStages =
-      2 * kQueryBytes + kStages * (kKeyBytes + kValueBytes) <= kRoom ? 2 : 1;
+      2 * kQueryBytes + kStages * (kKeyStageBytes + kValueBytes) <= kRoom ? 2 : 1;
 
   struct Shared {
     alignas(1024) BufferRing<kQueryStages, kQueryBytes> queries;
-    alignas(1024) BufferRing<kStages, kKeyBytes> keys;
+    alignas(1024) BufferRing<kStages, kKeyStageBytes> keys;
     alignas(1024) BufferRing<kStages, kValueBytes> values;
     /// Values that may hold hidden ones arrive here in turn. `clear_hidden_values` passes them on.
     Array<arch::Mbarrier, kStages> unchecked;
@@ -109,6 +114,30 @@ struct HopperAttentionLoads {
     arch::prefetch_map(args.query.map);
     arch::prefetch_map(args.key.map);
     arch::prefetch_map(args.value.map);
+    if (kSkipsSteps && args.problem.bias_is_staged) arch::prefetch_map(args.bias.map);
+  }
+
+  using BiasPairs = Array<uint32_t, kConfig.keys / 4>;
+
+  /// A lane's share of the staged bias of the n-th step, in the 16 rows from `first_row` on.
+  CK_TILE_DEVICE static BiasPairs read_bias(DataType type, Shared& shared, uint32_t n,
+                                            int first_row) {
+    constexpr int kRowChunks = kRowBytes / kChunkBytes;
+    const auto* chunks = reinterpret_cast<const Chunk*>(shared.keys.buffer(n) + kKeyBytes);
+    const auto at = [&](int row, int chunk) -> const Chunk& {
+      return chunks[(chunk / kRowChunks * kConfig.rows + first_row + row) * kRowChunks +
+                    (chunk % kRowChunks ^ row % kRowChunks)];
+    };
+    const int lane = arch::lane_id();
+    if (type != DataType::i8) {
+      return bit_cast<BiasPairs>(generate<kConfig.keys / Fragment::kSize>(
+          [&](int square) { return arch::load_matrices(at(lane % 16, 2 * square + lane / 16)); }));
+    }
+    constexpr uint32_t kMinusInfinities = Spec.type == DataType::f16 ? 0xfc00fc00 : 0xff80ff80;
+    return generate<BiasPairs::kSize>([&](int i) {
+      const auto* pairs = reinterpret_cast<const uint16_t*>(&at(Fragment::row(i % 2), i / 4));
+      return arch::widen_zero_bytes(pairs[i / 2 % 2 * 4 + lane % 4]) & kMinusInfinities;
+    });
   }
 
   CK_TILE_DEVICE static void write_constant_features(Shared& shared) {
@@ -147,6 +176,8 @@ struct HopperAttentionLoads {
         if constexpr (kSkipsSteps) {
           shared.keys.await_room(steps);
           if (arch::elect_one()) shared.biased_step(steps) = {step * kConfig.keys, cover};
+          if (args.problem.bias_is_staged && cover != BiasCover::changes_none)
+            load_bias(args, tile.work, step, shared, steps);
         }
         load_step<kHeadBoxes>(args, args.key, tile, step, shared.keys, steps,
                               shared.keys.full[steps % kStages], &shared.lacks_page(steps));
@@ -160,13 +191,12 @@ struct HopperAttentionLoads {
     uint32_t steps = 0;
     uint32_t checks = 0;
     for_each_tile(args, [&](const QueryTileTask& tile, BiasCovers covers) {
-      const Range shown = steps_without_hidden_values(args.problem, tile);
+      const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
         if constexpr (size_of(Spec.type) == 2) {
           load_step<kValueBoxes>(args, args.value, tile, step, shared.values, steps,
-                                 shown.has(step) && cover == BiasCover::changes_none
-                                     ? shared.values.full[steps % kStages]
-                                     : shared.unchecked[checks++ % kStages]);
+                                 shown.has(step, cover) ? shared.values.full[steps % kStages]
+                                                        : shared.unchecked[checks++ % kStages]);
         } else {
           // The rows are features, one step's after another's.
           static_assert(kConfig.keys == SageOperand::kTileTokens);
@@ -190,15 +220,16 @@ struct HopperAttentionLoads {
     uint32_t steps = 0;
     uint32_t checks = 0;
     for_each_tile(args, [&](const QueryTileTask& tile, BiasCovers covers) {
-      const Range shown = steps_without_hidden_values(args.problem, tile);
+      const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
         const uint32_t n = steps++;
-        if (shown.has(step) && cover == BiasCover::changes_none) return;
+        if (shown.has(step, cover)) return;
         shared.unchecked[checks % kStages].wait(checks / kStages % 2);
         ++checks;
         auto* chunks = reinterpret_cast<Chunk*>(shared.values.buffer(n));
+        const int rows = are_finite(chunks) ? 0 : kConfig.keys;
         CK_TILE_ROLLED
-        for (int row = arch::lane_id(); row < kConfig.keys; row += arch::kWaveSize) {
+        for (int row = arch::lane_id(); row < rows; row += arch::kWaveSize) {
           // Neighbouring lanes start at different banks.
           const auto at = [&](uint32_t i) -> Chunk& {
             return chunks[(i / kRowChunks * kConfig.keys + row) * kRowChunks +
@@ -233,17 +264,63 @@ struct HopperAttentionLoads {
     }
   }
 
-  /// Those in which some query of the sequence is sure to see each key, unless the bias hides it.
-  CK_TILE_DEVICE static Range steps_without_hidden_values(const AttentionArgs& args,
-                                                          const QueryTileTask& tile) {
-    const int queries = tile.work.span.count;
-    const KeyMask mask(args.mask, queries, tile.keys.count);
-    // Of a bias, only the tile's own rows are known.
-    const Range seen = has_bias(args) ? mask.seen_by_tile(args.partition, tile.work)
-                                      : mask.seen_by_any(0, queries - 1);
-    // TMA gives zeros past the last key.
-    return {ceil_div(seen.begin, kConfig.keys),
-            seen.end == tile.keys.count ? tile.steps.end : seen.end / kConfig.keys};
+  /// Those in which some query of the sequence is sure to see each key.
+  class ShownSteps {
+   public:
+    CK_TILE_DEVICE ShownSteps(const AttentionArgs& args, const QueryTileTask& tile) {
+      const int queries = tile.work.span.count;
+      const KeyMask mask(args.mask, queries, tile.keys.count);
+      const auto steps_within = [&](Range keys) {
+        // TMA gives zeros past the last key.
+        return Range{ceil_div(keys.begin, kConfig.keys),
+                     keys.end == tile.keys.count ? tile.steps.end : keys.end / kConfig.keys};
+      };
+      // Of a bias, only the tile's own rows are known.
+      const int first = has_bias(args) ? tile.work.first_row : 0;
+      const int last = (has_bias(args) ? min(first + kConfig.rows, queries) : queries) - 1;
+      by_any_ = steps_within(mask.seen_by_any(first, last));
+      // The survey does not know where a sequence ends.
+      if (has_bias(args) && queries == args.partition.rows.tokens)
+        by_all_ = steps_within(mask.seen_by_all(first, last));
+    }
+
+    CK_TILE_DEVICE bool has(int step, BiasCover cover) const {
+      return cover == BiasCover::changes_none
+                 ? by_any_.has(step)
+                 : cover == BiasCover::shows_each_key && by_all_.has(step);
+    }
+
+   private:
+    Range by_any_;
+    Range by_all_{};
+  };
+
+  /// Whether all of a step's values are. All lanes must call it.
+  CK_TILE_DEVICE static bool are_finite(const Chunk* values) {
+    Chunk spoiled{};
+    _Pragma("unroll 4") for (int i = 0; i < kValueBytes / kChunkBytes; i += arch::kWaveSize) {
+      spoiled = zip(
+          [](uint32_t pair, uint32_t sum) {
+            return arch::add_zero_times<scalar_t<Spec.value_type>>(pair, sum);
+          },
+          values[i + arch::lane_id()], spoiled);
+    }
+    return arch::ballot((spoiled[0] | spoiled[1] | spoiled[2] | spoiled[3]) != 0) == 0;
+  }
+
+  CK_TILE_DEVICE static void load_bias(const HopperAttentionArgs& args, const TileWork& work,
+                                       int step, Shared& shared, uint32_t n) {
+    if (!arch::elect_one()) return;
+    arch::Mbarrier& full = shared.keys.full[n % kStages];
+    const int boxes = args.problem.bias_type == DataType::i8 ? 1 : kBiasBoxes;
+    full.expect(boxes * kBiasBoxBytes);
+    CK_TILE_UNROLL
+    for (int box = 0; box < kBiasBoxes; ++box) {
+      if (box == boxes) break;
+      load<kConfig.rows, 1>(shared.keys.buffer(n) + kKeyBytes + box * kBiasBoxBytes, args.bias,
+                            work.span, work.bundle, work.first_row, full,
+                            step * kConfig.keys + box * kBoxFeatures);
+    }
   }
 
   template <class Visit>
@@ -276,12 +353,12 @@ struct HopperAttentionLoads {
   /// Loads a span's tokens from `token` on, and zeros past its end.
   template <int Rows, int Boxes>
   CK_TILE_DEVICE static void load(char* to, const TokenMap& from, Span span, int head, int token,
-                                  arch::Mbarrier& full) {
+                                  arch::Mbarrier& full, int feature = 0) {
     CK_TILE_UNROLL
     for (int box = 0; box < Boxes; ++box) {
       arch::load_box(
           to + box * Rows * kRowBytes, from.map,
-          {box * kBoxFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
+          {feature + box * kBoxFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
            span.start + span.count, head * from.head_units + span.batch * from.batch_units},
           full);
     }
@@ -311,7 +388,7 @@ struct HopperAttentionLoads {
       const bool in_any_lane = arch::ballot(is_missing) != 0;
       if (arch::elect_one()) *lacks_page = in_any_lane;
     }
-    announce_at(full, sizeof(ring.buffers[0]));
+    announce_at(full, Boxes * kConfig.keys * kRowBytes);
     if (row < kConfig.keys)
       load<kConfig.keys, Boxes>(ring.buffer(n) + row * kRowBytes, from, span, tile.work.key_head,
                                 token, full);

@@ -27,13 +27,21 @@ struct MergeSplits {
   /// A tile is one row.
   CK_TILE_DEVICE static void run(const Args& args, Shared& totals) {
     constexpr int kInFlight = 16;
-    arch::await_earlier_kernels();
+    // The attention kernel does not write the lengths, and has waited for those that did.
     const TileWork work = TileWork::of(args.partition, args.first_tile + arch::block_id());
+    arch::await_earlier_kernels();
     if (work.is_empty()) return;
     const Query query = work.query(args.partition, work.first_row);
     const auto partial = [&](int split) {
       return work.row_in(args.partial, query) + split * args.split_stride;
     };
+    const auto fetch = [&](int feature, int first) {
+      return generate<kInFlight>([&](int i) {
+        return reinterpret_cast<const float*>(partial(min(first + i, args.splits - 1)))[feature];
+      });
+    };
+    // The first results are on their way together with the totals.
+    auto results = fetch(min(arch::thread_id(), args.value_size - 1), 0);
     for (int split = arch::thread_id(); split < args.splits; split += kThreads)
       totals[split] = *reinterpret_cast<const RowTotal*>(partial(split) - kChunkBytes);
     arch::block_barrier();
@@ -47,12 +55,10 @@ struct MergeSplits {
       float total = 0;
       CK_TILE_ROLLED
       for (int first = 0; first < args.splits; first += kInFlight) {
-        const auto split = [&](int i) { return min(first + i, args.splits - 1); };
-        const auto results = generate<kInFlight>(
-            [&](int i) { return reinterpret_cast<const float*>(partial(split(i)))[feature]; });
+        if (first > 0 || feature >= kThreads) results = fetch(feature, first);
         CK_TILE_UNROLL
         for (int i = 0; i < kInFlight; ++i) {
-          const RowTotal own = totals[split(i)];
+          const RowTotal own = totals[min(first + i, args.splits - 1)];
           const float share = arch::exp(own.top - top) * own.sum;
           const bool exists = first + i < args.splits;
           sum += exists ? share * results[i] : 0;

@@ -32,7 +32,8 @@ class Attention {
   static constexpr int kSlices = kConfig.head / kDepth;
   static constexpr int kGroups = kConfig.value / Values::kFeatures;
   /// Otherwise they stay in shared memory.
-  static constexpr bool kHoldsQueries = !kStrided && kSlices * KeyGemm::kAChunks <= 8;
+  static constexpr bool kHoldsQueries =
+      !kStrided && kSlices * KeyGemm::kAChunks * (arch::kWaveSize == 32 ? kBands : 1) <= 8;
 
   using QueryTile = TokenTile<typename KeyGemm::Operand, kConfig.rows, kConfig.head>;
   using KeyTile = TokenTile<typename KeyGemm::Operand, kKeys, kConfig.head>;
@@ -100,7 +101,7 @@ class Attention {
     while (next < steps.end) {
       const int key = next * kKeys;
       const KeyStep step{key, static_cast<bool>(args_.page_table.pages),
-                         covers.at(args_, next) == BiasCover::mixed};
+                         covers.at(args_, next) != BiasCover::changes_none};
       next = covers.first_shown(args_, next + 1, steps.end);
       key_loader_.finish(shared_.step.keys);
       arch::block_barrier();
@@ -120,6 +121,7 @@ class Attention {
         using Flat = Array<typename KeyGemm::Sum, Weights::kSize>;
         const PerSlot<float> corrections =
             bands[band].weigh(args_, work_, keys_, step, bit_cast<Flat>(sums[band]), weights[band]);
+        if (!changes_any_row(corrections)) continue;
         CK_TILE_UNROLL
         for (int i = 0; i < Results::kSize; ++i) scale_rows(results[band][i], corrections);
       }
@@ -249,7 +251,7 @@ class Attention {
   template <bool IsQuery, class Tile>
   CK_TILE_DEVICE static auto read(const Tile& tile, int row, int slice) {
     return load_fragment<KeyGemm, IsQuery, true>(arch::lane_id(), [&](Coord at) -> const Chunk& {
-      return tile.at(row + at.row, slice * KeyGemm::kDepthChunks + at.col);
+      return tile.read({row, slice * KeyGemm::kDepthChunks}, at);
     });
   }
   CK_TILE_DEVICE Array<typename KeyGemm::AFragment, kBands> read_queries(int slice) const {
@@ -272,6 +274,9 @@ class Attention {
     if constexpr (kHoldsQueries) {
       CK_TILE_UNROLL
       for (int slice = 0; slice < kSlices; ++slice) multiply(slice, queries_[slice]);
+    } else if constexpr (!kStrided && kBands > 1) {
+      CK_TILE_UNROLL
+      for (int slice = 0; slice < kSlices; ++slice) multiply(slice, read_queries(slice));
     } else {
       CK_TILE_ROLLED
       for (int slice = 0; slice < depth_from(first) / kDepth; ++slice)

@@ -87,8 +87,13 @@ class RowBand {
         score_missing_pages<kPageMultiple>(args, work.sequence, keys.count, first_key, weights);
     }
     constexpr int kKeys = N / Fragment::kSums * Fragment::kSize;
-    if (first_key < unmasked_.begin || first_key + kKeys > unmasked_.end)
-      hide(args.mask, keys.count, weights, first_key);
+    const int key = first_key + Fragment::lane_column();
+    if (first_key < unmasked_.begin) {
+      const int window = args.mask.left + args.mask.right + 1;
+      hide<true>(weights, zip([&](int end) { return end - window - key; }, window_ends_));
+    }
+    if (first_key + kKeys > unmasked_.end)
+      hide<false>(weights, zip([&](int end) { return min(end, keys.count) - key; }, window_ends_));
     const PerSlot<float> corrections = softmax_.weigh(weights, Step::factor(args));
     step_.thin(args, weights, first_key);
     return corrections;
@@ -116,18 +121,12 @@ class RowBand {
                          lane.work.query(args.partition, first_row + Fragment::kSize - 1).token);
   }
 
-  template <int N>
-  CK_TILE_DEVICE void hide(const MaskArgs& mask, int keys, Array<float, N>& scores,
-                           int first_key) const {
-    const int key = first_key + Fragment::lane_column();
-    const auto columns = zip(
-        [&](int end) {
-          return Range{end - (mask.left + mask.right + 1) - key, min(end, keys) - key};
-        },
-        window_ends_);
+  /// Hides each row's columns before its edge, or else those from it on.
+  template <bool Before, int N>
+  CK_TILE_DEVICE static void hide(Array<float, N>& scores, PerSlot<int> edges) {
     CK_TILE_UNROLL
     for (int i = 0; i < N; ++i) {
-      if (!columns[Fragment::slot(i)].has(Fragment::column(i))) scores[i] = Step::kHidden;
+      if ((Fragment::column(i) < edges[Fragment::slot(i)]) == Before) scores[i] = Step::kHidden;
     }
   }
 

@@ -21,6 +21,8 @@ struct KeyStep {
   bool may_lack_page;
   /// False where the bias is known to be 0.
   bool may_have_bias;
+  /// If the bias is staged: a lane's values, two to a word, in the type of the queries.
+  const uint32_t* bias_pairs = nullptr;
 };
 
 /// What a lane knows of its rows.
@@ -120,12 +122,7 @@ class AdjustedScores : public BiasedScores<T> {
   template <int N>
   CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<float, N>& sums,
                                        KeyStep step) const {
-    auto scores = sums * Array<float, 1>{args.scale};
-    if (args.soft_cap > 0) {
-      const float inverse = arch::reciprocal(args.soft_cap);
-      scores = zip([&](float x) { return args.soft_cap * arch::tanh(x * inverse); }, scores);
-    }
-    this->template add_bias<true>(args, scores, step);
+    const Array<float, N> scores = biased(args, sums, step);
     if (args.slopes.data == nullptr) return scores;
     const int offset = args.slopes_bottom_right ? lane_.keys.count - lane_.work.span.count : 0;
     const auto slopes =
@@ -168,6 +165,28 @@ class AdjustedScores : public BiasedScores<T> {
   }
 
  private:
+  template <int N>
+  CK_TILE_DEVICE Array<float, N> biased(const AttentionArgs& args, const Array<float, N>& sums,
+                                        KeyStep step) const {
+    if constexpr (sizeof(T) == 2) {
+      if (step.bias_pairs != nullptr && step.may_have_bias && args.bias_is_staged) {
+        const float scale = args.scale;
+        return generate<N>([&](int i) {
+          const float bias = as_bias(bit_cast<Array<T, 2>>(step.bias_pairs[i / 2]))[i % 2];
+          const float score = arch::fma(sums[i], scale, bias);
+          return bias == -kInfinity<float> ? bias : score;
+        });
+      }
+    }
+    auto scores = sums * Array<float, 1>{args.scale};
+    if (args.soft_cap > 0) {
+      const float inverse = arch::reciprocal(args.soft_cap);
+      scores = zip([&](float x) { return args.soft_cap * arch::tanh(x * inverse); }, scores);
+    }
+    this->template add_bias<true>(args, scores, step);
+    return scores;
+  }
+
   using BiasedScores<T>::lane_;
 };
 

@@ -7,7 +7,7 @@ namespace ck_tile {
 
 inline constexpr float kLog2E = 1.44269504F;
 
-/// A row's weights are relative to its largest score, `top`, and add up to `sum`.
+/// A row's weights are relative to `top`, which is near its largest score, and add up to `sum`.
 struct RowTotal {
   float top;
   float sum;
@@ -15,9 +15,9 @@ struct RowTotal {
   CK_TILE_DEVICE float log_sum_exp() const { return top + arch::log2(sum) * (1 / kLog2E); }
 };
 
-/// A weight is 2^(factor (score - top) + `Boost`), where top is its row's largest score so far. The
-/// boost keeps small weights from underflowing in a narrow type. Unless it `Sums` them, the kernel
-/// must.
+/// A weight is 2^(factor (score - top) + `Boost`), where top is near its row's largest score so
+/// far. The boost keeps small weights from underflowing in a narrow type. Unless it `Sums` them,
+/// the kernel must.
 template <int Boost, bool Sums = true>
 class OnlineSoftmax {
  public:
@@ -34,7 +34,7 @@ class OnlineSoftmax {
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       const float largest = Fragment::across_row(reduce(scores, slot, larger), larger);
-      const float top = larger(top_[slot], largest);
+      const float top = (largest - top_[slot]) * factor > kSlack ? largest : top_[slot];
       bases[slot] = top == -kInfinity<float> ? 0 : top;
       corrections[slot] = arch::exp2((top_[slot] - bases[slot]) * factor);
       magnitude = larger(magnitude, arch::abs(bases[slot]));
@@ -67,6 +67,9 @@ class OnlineSoftmax {
 
  private:
   static constexpr float kLargestScaledBase = 256;
+  /// A top stays until a weight would grow by 2^this, so that most steps need no correction. f16
+  /// has that much room above its boost, and 8-bit weights have none.
+  static constexpr float kSlack = Sums ? 1.9F : 0;
 
   CK_TILE_DEVICE static float add(float a, float b) { return a + b; }
 

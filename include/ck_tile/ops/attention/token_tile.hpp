@@ -22,6 +22,13 @@ struct TokenTile {
   CK_TILE_DEVICE const Chunk& at(int token, int chunk) const {
     return rows[token][place(token, chunk)];
   }
+  /// At `first` plus a lane's `offset`, which lies within the same aligned run of chunks. The rows
+  /// of `first` are a multiple of 16. Kept apart, most of it folds into an instruction's constant.
+  CK_TILE_DEVICE const Chunk& read(Coord first, Coord offset) const {
+    constexpr int kSwizzled = arch::swizzle<kRowChunks>(8) < 8 ? 8 : 16;
+    const Chunk* lanes = &at(offset.row, offset.col + first.col % kSwizzled);
+    return lanes[first.row * kRowChunks + first.col / kSwizzled * kSwizzled];
+  }
 
   Array<Array<Chunk, kRowChunks>, Tokens> rows;
 };

@@ -106,9 +106,10 @@ struct MatrixValueProduct : ValueProduct<Instruction> {
   template <class Tile>
   CK_TILE_DEVICE static auto values_of(const Tile& tile, int step, int group) {
     return generate<Base::kSquares>([&](int square) {
-      return Instruction::load_transposed(arch::lane_id(), [&](Coord at) -> const Chunk& {
-        return tile.at(step * Base::kKeys + at.row, 2 * (group * Base::kSquares + square) + at.col);
-      });
+      return Instruction::template load<false, true>(
+          arch::lane_id(), [&](Coord at) -> const Chunk& {
+            return tile.read({step * Base::kKeys, 2 * (group * Base::kSquares + square)}, at);
+          });
     });
   }
 

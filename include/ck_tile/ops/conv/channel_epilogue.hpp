@@ -25,10 +25,9 @@ class ChannelEpilogue {
   /// The values run through the channels, once or several times.
   template <int N>
   CK_TILE_DEVICE Array<Output, N> apply(const CommonEpilogueArgs& args, Array<float, N> x) const {
-    if (args.is_present) {
-      x = x * Array<float, 1>{args.alpha} + bias_;
-      detail::with_activation(args, [&](auto activate) { x = zip(activate, x); });
-    }
+    if (!args.is_present) return convert<Output>(x);
+    x = x * Array<float, 1>{args.alpha} + bias_;
+    detail::with_activation(args, [&](auto activate) { x = zip(activate, x); });
     return convert<Output>(x);
   }
 

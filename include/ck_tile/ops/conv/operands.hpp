@@ -32,6 +32,11 @@ struct ListedView {
     if (bounds.hold<Windowed>(at)) value = *reinterpret_cast<const Bytes<Size>*>(data + at.offset);
     return value;
   }
+  CK_TILE_DEVICE void copy(void* wave_destination, int row, int k, int byte) const {
+    const Place at = place(row, k);
+    const bool is_held = bounds.hold<Windowed>(at);
+    arch::copy_async(wave_destination, data + (is_held ? at.offset + byte : 0), is_held);
+  }
 };
 
 namespace detail {
@@ -44,6 +49,9 @@ class ListedWalk {
   template <int Size>
   CK_TILE_DEVICE Bytes<Size> load(int row, int k) const {
     return view_.template load<Size>(row, k_ + k);
+  }
+  CK_TILE_DEVICE void copy(void* wave_destination, int row, int k, int byte) const {
+    view_.copy(wave_destination, row, k_ + k, byte);
   }
   CK_TILE_DEVICE void advance() { k_ += Depth; }
 
@@ -128,12 +136,10 @@ struct ListedOperands : PlainOperands<Spec> {
   template <Access How, class Convert, class Tile, int Threads,
             class Walk = detail::ListedWalk<AView, Tile::kDepth>>
   using LoaderFor = conditional_t<
-      How == Access::k_major, ChunkLoader<Convert, Tile, Threads, Walk>,
-      conditional_t<How == Access::mn_major, TransposingLoader<Convert, Tile, Threads, Walk>,
-                    ChunkwiseLoader<
-                        conditional_t<Spec.combines, detail::ConvertedChunk<typename Tile::Element>,
-                                      detail::ScatteredChunk<Convert>>,
-                        AView, Tile, Threads>>>;
+      How != Access::any, VectorLoader<Convert, Tile, Threads, How, Spec.config.async, Walk>,
+      ChunkwiseLoader<conditional_t<Spec.combines, detail::ConvertedChunk<typename Tile::Element>,
+                                    detail::ScatteredChunk<Convert>>,
+                      AView, Tile, Threads>>;
   template <int Side, class Tile, int Threads>
   using Loader = LoaderFor<Side == 0 ? Spec.a : Spec.b,
                            typename PlainOperands<Spec>::template Convert<Side>, Tile, Threads>;

@@ -44,7 +44,20 @@ CK_TILE_DEVICE ComputedTile<ChunkAt> tile_of(ChunkAt chunk_at) {
   return {chunk_at};
 }
 
+/// The same for an `AcrossTile` of 16-bit values, whose chunks are `chunk_at(k, chunk)`.
+template <class ChunkAt>
+struct ComputedAcrossTile {
+  static constexpr int kChunkElements = kChunkBytes / 2;
+  ChunkAt chunk_at;
+  CK_TILE_DEVICE const Chunk& read(int first_k, int k, int chunk) const {
+    return chunk_at(first_k + k, chunk);
+  }
+};
+
 }  // namespace detail
+
+template <class ChunkAt>
+inline constexpr bool kIsAcross<detail::ComputedAcrossTile<ChunkAt>> = true;
 
 /// Writes `dense_filter`. A block takes one output channel.
 template <class T>
@@ -234,29 +247,39 @@ class SmallGroupsGradient : detail::Bundles<Types> {
   }
 
  private:
+  /// An operand whose rows are the channels from `col` on, and whose K counts positions.
+  template <class OffsetOf>
+  CK_TILE_DEVICE static auto by_channel(const void* pixels, int col, OffsetOf offset_of) {
+    const char* first = static_cast<const char*>(pixels) + col * sizeof(T);
+    if constexpr (kLoadsMatrices<Warp> && sizeof(T) == 2) {
+      const auto chunk_at = [=](int position, int chunk) -> const Chunk& {
+        return reinterpret_cast<const Chunk*>(first + offset_of(position))[chunk];
+      };
+      return detail::ComputedAcrossTile<decltype(chunk_at)>{chunk_at};
+    } else {
+      // Neighbouring lanes take neighbouring positions, which lie in other banks.
+      return detail::tile_of([=](int channel, int chunk) {
+        return bit_cast<Chunk>(generate<kVector>([&](int i) {
+          return reinterpret_cast<const T*>(first +
+                                            offset_of(i * Warp::kDepthChunks + chunk))[channel];
+        }));
+      });
+    }
+  }
+
   CK_TILE_DEVICE static void multiply(const Args& args, const Shared& shared, int col,
                                       int first_tap, Sums& sums) {
     const Wave wave;
     CK_TILE_ROLLED
     for (int k = 0; k < Args::kPositions; k += Base::kDepth) {
-      // Neighbouring lanes take neighbouring positions, which lie in other banks.
-      const auto by_channel = [&](const void* pixels, auto offset_of) {
-        return detail::tile_of([&, pixels, offset_of](int channel, int chunk) {
-          const char* first = static_cast<const char*>(pixels) + (col + channel) * sizeof(T);
-          return bit_cast<Chunk>(generate<kVector>([&](int i) {
-            return *reinterpret_cast<const T*>(first +
-                                               offset_of(k + i * Warp::kDepthChunks + chunk));
-          }));
-        });
-      };
-      const auto dy = wave.load_a(
-          by_channel(&shared.dy, [](int position) { return position * sizeof(Patch::Pixel); }));
+      const auto dy = wave.load_a(by_channel(
+          &shared.dy, col, [&](int position) { return (k + position) * sizeof(Patch::Pixel); }));
       CK_TILE_UNROLL
       for (int i = 0; i < kWaveTaps; ++i) {
         const int tap = first_tap + i * kShares;
         if (tap >= args.taps) break;
-        wave.multiply(sums[i], dy, by_channel(&shared.pixels, [&](int position) {
-                        return shared.patch.under(position, tap);
+        wave.multiply(sums[i], dy, by_channel(&shared.pixels, col, [&](int position) {
+                        return shared.patch.under(k + position, tap);
                       }));
       }
     }

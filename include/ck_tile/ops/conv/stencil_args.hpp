@@ -45,6 +45,7 @@ struct StencilArgs {
   int channels;
   /// It starts under the first tap, which may be outside it.
   Tensor image;
+  char* first_pixel;
   /// From the image's rows under one row of positions to those under the next.
   int64_t image_step;
   /// The output, or for the filter's gradient dy.

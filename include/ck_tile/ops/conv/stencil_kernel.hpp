@@ -47,7 +47,14 @@ class Stencil {
       CK_TILE_ROLLED
       for (int item = place.split * args.workers + place.worker; item < args.items;
            item += args.splits * args.workers) {
-        Strip(arch::reread(args), place, item).walk(filters, epilogue);
+        Strip strip(arch::reread(args), place, item);
+        if constexpr (kSize == 3 && !Gradient && Config.channels_last) {
+          if (args.across.taps == kSize && args.down.taps == kSize) {
+            strip.template walk<true>(filters, epilogue);
+            continue;
+          }
+        }
+        strip.template walk<false>(filters, epilogue);
       }
     }
     if constexpr (Gradient) store_gradient(arch::reread(args), filters, shared);
@@ -87,13 +94,20 @@ class Stencil {
     constexpr int kTaps = kSize * kSize;
     const int count = static_cast<int>(args.lanes.value) * kChannels * kTaps;
     const auto& filter = args.filter;
-    for (int i = arch::thread_id(); i < count; i += kThreads) {
+    // All loads start before any is used.
+    const auto index = [&](int n) { return min(n * kThreads + arch::thread_id(), count - 1); };
+    const auto values = generate<ceil_div(kBlockChannels * kTaps, kThreads)>([&](int n) {
+      const int i = index(n);
       const int channel = min(place.block_channel + i / kTaps, args.channels - 1);
       const int row = max(i % kTaps / kSize - first_filter_row(args), 0);
       const int column = min(i % kSize, args.across.taps - 1);
       const char* tap = arch::advance(filter.data + row * filter.row, column, filter.column);
-      const T value = *reinterpret_cast<const T*>(tap + int64_t{channel} * filter.channel);
-      shared[i % kTaps][i / kTaps] = upcast(args, repeat<2>(value))[0];
+      return *reinterpret_cast<const T*>(tap + int64_t{channel} * filter.channel);
+    });
+    CK_TILE_UNROLL
+    for (int n = 0; n < values.kSize; ++n) {
+      const int i = n * kThreads + arch::thread_id();
+      if (i < count) shared[i % kTaps][i / kTaps] = upcast(args, repeat<2>(values[n]))[0];
     }
     arch::block_barrier();
     return bit_cast<Filters>(generate<kTaps>([&](int tap) {
@@ -151,12 +165,17 @@ class Stencil {
       const int x = args.across.first + column * kStride;
       const int end = min((columns_ - 1) * kStride + args.across.taps, args.across.length - x);
       inside_ = ((1 << max(end, 0)) - 1) & -(1 << min(max(-x, 0), kSpan));
+      nearest_ =
+          generate<kSpan>([&](int i) { return min(max(i, -x), args.across.length - 1 - x); });
     }
 
+    /// A `Dense` walk has all taps. It also feeds the rows that it never stores, to save branches.
+    template <bool Dense>
     CK_TILE_DEVICE void walk(Filters& filters, const ChannelEpilogue<T, kChannels>& epilogue) {
-      const int first_row = first_filter_row(args_);
+      const int first_row = Dense ? 0 : first_filter_row(args_);
       const int first_slot = first_row / kStride;
-      const int delay = (first_row + args_.down.taps - 1) / kStride - first_slot;
+      const int delay =
+          (Dense ? kSize - 1 : first_row + args_.down.taps - 1) / kStride - first_slot;
       Array<ResultRow, kSlots> ring{};
       Loads next = fetch(true, true);
       CK_TILE_ROLLED
@@ -170,13 +189,13 @@ class Stencil {
         CK_TILE_UNROLL
         for (int slot = kSlots - 1; slot >= 0; --slot) {
           const int age = slot - first_slot;
-          if (age < 0 || age > min(step, delay) || step - age >= rows_) continue;
+          if (!Dense && (age < 0 || age > min(step, delay) || step - age >= rows_)) continue;
           // The first product moves the row on, at no cost.
           if constexpr (!Gradient) ring[slot] = slot == 0 ? ResultRow{} : ring[slot - 1];
           CK_TILE_UNROLL
           for (int row = slot * kStride; row < min((slot + 1) * kStride, kSize); ++row) {
             if (kStride == 1 || Gradient || row >= first_row)
-              multiply(ring[slot], x[row % kStride], filters[row]);
+              multiply<Dense>(ring[slot], x[row % kStride], filters[row]);
           }
         }
         if (!Gradient && step >= delay) store(ring[kSlots - 1], epilogue);
@@ -184,11 +203,18 @@ class Stencil {
     }
 
    private:
+    template <int N>
+    struct Pixels {
+      Array<Raw, N> raw;
+      /// A bit for each. The others count as zeros.
+      int wanted;
+    };
     struct Loads {
-      Array<Array<Raw, kSpan>, kStride> image;
-      Array<Raw, kColumns> dy;
+      Array<Pixels<kSpan>, kStride> image;
+      Pixels<kColumns> dy;
     };
 
+    template <bool Dense>
     CK_TILE_DEVICE void multiply(ResultRow& result, const Array<Values, kSpan>& x,
                                  Array<Values, kSize>& taps) const {
       if constexpr (Gradient) {
@@ -208,7 +234,7 @@ class Stencil {
           }
         };
         // The usual filter needs no branch for each tap.
-        args_.across.taps == kSize ? add_taps(kSize) : add_taps(args_.across.taps);
+        Dense || args_.across.taps == kSize ? add_taps(kSize) : add_taps(args_.across.taps);
       }
     }
 
@@ -217,19 +243,24 @@ class Stencil {
       return arch::advance(pixel, i < channels_left_ ? i : 0, tensor.channel);
     }
 
-    /// The pixels whose bits are set in `wanted`, and zeros for the others.
+    /// With channels last, it loads `nearest` pixels in the place of those that do not exist: after
+    /// a conditional load, NVIDIA's assembler may wait for it at once.
     template <int N>
-    CK_TILE_DEVICE Array<Raw, N> load(char* row, const Args::Tensor& tensor, int wanted) const {
-      return generate<N>([&](int column) {
-        if ((wanted >> column & 1) == 0) return Raw{};
+    CK_TILE_DEVICE Pixels<N> load(char* row, const Args::Tensor& tensor, int wanted,
+                                  const Array<int, N>& nearest) const {
+      char* const first = wanted == 0 ? args_.first_pixel : row;
+      const int stride = wanted == 0 ? 0 : tensor.column;
+      const auto load_pixel = [&](int column) {
         if constexpr (Config.channels_last) {
-          return *reinterpret_cast<const Raw*>(arch::advance(row, column, tensor.column));
+          return *reinterpret_cast<const Raw*>(arch::advance(first, nearest[column], stride));
         } else {
+          if ((wanted >> column & 1) == 0) return Raw{};
           return generate<kChannels>([&](int i) {
             return detail::load_bits<T>(element(row, tensor, i) + column * sizeof(T));
           });
         }
-      });
+      };
+      return {generate<N>(load_pixel), wanted};
     }
 
     CK_TILE_DEVICE Loads fetch(bool wants_image, bool wants_dy) {
@@ -239,20 +270,30 @@ class Stencil {
         const bool is_read =
             wants_image && i < args_.down.taps && y_ >= 0 && y_ < args_.down.length;
         loads.image[i] =
-            load<kSpan>(image_ + i * args_.image.row, args_.image, is_read ? inside_ : 0);
+            load<kSpan>(image_ + i * args_.image.row, args_.image, is_read ? inside_ : 0, nearest_);
       }
       image_ += args_.image_step;
       if constexpr (Gradient) {
-        loads.dy = load<kColumns>(result_, args_.result, wants_dy ? (1 << columns_) - 1 : 0);
+        loads.dy = load<kColumns>(result_, args_.result, wants_dy ? (1 << columns_) - 1 : 0,
+                                  generate<kColumns>([&](int i) { return min(i, columns_ - 1); }));
         result_ += args_.result.row;
       }
       return loads;
     }
 
     template <int N>
-    CK_TILE_DEVICE Array<Values, N> unpack(const Array<Raw, N>& pixels) const {
+    CK_TILE_DEVICE Array<Values, N> unpack(const Pixels<N>& loaded) const {
       using Row = Array<Values, N>;
-      if constexpr (Config.channels_last || sizeof(T) == 4) {
+      const auto pixels = generate<N>([&](int i) {
+        const bool is_zero = Config.channels_last && (loaded.wanted >> i & 1) == 0;
+        return zip([&](uint32_t word) { return is_zero ? 0 : word; }, loaded.raw[i]);
+      });
+      if constexpr (Config.channels_last && is_same_v<T, bf16_t>) {
+        // One instruction for each, where a compiler would first take the halves apart.
+        const auto words = bit_cast<Bytes<sizeof(pixels)>>(pixels);
+        return bit_cast<Row>(generate<N * kChannels>(
+            [&](int i) { return i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & ~0xffffU; }));
+      } else if constexpr (Config.channels_last || sizeof(T) == 4) {
         return bit_cast<Row>(upcast(args_, bit_cast<Array<T, N * kChannels>>(pixels)));
       } else {
         return bit_cast<Row>(
@@ -292,6 +333,8 @@ class Stencil {
     int columns_;
     /// A bit for each column of the span that the image has and a window reads.
     int inside_;
+    /// For each column of the span, the nearest one that the image has.
+    Array<int, kSpan> nearest_;
   };
 };
 

@@ -21,7 +21,9 @@ class ImplicitGemm {
   static constexpr int kLines = kTile.m + kTile.n;
   /// The loop fetches this many steps ahead of the one that it multiplies.
   static constexpr int kStepsAhead = 2;
-  static_assert(Spec.config.prefetch == 1 && Spec.config.buffers <= 2 &&
+  static_assert(Spec.config.prefetch == 1 &&
+                (Spec.config.async ? Spec.config.buffers == kStepsAhead + 1
+                                   : Spec.config.buffers <= 2) &&
                 Loop::kThreads == 2 * kPlacesPerPage && kPlacesPerPage >= kStepsAhead * kTile.k);
 
 #if __CUDA_ARCH__ == 800
@@ -46,10 +48,11 @@ class ImplicitGemm {
   using Args = ImplicitGemmArgs;
   static constexpr int kThreads = Loop::kThreads;
   /// Left to itself, the compiler transposes B in just too many registers for a second block.
-  static constexpr int kMinBlocks = Spec.a == Access::k_major && Spec.b != Access::k_major &&
-                                            kTile.m * kTile.n <= 128 * 64 && !kNeedsAllRegisters
-                                        ? 2
-                                        : 1;
+  static constexpr int kMinBlocks =
+      Spec.config.async || (Spec.a == Access::k_major && Spec.b != Access::k_major &&
+                            kTile.m * kTile.n <= 128 * 64 && !kNeedsAllRegisters)
+          ? 2
+          : 1;
   union Shared {
     Reading reading;
     Writing writing;

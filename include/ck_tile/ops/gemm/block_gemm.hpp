@@ -1,6 +1,7 @@
 // The product of two tiles, shared out among the waves of a block.
 #pragma once
 
+#include "ck_tile/ops/gemm/tiles.hpp"
 #include "ck_tile/ops/gemm/warp_gemm.hpp"
 
 namespace ck_tile {
@@ -17,7 +18,7 @@ CK_TILE_HOST_DEVICE constexpr Grid squarest_grid(int m, int n, int waves) {
 
 /// Each operand is a tile of tiles.hpp, or the registers that `load_a` or `load_b` read from one.
 /// The first `Threads` threads of the block take part. `BothShared` promises that A and B are each
-/// a `SharedTile`, which NVIDIA reads faster.
+/// in shared memory, which NVIDIA reads faster.
 template <class WarpGemmType, TileShape Tile, int Threads, bool BothShared = false>
 class BlockGemm {
  public:
@@ -133,6 +134,12 @@ class BlockGemm {
   CK_TILE_DEVICE auto fragment(const Source& source, int first_row, int slice, int i) const {
     if constexpr (is_same_v<Source, Array<Slice, kSlices>>) {
       return source[slice][i];
+    } else if constexpr (kIsAcross<Source>) {
+      constexpr int kChunk = Source::kChunkElements;
+      return Warp::template load<IsA, true>(lane_, [&](Coord at) -> const Chunk& {
+        return source.read(slice * Warp::kDepthChunks * kChunk, at.row,
+                           (first_row + i * Warp::kSize) / kChunk + at.col);
+      });
     } else {
       return load_fragment<Warp, IsA, BothShared>(lane_, [&](Coord at) -> decltype(auto) {
         return source.read(first_row + i * Warp::kSize, at.row,

@@ -111,7 +111,6 @@ class VectorWalk {
         rows_(static_cast<int>(min<int64_t>(view.rows, Tile::kRows))),
         leading_(static_cast<int>(kKMajor ? view.row_stride : view.k_stride) * kSize) {}
 
-  CK_TILE_DEVICE const char* tile() const { return tile_; }
   CK_TILE_DEVICE int offset(int row, int k) const {
     return kKMajor ? row * leading_ + k * kSize : k * leading_ + row * kSize;
   }
@@ -121,6 +120,10 @@ class VectorWalk {
   template <int Size>
   CK_TILE_DEVICE Bytes<Size> load(int row, int k) const {
     return arch::GlobalWindow(tile_).load<Size>(offset(row, k), holds(row, k));
+  }
+  CK_TILE_DEVICE void copy(void* wave_destination, int row, int k, int byte) const {
+    const uint32_t from = offset(row, k) + byte;
+    arch::copy_async(wave_destination, tile_ + from, holds(row, k));
   }
   CK_TILE_DEVICE void advance() {
     tile_ += offset(0, Tile::kDepth);
@@ -292,51 +295,61 @@ class TransposingLoader {
   int thread_;
 };
 
-/// For an operand that is contiguous along K and needs no conversion. It passes no register:
-/// `commit` starts the copy, and `arch::await_async_copies` ends it.
-template <class Convert, class Tile, int Threads>
+/// For an operand that needs no conversion, and is contiguous the way that its tile is. It passes
+/// no register: `commit` starts the copy, and `arch::await_async_copies` ends it.
+template <class Tile, int Threads, class Walk>
 class AsyncLoader {
   static constexpr int kBytes = max(1, arch::kAsyncCopyBytes);
+  /// The other waves repeat these threads' work.
+  static constexpr int kThreads = min<int>(Threads, sizeof(Tile) / kBytes);
 
  public:
   struct Fetched {};
-  static constexpr int kTransfers = sizeof(Tile) / kBytes / Threads;
-  static constexpr bool kPossible = Convert::kCopies && arch::kAsyncCopyBytes > 0 &&
-                                    sizeof(Tile) % (kBytes * Threads) == 0;
+  static constexpr int kTransfers = sizeof(Tile) / kBytes / kThreads;
+  static_assert(sizeof(Tile) % (kBytes * kThreads) == 0 && kThreads % arch::kWaveSize == 0);
 
-  CK_TILE_DEVICE AsyncLoader(const OperandView& view, int thread) : walk_(view), thread_(thread) {}
+  template <class View>
+  CK_TILE_DEVICE AsyncLoader(const View& view, int thread)
+      : walk_(view), thread_(thread & (kThreads - 1)) {}
 
   CK_TILE_DEVICE Fetched fetch() const { return {}; }
 
   // Lanes write consecutive bytes, so the swizzle is applied to what they read.
   CK_TILE_DEVICE void commit(Fetched /*fetched*/, Tile& tile) {
-    constexpr int kRowBytes = Tile::kRowChunks * kChunkBytes;
+    constexpr int kLineBytes = Tile::kRowChunks * kChunkBytes;
     char* wave_start = reinterpret_cast<char*>(&tile) +
-                       arch::wave_id() % (Threads / arch::kWaveSize) * arch::kWaveSize * kBytes;
+                       arch::wave_id() % (kThreads / arch::kWaveSize) * arch::kWaveSize * kBytes;
     CK_TILE_UNROLL
     for (int i = 0; i < kTransfers; ++i) {
-      const int byte = (i * Threads + thread_) * kBytes;
-      const int row = byte / kRowBytes;
-      const int k = Tile::place(row, byte % kRowBytes / kChunkBytes) * Tile::kChunkElements;
-      const bool valid = walk_.holds(row, k);
-      const uint32_t offset = walk_.offset(row, k) + byte % kChunkBytes;
-      arch::copy_async(wave_start + i * Threads * kBytes, walk_.tile() + offset, valid);
+      const int byte = (i * kThreads + thread_) * kBytes;
+      const int line = byte / kLineBytes;
+      const int along = Tile::place(line, byte % kLineBytes / kChunkBytes) * Tile::kChunkElements;
+      walk_.copy(wave_start + i * kThreads * kBytes, kIsAcross<Tile> ? along : line,
+                 kIsAcross<Tile> ? line : along, byte % kChunkBytes);
     }
     walk_.advance();
   }
 
  private:
-  detail::VectorWalk<typename Convert::Source, Tile, Access::k_major> walk_;
+  Walk walk_;
   int thread_;
 };
 
+/// The fastest loader for an operand that has a vector shape.
+template <class Convert, class Tile, int Threads, Access How, bool Async, class Walk>
+using VectorLoader =
+    conditional_t<kIsAcross<Tile> || (How == Access::k_major && Async && Convert::kCopies &&
+                                      arch::kAsyncCopyBytes > 0),
+                  AsyncLoader<Tile, Threads, Walk>,
+                  conditional_t<How == Access::k_major, ChunkLoader<Convert, Tile, Threads, Walk>,
+                                TransposingLoader<Convert, Tile, Threads, Walk>>>;
+
 /// The fastest loader that the operand's access allows.
 template <class Convert, class Tile, int Threads, Access How, bool Async = false>
-using TileLoader = conditional_t<
-    How == Access::k_major,
-    conditional_t<Async && AsyncLoader<Convert, Tile, Threads>::kPossible,
-                  AsyncLoader<Convert, Tile, Threads>, ChunkLoader<Convert, Tile, Threads>>,
-    conditional_t<How == Access::mn_major, TransposingLoader<Convert, Tile, Threads>,
-                  GatherLoader<Convert, Tile, Threads>>>;
+using TileLoader =
+    conditional_t<How == Access::k_major || How == Access::mn_major,
+                  VectorLoader<Convert, Tile, Threads, How, Async,
+                               detail::VectorWalk<typename Convert::Source, Tile, How>>,
+                  GatherLoader<Convert, Tile, Threads>>;
 
 }  // namespace ck_tile

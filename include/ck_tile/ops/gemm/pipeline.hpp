@@ -119,10 +119,18 @@ class GemmPipeline {
       kConfig.pipeline == Pipeline::intrawave && kBuffers == 2 && kSlots == 1 && !kConfig.async &&
       kConfig.loader_threads == 0 && !kPreshuffled && Spec.a != Access::any &&
       Spec.b != Access::any;
+  /// NVIDIA's copies, unlike AMD's, need not wait for the reads of the other buffers.
+  static constexpr bool kRefillsFirst =
+      kConfig.async && kBuffers > 1 && (kShortOfRegisters || kLoadsMatrices<typename Block::Warp>);
+  static constexpr bool kCopiesAcross =
+      kConfig.async && kLoadsMatrices<typename Block::Warp> && !kPreshuffled &&
+      sizeof(Operand) == 2 && Spec.types.a == Spec.types.compute &&
+      Spec.types.b == Spec.types.compute && !is_float8(Spec.types.compute);
   template <Access How, int Rows>
-  using TileOf =
+  using TileOf = conditional_t<
+      kCopiesAcross && How == Access::mn_major && Rows >= 32, AcrossTile<Operand, Rows, kTile.k>,
       conditional_t<kPrefetchesFragments && How == Access::mn_major,
-                    PairSwappedTile<Operand, Rows, kTile.k>, SharedTile<Operand, Rows, kTile.k>>;
+                    PairSwappedTile<Operand, Rows, kTile.k>, SharedTile<Operand, Rows, kTile.k>>>;
   using ATile = TileOf<Spec.a, kTile.m>;
   using BTile = TileOf<Spec.b, kTile.n>;
   template <int Side, class Tile>
@@ -242,8 +250,8 @@ class GemmPipeline {
                                              after_step);
   }
 
-  /// Multiplies one K tile. The refill comes after the last read of shared memory, which it may
-  /// overwrite, and before the last matrix instructions, which hide it.
+  /// Multiplies one K tile. Unless it comes first, the refill comes after the last read of shared
+  /// memory, which it may overwrite, and before the last matrix instructions, which hide it.
   template <class A, class B, class Refill>
   CK_TILE_DEVICE static void step(const Block& block, Sums& sums, const A& a, const B& b,
                                   Refill refill) {
@@ -253,8 +261,7 @@ class GemmPipeline {
       refill();
       arch::block_barrier();
       arch::with_priority([&] { block.multiply(sums, a_registers, b_registers); });
-    } else if constexpr (kShortOfRegisters) {
-      constexpr bool kRefillsFirst = kConfig.async && kBuffers > 1;
+    } else if constexpr (kShortOfRegisters || kRefillsFirst) {
       if constexpr (kRefillsFirst) refill();
       block.multiply(sums, a, b);
       if constexpr (!kRefillsFirst) refill();

@@ -33,6 +33,19 @@ struct SharedTile {
   }
 };
 
+/// An operand that is contiguous across its rows, kept so. Each K is a row of the shared memory,
+/// and NVIDIA's loads transpose it.
+template <class T, int Rows, int Depth>
+struct AcrossTile : SharedTile<T, Depth, Rows> {
+  static constexpr int kRows = Rows;
+  static constexpr int kDepth = Depth;
+};
+
+template <class Tile>
+inline constexpr bool kIsAcross = false;
+template <class T, int Rows, int Depth>
+inline constexpr bool kIsAcross<AcrossTile<T, Rows, Depth>> = true;
+
 /// A tile of 64-byte rows in which half of the pairs of rows are swapped. Lanes that transpose an
 /// operand write every second row together, and would otherwise use only half of the banks.
 template <class T, int Rows, int Depth>

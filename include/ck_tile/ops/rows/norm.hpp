@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck_tile/ops/rows/quantize.hpp"
+#include "ck_tile/ops/sweep/args.hpp"
 
 namespace ck_tile {
 
@@ -87,6 +88,9 @@ struct Norm {
     };
 
     if constexpr (is_same_v<Q, void>) {
+      if constexpr (Row::kResident && Access::kPacked) {
+        if (is_usual(row.args)) return store_usual(row, statistics);
+      }
       row.for_each([&](const auto& piece) { store(piece, result(piece)); });
     } else {
       const auto smoothed = [&](const auto& piece, const Values& y) {
@@ -109,6 +113,27 @@ struct Norm {
   }
 
  private:
+  /// As in a transformer: a vector gamma, and one type throughout.
+  CK_TILE_DEVICE static bool is_usual(const SweepArgs& args) {
+    const auto form = [&](int slot) { return args.views[slot].form; };
+    return form(Slot::gamma) == View::Form::like_streamed &&
+           form(Slot::y) == View::Form::like_streamed && form(Slot::beta) != View::Form::other &&
+           form(Slot::sum) != View::Form::other && args.settings.norm.kind != NormKind::rms_t5 &&
+           !args.settings.norm.swishes;
+  }
+
+  /// Without the other cases between its pieces, this code stays in the instruction cache.
+  template <class Row, class Rows>
+  CK_TILE_DEVICE static void store_usual(Row& row, const Rows& statistics) {
+    static_assert(Slot::beta == Slot::gamma + 1);
+    row.template for_each<Slot::gamma, 2>([&](const auto& piece) {
+      auto y = normalize(piece.inputs[0], statistics) * piece.load(Slot::gamma);
+      if (row.has(Slot::beta)) y = y + piece.load(Slot::beta);
+      if (row.has(Slot::sum)) piece.store_like_streamed(Slot::sum, piece.inputs[0]);
+      piece.store_like_streamed(Slot::y, y);
+    });
+  }
+
   template <class Row, class Acc, int Rows>
   CK_TILE_DEVICE static void report(const Row& row, const Array<Statistics<Acc>, Rows>& rows) {
     const auto mean = zip([](Statistics<Acc> s) { return s.mean(); }, rows);

@@ -25,11 +25,27 @@ struct Peeled : Packed<T> {
 
   template <int N>
   CK_TILE_DEVICE static Array<float, N> load(const View& view, const char* at, int count) {
-    if constexpr (N == kSize && sizeof(T) == 2) {
+    if constexpr (N == kSize) {
       if (count == kSize && view.form == View::Form::like_streamed)
-        return Whole::unpack(fetch_in_words(at));
+        return finish_load(at, start_load(at));
     }
     return End::template load<N>(view, at, count);
+  }
+
+  /// The aligned words among the sixteen bytes. If two halves remain, the last word holds them: the
+  /// last, and then the first.
+  CK_TILE_DEVICE static Chunk start_load(const char* at) {
+    const int skipped = is_aligned(at, 4) ? 0 : 2;
+    const auto half = [&](int byte) { return *reinterpret_cast<const uint16_t*>(at + byte); };
+    return generate<4>([&](int i) {
+      if (i < 3 || sizeof(T) == 4) return *reinterpret_cast<const uint32_t*>(at + skipped + 4 * i);
+      return arch::pick_bytes(half(12 + skipped), half(14 - 7 * skipped), 0x5410);
+    });
+  }
+  CK_TILE_DEVICE static Array<float, kSize> finish_load(const char* at, const Chunk& words) {
+    const uint32_t bytes = is_aligned(at, 4) ? 0x7654 : 0x5432;
+    return Whole::unpack(
+        generate<4>([&](int i) { return arch::pick_bytes(words[(i + 3) % 4], words[i], bytes); }));
   }
 
   template <class Stored, int N>
@@ -43,17 +59,6 @@ struct Peeled : Packed<T> {
                                    const Array<float, N>& values) {
     if (count == kSize) return Whole::store(view, at, count, values);
     End::store(view, at, count, values);
-  }
-
- private:
-  /// It reads no byte beyond the sixteen.
-  CK_TILE_DEVICE static Chunk fetch_in_words(const char* at) {
-    const auto word = [&](int byte) { return *reinterpret_cast<const uint32_t*>(at + byte); };
-    if (is_aligned(at, 4)) return generate<4>([&](int i) { return word(4 * i); });
-    const auto* halves = reinterpret_cast<const uint16_t*>(at);
-    const Array<uint32_t, 5> words{uint32_t{halves[0]} << 16, word(2), word(6), word(10),
-                                   halves[7]};
-    return generate<4>([&](int i) { return arch::pick_bytes(words[i], words[i + 1], 0x5432); });
   }
 };
 

@@ -98,17 +98,20 @@ class Row {
       }
       total = threads_.merge(total);
       if (is_split && leads()) {
-        saved<State>(plan.parts_to_combine > 0 ? number : RowPlan::kMaxReductions + part_) = total;
+        saved_bytes<State>(plan.parts_to_combine > 0 ? number : RowPlan::kMaxReductions + part_) =
+            bit_cast<Bytes<sizeof(total)>>(total);
       }
       return total;
     }
   }
 
-  /// Calls `body(piece)` for this thread's pieces. It comes after the reductions.
-  template <class Body>
+  /// Calls `body(piece)` for this thread's pieces. It comes after the reductions. With
+  /// `Operands`, the body loads only so many slots from `First` on, which are absent or like the
+  /// streamed ones. Those loads start early.
+  template <int First = 0, int Operands = 0, class Body>
   CK_TILE_DEVICE void for_each(Body body) {
     if constexpr (kResident) {
-      visit(resident_, begin_ + threads_.lane(), body);
+      visit<First, Operands>(resident_, begin_ + threads_.lane(), body);
       visit_end(resident_end_, body);
     } else if (args.plan.finishes && begin_ < end_) {
       visit_end(fetch_end(), body);
@@ -117,7 +120,7 @@ class Row {
       CK_TILE_ROLLED
       for (Index first = last; first >= begin_; first -= batch_span()) {
         Batch batch = fetch(first + threads_.lane());
-        visit(batch, first + threads_.lane(), body);
+        visit<First, Operands>(batch, first + threads_.lane(), body);
       }
     }
   }
@@ -138,6 +141,10 @@ class Row {
  private:
   static constexpr bool kPeels = requires { typename Access::End; };
   static_assert(!kPeels || (Config.rank == 1 && Op::kInputs == 1));
+  /// As many as have registers beside the batch.
+  static constexpr int kEarlyPieces = Config.pieces >= 16             ? 4
+                                      : Config.pieces == 4 && !kPeels ? 2
+                                                                      : 1;
   using Raw = typename Access::Raw;
   struct Batch {
     Raw inputs[Config.pieces][Op::kInputs];
@@ -202,10 +209,16 @@ class Row {
             bit_cast<Chunk>(raw)));
   }
 
+  /// As bytes, whose accesses are as wide as can be.
   template <class State>
-  CK_TILE_DEVICE Each<State>& saved(int number) const {
+  CK_TILE_DEVICE auto& saved_bytes(int number) const {
     const int64_t place = number * args.plan.rows + row_;
-    return *reinterpret_cast<Each<State>*>(args.plan.workspace + place * kStateBytes);
+    return *reinterpret_cast<Bytes<sizeof(Each<State>)>*>(args.plan.workspace +
+                                                          place * kStateBytes);
+  }
+  template <class State>
+  CK_TILE_DEVICE Each<State> saved(int number) const {
+    return bit_cast<Each<State>>(Bytes<sizeof(Each<State>)>{saved_bytes<State>(number)});
   }
 
   /// Starts all loads of a batch before it uses any.
@@ -238,14 +251,19 @@ class Row {
   }
 
   /// Calls `body(piece, more...)`.
-  template <class Body, class... More>
+  template <int First, int Operands, class Body, class... More>
   CK_TILE_DEVICE void visit(Batch& batch, Index first, Body body, More&... more) const {
+    constexpr bool kStartsEarly = Operands > 0;
+    Array<Array<Chunk, max(Operands, 1)>, kEarlyPieces> started{};
     // Otherwise one pass would keep its addresses for the next.
     if constexpr (kResident) first = arch::opaque(first);
     CK_TILE_UNROLL
     for (int i = 0; i < Config.pieces; ++i) {
       const Index number = first + i * threads_.lanes();
       if (number >= end_) break;
+      if constexpr (kStartsEarly) {
+        if (i % kEarlyPieces == 0) started = start_loads<First, Operands>(number);
+      }
       Piece piece{place(number), {}};
       CK_TILE_UNROLL
       for (int slot = 0; slot < Op::kInputs; ++slot) {
@@ -253,8 +271,22 @@ class Row {
         if constexpr (kResident) raw = hidden(raw);
         piece.inputs[slot] = Access::unpack(raw);
       }
-      body(piece, more...);
+      if constexpr (kStartsEarly) {
+        body(PieceWithOperands<Piece, First, Operands>{piece, started[i % kEarlyPieces]});
+      } else {
+        body(piece, more...);
+      }
     }
+  }
+
+  template <int First, int Operands>
+  CK_TILE_DEVICE auto start_loads(Index first) const {
+    return generate<kEarlyPieces>([&](int i) {
+      const Place at = place(min(first + i * threads_.lanes(), end_ - 1));
+      return generate<Operands>([&](int n) {
+        return has(First + n) ? Access::start_load(at.address(First + n)) : Chunk{};
+      });
+    });
   }
 
   template <class State, class Terms>
@@ -272,7 +304,7 @@ class Row {
   template <class State, class Terms>
   CK_TILE_DEVICE Each<State> reduce_batch(Batch& batch, Index first, Terms terms) const {
     Each<State> states{};
-    visit(batch, first, adder<State>(terms), states);
+    visit<0, 0>(batch, first, adder<State>(terms), states);
     return states;
   }
 

@@ -15,6 +15,7 @@ struct Packed {
   static constexpr bool kPacked = true;
   static constexpr bool kTyped = true;
   static constexpr int kSize = kChunkBytes / sizeof(T);
+  using Element = T;
   using Acc = float;
   using Index = int;
   using Values = Array<Acc, kSize>;
@@ -59,6 +60,12 @@ struct Packed {
     if (is_same_v<T, Acc> || view.type == DataType::f32) return load_as<Acc, N>(view, at, count);
     return repeat<N>(convert_saturating<Acc>(load_as<T, 1>(view, at, count))[0]);
   }
+  /// `load` of an operand that is like the streamed ones, in two halves.
+  CK_TILE_DEVICE static Raw start_load(const char* at) { return *reinterpret_cast<const Raw*>(at); }
+  CK_TILE_DEVICE static Values finish_load(const char* /*at*/, const Raw& raw) {
+    return unpack(raw);
+  }
+
   template <int N>
   CK_TILE_DEVICE static void store(const View& view, char* at, int count,
                                    const Array<Acc, N>& values) {
@@ -123,6 +130,9 @@ struct Unaligned : ByElement {
 
   template <int N>
   CK_TILE_DEVICE static Array<Acc, N> load(const View& view, const char* at, int count) {
+    if constexpr (N > 1) {
+      if (view.step == 0) return repeat<N>(load<1>(view, at, min(count, 1))[0]);
+    }
     if (is_same_v<T, Acc> || view.type == DataType::f32) return load_as<Acc, N>(view, at, count);
     return unpack(load_as<T, N>(view, at, count));
   }
@@ -272,6 +282,9 @@ struct Site {
   CK_TILE_DEVICE void store(int slot, const Array<Acc, N>& values, int64_t shift = 0) const {
     Access::store(args.views[slot], address(slot) + shift, count, values);
   }
+  CK_TILE_DEVICE void store_like_streamed(int slot, const Values& values) const {
+    store_as(slot, convert<typename Access::Element>(values));
+  }
   template <class Stored, int N>
   CK_TILE_DEVICE void store_as(int slot, const Array<Stored, N>& values) const {
     Access::store_as(args.views[slot], address(slot), count, values);
@@ -282,6 +295,16 @@ struct Site {
 template <class Place, int Inputs>
 struct Piece : Place {
   typename Place::Values inputs[max(Inputs, 1)];
+};
+
+/// A packed piece, for which the loads of `Count` slots from `First` on have started.
+template <class Piece, int First, int Count>
+struct PieceWithOperands : Piece {
+  Array<Chunk, Count> started;
+
+  CK_TILE_DEVICE typename Piece::Values load(int slot) const {
+    return Piece::Access::finish_load(this->address(slot), started[slot - First]);
+  }
 };
 
 }  // namespace ck_tile

@@ -11,6 +11,8 @@ struct Space {
   static constexpr int kMaxRank = 8;
   /// The map engine's typed kernels unroll over so many.
   static constexpr int kTypedMapRank = 6;
+  /// Those whose pieces straddle rows take pixels, channels and images.
+  static constexpr int kStraddlingRank = 3;
 
   int rank;
   /// In pieces, the fastest first. Those from `rank` on are 1.

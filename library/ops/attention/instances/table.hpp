@@ -13,6 +13,12 @@ using ck_tile::DataType;
 using ck_tile::Scoring;
 using enum ck_tile::AttentionPipeline;
 
+#if defined(CK_PLATFORM_NVIDIA)
+inline constexpr int kFourWaves = 128;
+#else
+inline constexpr int kFourWaves = 256;
+#endif
+
 inline constexpr AttentionConfig kGeneral{strided, 64, 32, 256, 128, 128};
 
 template <AttentionSpec Spec, Tier From = Tier::full>
@@ -49,15 +55,21 @@ void add_fmha_kernels(Kernels& kernels) {
   add_fmha<Type, plain, AttentionConfig{hopper, 128, 64, 256, 256}>(kernels);
   // For short sequences, few keys, and head dimensions between those.
   add_fmha<Type, plain, AttentionConfig{hopper, 128, 128, 64, 64}>(kernels);
-  add_fmha<Type, plain, AttentionConfig{hopper, 128, 80, 64, 64}>(kernels);
+  add_fmha<Type, plain, AttentionConfig{hopper, 256, 64, 64, 64}>(kernels);
+  add_fmha<Type, plain, AttentionConfig{hopper, 192, 80, 64, 64}>(kernels);
   add_fmha<Type, plain, AttentionConfig{hopper, 192, 128, 48, 64}>(kernels);
   add_fmha<Type, plain, AttentionConfig{hopper, 128, 128, 96, 128}>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{hopper, 128, 128, 64, 64}>(kernels);
+  add_fmha<Type, adjusted, AttentionConfig{hopper, 192, 64, 64, 64}>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{hopper, 128, 96, 128, 128}>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{hopper, 128, 32, 256, 256}>(kernels);
 
-  add_fmha<Type, plain, AttentionConfig{async, 128, 64, 64, 64, 256}>(kernels);
-  add_fmha<Type, plain, AttentionConfig{async, 128, 64, 128, 128, 256}, kCore>(kernels);
+  add_fmha<Type, plain, AttentionConfig{async, 128, 64, 64, 64, kFourWaves}>(kernels);
+  add_fmha<Type, plain, AttentionConfig{async, 128, 64, 128, 128, kFourWaves}, kCore>(kernels);
+#if defined(CK_PLATFORM_NVIDIA)
+  add_fmha<Type, plain, AttentionConfig{async, 128, 96, 64, 64, 128}>(kernels);
+  add_fmha<Type, plain, AttentionConfig{async, 64, 128, 128, 128, 128}>(kernels);
+#endif
   add_fmha<Type, plain, AttentionConfig{async, 64, 32, 256, 128, 128}>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{staged, 128, 64, 64, 64, 256}, kCore>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{staged, 128, 32, 128, 128, 256}>(kernels);

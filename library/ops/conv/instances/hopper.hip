@@ -91,6 +91,9 @@ void add_type(Kernels& kernels) {
   add_weight_pass<Type, 64, 256, 256>(kernels, both);
   add_weight_pass<Type, 128, 256, 256, From>(kernels, both);
   add_weight_pass<Type, 256, 128, 256>(kernels);
+  add_weight_pass<Type, 128, 128, 256>(kernels);
+  add_weight_pass<Type, 64, 128, 256>(kernels);
+  add_data_passes<Type, GemmConfig{.tile = {256, 128, 32}, .pipeline = hopper}>(kernels);
 }
 
 /// wgmma transposes only 16-bit types, so both passes read the filter along the sum. The filter's

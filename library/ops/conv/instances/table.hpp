@@ -27,8 +27,14 @@ constexpr bool is_wanted(bool family, GemmTypes types, Tier from) {
 
 /// A tile is 64 bytes deep, with two buffers. Where threads transpose an operand of 16 bits, it is
 /// twice that with one, so that each of their loads is wider, if the registers allow it.
+/// NVIDIA copies 16-bit operands straight to shared memory, unless a small tile gains more from
+/// another block on the unit.
 constexpr GemmSpec spec_of(GemmTypes types, Access a, Access b, int m, int n) {
   const int bytes = size_of(types.a);
+#if defined(CK_PLATFORM_NVIDIA)
+  if (bytes == 2 && a != any && b != any && (a == mn_major || m * n >= 128 * 128))
+    return {types, a, b, {.tile = {m, n, m + n <= 192 ? 64 : 32}, .buffers = 3, .async = true}};
+#endif
   const bool is_deep = bytes == 2 && (a == mn_major || b == mn_major) && m * n <= 128 * 64;
   const int depth = bytes == 1 || is_deep ? 64 : 64 / bytes;
   return {types, a, b, {.tile = {m, n, depth}, .buffers = is_deep || bytes == 1 ? 1 : 0}};

@@ -11,7 +11,7 @@
 
 namespace ck::gemm {
 
-enum class Layouts : std::uint8_t { all, tn, row_major_a, preshuffled, any_b, any };
+enum class Layouts : std::uint8_t { all, tn, tt, row_major_a, preshuffled, any_b, any };
 
 /// The least used types that have a row in a full build. All types have all of Hopper's plain
 /// and grouped rows.
@@ -103,6 +103,13 @@ inline constexpr std::array kHopperInF64{
     Row{{.tile = {16, 64, 64}, .pipeline = hopper, .threads = 128, .buffers = 10, .swap = true}, tn},
 };
 
+/// For tf32 with a row-major B, such as images whose channels are first, without a copy.
+inline constexpr std::array kHopperHeld{
+    Row{{.tile = {128, 128, 64}, .pipeline = hopper, .swap = true}, tt, core, rare},
+    Row{{.tile = {256, 128, 64}, .pipeline = hopper, .swap = true}, tt},
+    Row{{.tile = {64, 128, 64}, .pipeline = hopper, .buffers = 4, .swap = true}, tt},
+};
+
 inline constexpr std::array kHopperGrouped{
     Row{{.tile = {128, 256, 64}, .pipeline = hopper}, all, core},
     Row{{.tile = {128, 512, 64}, .pipeline = hopper, .cluster = {1, 2}}},
@@ -161,6 +168,24 @@ inline constexpr std::array kNarrow{
     Row{{.tile = {128, 128, 32}, .prefetch = 2}, preshuffled},
     Row{{.tile = {64, 128, 32}, .prefetch = 2}, preshuffled, core, common},
     Row{{.tile = {32, 128, 64}, .prefetch = 2}, preshuffled},
+};
+
+/// On NVIDIA, for 16-bit operands. Its loads transpose, so that every layout copies straight to
+/// shared memory. A wave's part of the first is 64 x 64, which halves the reads of that memory.
+inline constexpr std::array kAsync{
+    Row{{.tile = {128, 128, 64}, .threads = 128, .async = true}, all, core},
+};
+
+inline constexpr std::array kMoreAsync{
+    Row{{.tile = {128, 128, 32}, .threads = 128, .buffers = 3, .async = true}},
+    Row{{.tile = {128, 64, 64}, .threads = 128, .buffers = 3, .async = true}},
+    Row{{.tile = {64, 128, 64}, .threads = 128, .buffers = 3, .async = true}},
+    Row{{.tile = {64, 64, 64}, .threads = 128, .buffers = 4, .async = true}},
+    Row{{.tile = {64, 32, 64}, .threads = 128, .buffers = 4, .async = true}},
+    Row{{.tile = {32, 128, 64}, .threads = 128, .buffers = 4, .async = true}},
+    Row{{.tile = {32, 64, 128}, .threads = 128, .buffers = 4, .async = true}},
+    Row{{.tile = {32, 32, 128}, .threads = 128, .buffers = 4, .async = true}},
+    Row{{.tile = {16, 64, 128}, .threads = 128, .buffers = 4, .async = true}},
 };
 
 /// For small problems, and batches of them. `any` reads element by element, and saves the copies.

@@ -113,7 +113,12 @@ class FamilyTable {
   void add_gemms() {
     add_general(false);
     if (kBuildsHopper) add_rows(sums_in_f64() ? std::span<const Row>(kHopperInF64) : kHopper);
+    if (kBuildsHopper && family_.types.compute == tf32) add_rows(kHopperHeld);
     add_rows(is_wide() ? std::span<const Row>(kWide) : kNarrow);
+    if (kIsNvidia && (family_.types == GemmTypes{f16} || family_.types == GemmTypes{bf16})) {
+      add_rows(kAsync);
+      if (!kBuildsOnlyHopper) add_rows(kMoreAsync);
+    }
     if (family_.core == Core::each_path) add_rows(kWavelet);
     if (family_.usage == Usage::main && has_float_results(family_.types) &&
         !has_bytes(family_.types)) {
@@ -193,8 +198,9 @@ class FamilyTable {
         add(row.layouts == any_b ? k_major : any, any);
         continue;
       }
-      add(k_major, row.layouts == Layouts::preshuffled ? preshuffled : k_major);
-      if (row.layouts == row_major_a) add(k_major, mn_major);
+      if (row.layouts != tt)
+        add(k_major, row.layouts == Layouts::preshuffled ? preshuffled : k_major);
+      if (row.layouts == row_major_a || row.layouts == tt) add(k_major, mn_major);
       // A core build has the other layouts only of the rows that stand for loaders.
       if (row.layouts != all ||
           (kTier != full && !indirect && (form_ != Form{} || row.config.reduction != linear)))

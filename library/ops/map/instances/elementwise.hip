@@ -2,6 +2,7 @@
 #include "ck_tile/ops/map/flat_gather.hpp"
 #include "ck_tile/ops/map/half_packed.hpp"
 #include "ck_tile/ops/map/scatter.hpp"
+#include "ck_tile/ops/map/straddling.hpp"
 #include "ck_tile/ops/map/transpose.hpp"
 #include "ck_tile/ops/map/unaligned_transpose.hpp"
 #include "ops/map/instances/table.hpp"
@@ -52,10 +53,26 @@ void add_unaligned_copies(Kernels& kernels) {
   });
 }
 
+void add_straddling_maps(Kernels& kernels) {
+  for_each_type([&]<DataType Type>() {
+    if constexpr (kBuildsMap && is_wanted<Type>(Tier::core)) {
+      constexpr int kPieces = 2;
+      using Reach = ck_tile::Straddling<ck_tile::scalar_t<Type>>;
+      kernels.push_back(
+          {.operation = "elementwise",
+           .engine = Engine::straddling_map,
+           .image = kernel_image<ck_tile::MapKernel<ck_tile::Elementwise, Reach, kPieces>>(),
+           .type = Type,
+           .pieces = kPieces});
+    }
+  });
+}
+
 }  // namespace
 
 void add_elementwise_kernels(Kernels& kernels) {
   add_maps<ck_tile::Elementwise, 2>(kernels, "elementwise");
+  add_straddling_maps(kernels);
   add_transposes<16, Tier::core>(kernels);
   add_transposes<8, Tier::full>(kernels);
   add_unaligned_copies(kernels);

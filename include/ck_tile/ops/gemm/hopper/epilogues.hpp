@@ -26,6 +26,7 @@ class CommonOnAccumulators {
   /// The accumulators of a band that are stored. A gated kernel has as many again.
   static constexpr int kStored = kLayout.block.n / 2;
   static constexpr int kLongestVector = max(kLayout.width(), 16 * kBands);
+  static constexpr bool kTakesResidual = takes_residual(Spec);
   using Args = CommonEpilogueArgs;
   using Accumulators = HopperAccumulators<Spec>;
   using Output = scalar_t<Spec.types.c>;
@@ -36,7 +37,7 @@ class CommonOnAccumulators {
     const Args& args = problem.common;
     if (!args.is_present) return;
     if (args.bias.data != nullptr) bias_ = load<Output, kLongestVector>(args.bias, tile);
-    if (!Spec.gated && args.residual.data != nullptr)
+    if (kTakesResidual && args.residual.data != nullptr)
       prefetch_rows<Spec>(args.residual, sizeof(Output), tile);
     if (const DView& scale = args.scales[Args::kByRow]; scale.data != nullptr)
       arch::prefetch_line(element(scale, tile, tile.row(lane())));
@@ -49,7 +50,7 @@ class CommonOnAccumulators {
                              Store& store) const {
     if (const Args& args = problem.common; args.is_present) {
       scale_and_add_bias(acc, args, tile);
-      if (!Spec.gated && args.residual.data != nullptr) add_residual(acc, args, tile);
+      if (kTakesResidual && args.residual.data != nullptr) add_residual(acc, args, tile);
       detail::with_activation(args, [&](auto activate) {
         for_each_accumulator<kBands, kStored>(
             [&](int band, int i) { acc[band][i] = activate(acc[band][i]); });

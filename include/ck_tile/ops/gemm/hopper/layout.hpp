@@ -27,8 +27,7 @@ struct HopperOperand {
   }
   CK_TILE_HOST_DEVICE constexpr int box_bytes() const { return box_rows() * box_row_bytes(); }
   CK_TILE_HOST_DEVICE constexpr bool is_legal() const {
-    return box_row_bytes() >= 32 && box_rows() % (8 * sharers) == 0 &&
-           box_rows() / sharers <= 256 && (!mn_major || element_bytes == 2);
+    return box_row_bytes() >= 32 && box_rows() % (8 * sharers) == 0 && box_rows() / sharers <= 256;
   }
 };
 
@@ -50,6 +49,8 @@ struct HopperLayout {
   bool ping_pong;
   /// wgmma takes neither f64 nor f32. Each warp multiplies those itself, both in f64.
   bool in_f64;
+  /// wgmma transposes only 16-bit types, so each warp loads an MN-major A of tf32 into registers.
+  bool holds_a;
   /// The warpgroups that multiply, and the bands of 64 rows that each of them holds.
   int consumers;
   int bands;
@@ -74,6 +75,8 @@ struct HopperLayout {
         b_tiles(spec.gated ? 2 : 1),
         ping_pong(spec.config.pipeline == Pipeline::hopper_ping_pong),
         in_f64(spec.types.compute == DataType::f64 || spec.types.compute == DataType::f32),
+        holds_a(a.mn_major && spec.types.compute == DataType::tf32 && spec.config.swap &&
+                block.n % 64 == 0),
         consumers(spec.config.threads / 128),
         bands(block.m / 64 / (ping_pong ? 1 : consumers)),
         sum_registers((bands + int{is_float8(spec.types.compute)}) * width() / (in_f64 ? 1 : 2)),
@@ -96,6 +99,12 @@ struct HopperLayout {
   CK_TILE_HOST_DEVICE constexpr int remainder_cols() const { return block.n % piece_cols; }
 };
 
+/// Whether the common epilogue of a kernel has one. `spec` is `as_computed`.
+CK_TILE_HOST_DEVICE constexpr bool takes_residual(const GemmSpec& spec) {
+  // Those that hold A lack the registers for a transposed one.
+  return !spec.gated && !(is_hopper(spec.config) && HopperLayout(spec).holds_a);
+}
+
 /// Whether the instructions, the registers and the shared memory of Hopper allow this kernel.
 CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
   const GemmSpec spec = as_computed(given);
@@ -105,7 +114,10 @@ CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
       types.a == types.b && (types.compute == types.a || types.compute == DataType::tf32) &&
       types.compute != DataType::f8_fnuz && types.compute != DataType::bf8_fnuz;
   const bool is_half_deep = size_of(types.a) == 2 && layout.block.k == 32 && !spec.sparse;
-  return has_instruction && (layout.b.depth_bytes == HopperOperand::kDepthBytes || is_half_deep) &&
+  const bool has_layouts =
+      size_of(types.a) == 2 || (!layout.b.mn_major && (!layout.a.mn_major || layout.holds_a));
+  return has_instruction && has_layouts &&
+         (layout.b.depth_bytes == HopperOperand::kDepthBytes || is_half_deep) &&
          layout.width() <= 256 && layout.block.n % (size_of(types.a) == 1 ? 16 : 8) == 0 &&
          layout.bands * 64 * (layout.ping_pong ? 1 : layout.consumers) == layout.block.m &&
          (!layout.ping_pong || layout.consumers == 2) && layout.a.is_legal() &&

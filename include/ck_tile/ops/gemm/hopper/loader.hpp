@@ -13,16 +13,18 @@ struct MatrixBoxes {
     return task.work;
   }
 
+  /// The loader makes one for each task, and moves it to each K iteration.
+  CK_TILE_DEVICE MatrixBoxes(const HopperProblem& /*problem*/, const HopperTask& /*task*/) {}
+  CK_TILE_DEVICE static void move_to(int /*step*/) {}
+
   template <class Tile>
-  CK_TILE_DEVICE static void load_a(const HopperProblem& /*problem*/, Tile& tile, int offset,
-                                    const TensorMap& map, arch::BoxOrigin at, arch::Mbarrier& full,
-                                    int sharers, uint64_t policy) {
+  CK_TILE_DEVICE static void load_a(Tile& tile, int offset, const TensorMap& map,
+                                    arch::BoxOrigin at, arch::Mbarrier& full, int sharers,
+                                    uint64_t policy) {
     tile.load(offset, map, at, full, sharers, policy);
   }
 
-  CK_TILE_DEVICE static arch::BoxOrigin in_b(const HopperProblem& /*problem*/, arch::BoxOrigin at) {
-    return at;
-  }
+  CK_TILE_DEVICE static arch::BoxOrigin in_b(arch::BoxOrigin at) { return at; }
 
   CK_TILE_DEVICE static void store(const HopperProblem& /*problem*/, const TensorMap& map,
                                    arch::BoxOrigin at, const void* from) {
@@ -57,20 +59,22 @@ class TmaLoader {
         Ring::BTile::bytes_loaded(static_cast<int>(problem.output.cols) - task.at.col);
 
     const Work work = Boxes::steps_of(problem, task);
+    Boxes boxes(problem, task);
     ring.produce(work.steps, [&](typename Ring::Stage& stage, arch::Mbarrier& full, int i) {
       const int step = work.first_step + i;
+      boxes.move_to(step);
       const bool has_b = ring.still_holds_b();
       full.arrive_expecting(has_b ? a_bytes : a_bytes + kLayout.b_tiles * b_bytes);
       for_each_a_box(problem, task, step,
                      [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
-                       Boxes::load_a(problem, stage.a, offset, map, box, full, a_sharers, a_policy);
+                       boxes.load_a(stage.a, offset, map, box, full, a_sharers, a_policy);
                      });
       if (has_b) return;
       const auto load_b = [&](typename Ring::BTile& tile, const OperandMaps& maps) {
-        for_each_b_box(
-            problem, maps, task, step, [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
-              tile.load(offset, map, Boxes::in_b(problem, box), full, b_sharers, b_policy);
-            });
+        for_each_b_box(problem, maps, task, step,
+                       [&](int offset, const TensorMap& map, arch::BoxOrigin box) {
+                         tile.load(offset, map, boxes.in_b(box), full, b_sharers, b_policy);
+                       });
       };
       load_b(stage.b[0], problem.b);
       if constexpr (Spec.gated) load_b(stage.b[1], problem.extra);

@@ -64,6 +64,38 @@ struct WgmmaLoop {
   }
 };
 
+/// For an A that passes through registers. Another warpgroup multiplies while one loads.
+template <GemmSpec Spec>
+struct HeldALoop {
+  using Accumulators = HopperAccumulators<Spec>;
+  static_assert(Accumulators::kSize == 1);
+
+  template <class Problem, class Issued>
+  CK_TILE_DEVICE static void run(Accumulators& acc, StageRing<Spec>& ring,
+                                 const Problem& /*problem*/, const LoopRange& range,
+                                 Issued issued) {
+    const int warp_row = range.first_row + arch::wave_id() % 4 * 16;
+    ring.consume(range.steps, [&](const auto& stage, int index, int step) {
+      auto a = generate<detail::kSlices<Spec>>(
+          [&](int slice) { return stage.a.read_across(warp_row, slice); });
+      arch::pin(reinterpret_cast<Bytes<sizeof(a)>&>(a));
+      arch::wgmma_begin();
+      CK_TILE_UNROLL
+      for (int slice = 0; slice < a.kSize; ++slice) {
+        arch::wgmma<Spec.types.compute>(
+            acc[0], a[slice],
+            stage.b[0].descriptor(0) + slice * StageRing<Spec>::BTile::kSliceAdvance,
+            slice > 0 ? 1 : step);
+      }
+      arch::wgmma_commit();
+      arch::wgmma_wait<0>();
+      pin_all(acc);
+      ring.release(index);
+    });
+    issued();
+  }
+};
+
 struct NoBlockScales {
   template <class Problem>
   CK_TILE_DEVICE NoBlockScales(const Problem& /*problem*/, const LoopRange& /*range*/) {}
@@ -162,8 +194,9 @@ struct F64Loop {
 
 /// The one for plain operands of `Spec`'s types.
 template <GemmSpec Spec>
-using DenseLoop =
-    conditional_t<is_float8(Spec.types.compute), PromotingLoop<Spec>,
-                  conditional_t<HopperLayout(Spec).in_f64, F64Loop<Spec>, WgmmaLoop<Spec>>>;
+using DenseLoop = conditional_t<
+    is_float8(Spec.types.compute), PromotingLoop<Spec>,
+    conditional_t<HopperLayout(Spec).in_f64, F64Loop<Spec>,
+                  conditional_t<HopperLayout(Spec).holds_a, HeldALoop<Spec>, WgmmaLoop<Spec>>>>;
 
 }  // namespace ck_tile

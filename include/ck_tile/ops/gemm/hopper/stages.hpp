@@ -72,6 +72,17 @@ class HopperTile {
         (lane / 4 * HopperOperand::kDepthBytes + chunk * kChunkBytes + lane % 2 * 8));
   }
 
+  /// Of an MN-major tile of words: a lane's share of 16 rows and 8 K, as wgmma takes A.
+  CK_TILE_DEVICE Chunk read_across(int first_row, int slice) const {
+    constexpr int kBoxWords = kRowBytes / 4;
+    return generate<4>([&](int i) {
+      const int row = first_row % kBoxWords + arch::lane_id() / 4 + i % 2 * 8;
+      const int k = arch::lane_id() % 4 + i / 2 * 4;
+      const int word = first_row / kBoxWords * (kBoxBytes / 4) + k * kBoxWords + (row ^ 4 * k);
+      return (reinterpret_cast<const uint32_t*>(&bytes_) + word)[8 * slice * kBoxWords];
+    });
+  }
+
  private:
   alignas(1024) Bytes<Operand.bytes()> bytes_;
 };
