@@ -142,9 +142,7 @@ class Row {
   static constexpr bool kPeels = requires { typename Access::End; };
   static_assert(!kPeels || (Config.rank == 1 && Op::kInputs == 1));
   /// As many as have registers beside the batch.
-  static constexpr int kEarlyPieces = Config.pieces >= 16             ? 4
-                                      : Config.pieces == 4 && !kPeels ? 2
-                                                                      : 1;
+  static constexpr int kEarlyPieces = kPeels || Config.pieces == 8 ? 1 : max(2, Config.pieces / 4);
   using Raw = typename Access::Raw;
   struct Batch {
     Raw inputs[Config.pieces][Op::kInputs];

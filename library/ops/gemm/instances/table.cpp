@@ -229,8 +229,10 @@ class FamilyTable {
     if (form_.fused) return form_.gated && on_hopper ? Epilogue::common : Epilogue::interpreted;
     // AMD's kernel arguments have no room for an epilogue in each of a launch's groups.
     const bool has_room = !spec.grouped || (on_hopper && !spec.indirect);
+    // On NVIDIA, loader threads leave the others too few registers for it.
+    const bool has_registers = !kIsNvidia || spec.config.loader_threads == 0;
     return kBuildsFusedGemm && has_fused_kernels(family_) && has_float_results(spec.types) &&
-                   has_room
+                   has_room && has_registers
                ? Epilogue::common
                : Epilogue::none;
   }
