@@ -14,6 +14,13 @@ RESULTS = PAGE.with_suffix(".json")
 REGION = re.compile(r"(<!-- begin ([\w-]+) -->\n)(.*?)(<!-- end -->)", re.S)
 # The page's introduction names it. A region names any other card itself.
 CARD = "NVIDIA H100 80GB HBM3"
+KINDS_OF_CALLS = {
+    "convolution, forward": r"^convolution ",
+    "convolution, gradients": r"^convolution_backward ",
+    "depthwise, all passes": r"^convolution.* weight=\w+:\d+x1x.* groups=(?!1\b)",
+    "attention": r"^\w*attention ",
+    "norms, softmax, permute and pooling": r"^\w*(norm|softmax|permute|pool)",
+}
 WORST_CLIFFS = 15
 GEMM_CALL = re.compile(r"(mm|addmm|bmm|baddbmm) ")
 
@@ -309,10 +316,28 @@ def cliffs(results: Results) -> str:
     return "\n\n".join(tables)
 
 
+def kinds_of_calls(results: Results) -> str:
+    """Each distinct call of "calls" and "cliffs" counts once."""
+    rows = {row["name"]: row for part in ("calls", "cliffs") for row in results.under(part)}
+    cells = []
+    for kind, pattern in KINDS_OF_CALLS.items():
+        matching = [row for name, row in rows.items() if re.search(pattern, name)]
+        cells.append([kind, *summary(kind, matching)[1:]])
+    return table("Kind | Calls | Geometric mean | Worst | Worst call", cells)
+
+
+def widths(results: Results) -> str:
+    parts = by_part(complete(results, "rows", 145))
+    cells = (summary(*each) for each in parts.items())
+    return table("Operation | Widths | Mean share of the ceiling | Least | Its width", cells)
+
+
 REGIONS: dict[str, Callable[[Results], str]] = {
     "models": models,
     "calls": calls,
     "cliffs": cliffs,
+    "kinds": kinds_of_calls,
+    "widths": widths,
     "host": host,
     "gemm-bf16": gemm_bf16,
     "gemm-others": gemm_others,

@@ -35,7 +35,7 @@ LINES = {
 }
 RATIO_COLUMN = re.compile(r"Ratio|Against |Forward|With bias|Backward|Geometric mean|Worst$")
 # The tables and rows that repeat others.
-REPEATS = {"The worst calls", "geometric mean", "Section"}
+REPEATS = {"The worst calls", "geometric mean", "Section", "Kind"}
 
 
 def ratio_cells(page: str) -> Iterator[tuple[str, str]]:

@@ -30,7 +30,7 @@ class KernelInstance : public Planner {
 
   /// Whether it takes these types, as they are or through a converted copy.
   bool serves(GemmTypes types) const;
-  /// Whether it takes operands of any layout, because only one suits its instruction.
+  /// Whether it takes operands of any layout, by copying those that its instruction cannot read.
   bool transposes_copies() const;
   bool takes_layouts(Access a, Access b) const;
   /// `matrices` are oriented for it.

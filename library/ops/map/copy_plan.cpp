@@ -108,9 +108,8 @@ Draft plan_half_packed(Sweep sweep, const Kernel& kernel) {
   if (contiguous_dimension(packed, dimensions) != 0 || std::ranges::any_of(dimensions, is_ragged))
     return {gathers ? "it writes whole vectors of 16 bytes" : "it reads whole vectors of 16 bytes"};
   // Neighbouring lanes also share sectors where they read every second element.
-  const auto is_near = [&](const Dimension& each) {
-    return stride_of(loose, each) == 1 || (gathers && stride_of(loose, each) == 2);
-  };
+  const int nearest = gathers && contiguous_dimension(loose, dimensions) < 0 ? 2 : 1;
+  const auto is_near = [&](const Dimension& each) { return stride_of(loose, each) == nearest; };
   const auto near = std::ranges::find_if(dimensions, is_near);
   const int across = near == dimensions.end() ? -1 : static_cast<int>(near - dimensions.begin());
   if (!gathers && across < 1) return {"it needs its output contiguous along another dimension"};

@@ -27,7 +27,8 @@ class LaunchConfig {
                 attributes_.data(),
                 0} {
     if (!on_hopper()) return;
-    // Safe on any stream: every kernel calls `await_earlier_kernels` before it touches memory.
+    // Safe on any stream: each kernel calls `await_earlier_kernels` before it touches what the
+    // one before it may write or read.
     add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
         1;
     if (cluster > 1)

@@ -68,7 +68,7 @@ CK_TILE_DEVICE void wave_barrier() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
-/// Comes before a kernel's first global access. Launches do not overlap here.
+/// Comes before any access that could race with the kernel before. Launches do not overlap here.
 CK_TILE_DEVICE void await_earlier_kernels() {}
 
 /// Runs `body` as one unbroken stretch of instructions, ahead of the other waves of its SIMD.

@@ -37,7 +37,7 @@ struct LaneQueries {
 /// `T` is the type of the weights.
 template <class T>
 struct PlainScores {
-  using Softmax = OnlineSoftmax<is_same_v<T, half_t> ? 14 : 0>;
+  using Softmax = OnlineSoftmax<is_same_v<T, half_t> ? 14 : -2>;
   static constexpr float kHidden = -kInfinity<float>;
 
   CK_TILE_DEVICE PlainScores(const AttentionArgs& /*args*/, const LaneQueries& /*lane*/) {}

@@ -22,7 +22,7 @@ template <int Boost, bool Sums = true>
 class OnlineSoftmax {
  public:
   /// What undoes the boost.
-  static constexpr float kUnit = 1.0F / (1 << Boost);
+  static constexpr float kUnit = 4.0F / (1 << (Boost + 2));
 
   /// Turns scores into weights, and returns what the earlier weights must be multiplied by.
   template <int N>
@@ -67,8 +67,8 @@ class OnlineSoftmax {
 
  private:
   static constexpr float kLargestScaledBase = 256;
-  /// A top stays until a weight would grow by 2^this, so that most steps need no correction. f16
-  /// has that much room above its boost, and 8-bit weights have none.
+  /// A top stays until a weight would grow by 2^this, so that most steps need no correction. The
+  /// boost leaves that much room, except in 8 bits.
   static constexpr float kSlack = Sums ? 1.9F : 0;
 
   CK_TILE_DEVICE static float add(float a, float b) { return a + b; }

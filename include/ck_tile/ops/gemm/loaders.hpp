@@ -306,7 +306,8 @@ class AsyncLoader {
  public:
   struct Fetched {};
   static constexpr int kTransfers = sizeof(Tile) / kBytes / kThreads;
-  static_assert(sizeof(Tile) % (kBytes * kThreads) == 0 && kThreads % arch::kWaveSize == 0);
+  static_assert(sizeof(Tile) % (kBytes * kThreads) == 0 && kThreads % arch::kWaveSize == 0 &&
+                Threads % kThreads == 0);
 
   template <class View>
   CK_TILE_DEVICE AsyncLoader(const View& view, int thread)

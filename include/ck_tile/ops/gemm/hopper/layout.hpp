@@ -115,7 +115,9 @@ CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
       types.compute != DataType::f8_fnuz && types.compute != DataType::bf8_fnuz;
   const bool is_half_deep = size_of(types.a) == 2 && layout.block.k == 32 && !spec.sparse;
   const bool has_layouts =
-      size_of(types.a) == 2 || (!layout.b.mn_major && (!layout.a.mn_major || layout.holds_a));
+      size_of(types.a) == 2 ||
+      (!layout.b.mn_major &&
+       (!layout.a.mn_major || (layout.holds_a && layout.bands == 1 && layout.block.n != 192)));
   return has_instruction && has_layouts &&
          (layout.b.depth_bytes == HopperOperand::kDepthBytes || is_half_deep) &&
          layout.width() <= 256 && layout.block.n % (size_of(types.a) == 1 ? 16 : 8) == 0 &&
