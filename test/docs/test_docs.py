@@ -53,6 +53,7 @@ UNCHECKED = {
     "it needs PyTorch and a GPU": [
         ("performance.md", "bench models"),
         ("performance.md", "bench calls"),
+        ("performance.md", "bench rows"),
         ("performance.md", "bench tf32"),
         ("performance.md", "bench cliffs"),
         ("performance.md", "bench host"),

@@ -163,7 +163,9 @@ class Driver(WithFolder):
         rows = _calls.rows(recording)
         self.assertAlmostEqual(sum(row.share for row in rows), 2, places=2)
         self.assertTrue(self.run_rows(rows), self.printed.getvalue())
-        results = {row["name"].split()[0]: row for row in self.saved().values()}
+        # The order follows the times, and a transposed convolution's gradients are missing.
+        plain = (row for row in self.saved().values() if "transposed=True" not in row["name"])
+        results = {row["name"].split()[0]: row for row in plain}
         for operator in ("addmm", "mm", "convolution", "convolution_backward", "native_layer_norm"):
             self.assertIn("ratio", results[operator])
         norms = [name for name in results if name.endswith(("batch_norm", "group_norm"))]

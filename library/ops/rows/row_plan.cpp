@@ -135,8 +135,10 @@ class RowLaunches {
     if (kernel_->peels || kernel_->clusters) share *= kernel_->peels ? 0.88 : 0.92;
     const int launches =
         parts == 1 || is_resident() ? 1 : 2 * reductions_ + (writes_elements_ ? 1 : 0);
-    return estimate_microseconds(launches, bytes, share, blocks,
-                                 waves * static_cast<double>(batches) * passes);
+    // A thread with several rows merges and saves a state for each.
+    const double merging = launches > 1 && kernel_->walk == RowWalk::across ? 5 : 0;
+    return merging + estimate_microseconds(launches, bytes, share, blocks,
+                                           waves * static_cast<double>(batches) * passes);
   }
 
   void record(Launches& launches, char* workspace) const {
