@@ -26,7 +26,7 @@ def names_in(text):
     """
     operations = "|".join({instance["operation"] for instance in LISTED})
     ending = r"\d+x\d+\w*|auto|general|strided|direct|as_gemm|via_channels_last"
-    ending += "|transpose_unaligned|gather|scatter|small_groups|zero_filled"
+    ending += "|transpose_unaligned|gather|scatter|small_groups|zero_filled|straddling"
     return re.findall(rf"\b(?:{operations})_(?:\w+_)?(?:{ending})\b(?![*<])", text)
 
 

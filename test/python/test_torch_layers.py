@@ -57,7 +57,12 @@ class LayerTest(unittest.TestCase):
 
     def test_batch_norm(self):
         def with_statistics(module, running):
-            return lambda x, *others, **options: module.batch_norm(x, *running, *others, **options)
+            def batch_norm(x, weight, bias, **options):
+                if module is functional and weight is None:  # On CUDA, its bias needs a weight.
+                    weight = x.new_ones(x.shape[1])
+                return module.batch_norm(x, *running, weight, bias, **options)
+
+            return batch_norm
 
         for i, (shape, _) in enumerate(random_batches(4, 16)):
             dtype = torch.bfloat16 if i % 5 == 0 else torch.float32

@@ -180,14 +180,16 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const double steps = std::ceil(keys / config.keys / tiling.splits) + overhead;
   const double blocks = tiles * tiling.splits;
   const double together = on_hopper && takes_pairs(args, blocks) ? 2 : 1;
-  const double between_tiles = on_hopper ? 0.5 + 0.007 * config.rows : 0;
+  const double between_tiles =
+      on_hopper ? 0.5 + 0.007 * config.rows * (config.value + 128) / 192 : 0;
   const double multiplying =
       std::ceil(blocks / together / units) * together *
-          (steps * step_microseconds(call, kernel.spec, busy_rows) + between_tiles) +
-      (on_hopper ? 1.5 : 0);
-  // A portable block waits for memory twice in each step.
+      (steps * step_microseconds(call, kernel.spec, busy_rows) + between_tiles);
+  // A portable block waits for memory twice in each step, and a wave has a quarter of a unit.
+  const double alone = 0.45 + step_microseconds(call, kernel.spec,
+                                                128.0 * config.rows / std::max(config.threads, 1));
   const double waiting =
-      on_hopper ? 0 : std::ceil(blocks / resident) * steps * (kernel.is_general() ? 8 : 1);
+      on_hopper ? 0 : std::ceil(blocks / resident) * steps * (kernel.is_general() ? 8 : alone);
   const double bytes = keys * args.partition.sequences * call.key_heads * size_of(call.type) *
                        (args.head_size + args.value_size);
   const double streaming = estimate_microseconds(

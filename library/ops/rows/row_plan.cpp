@@ -128,15 +128,17 @@ class RowLaunches {
         static_cast<double>(plan.rows) * static_cast<double>(plan.pieces) /
         (static_cast<double>(blocks) * static_cast<double>(std::max<int64_t>(batches, 1)) *
          kernel_->image.threads * kernel_->pieces);
+    // The neighbouring threads of an unaligned resident row never share a sector then.
+    const double scattered = is_resident() && kernel_->unaligned ? 0.1 : 0.5;
     // Small blocks overlap their phases best.
-    double share = bandwidth_share(*kernel_, busy) * (is_uncoalesced_ ? 0.5 : 1) *
+    double share = bandwidth_share(*kernel_, busy) * (is_uncoalesced_ ? scattered : 1) *
                    (1 - kernel_->image.threads / 8192.0 - kernel_->pieces / 512.0);
     // These have more to do for each piece, and a cluster's blocks also wait for each other.
     if (kernel_->peels || kernel_->clusters) share *= kernel_->peels ? 0.88 : 0.92;
     const int launches =
         parts == 1 || is_resident() ? 1 : 2 * reductions_ + (writes_elements_ ? 1 : 0);
     // A thread with several rows merges and saves a state for each.
-    const double merging = launches > 1 && kernel_->walk == RowWalk::across ? 5 : 0;
+    const double merging = launches > 1 && kernel_->walk == RowWalk::across ? 8 : 0;
     return merging + estimate_microseconds(launches, bytes, share, blocks,
                                            waves * static_cast<double>(batches) * passes);
   }

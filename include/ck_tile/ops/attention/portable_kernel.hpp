@@ -121,7 +121,8 @@ class Attention {
         using Flat = Array<typename KeyGemm::Sum, Weights::kSize>;
         const PerSlot<float> corrections =
             bands[band].weigh(args_, work_, keys_, step, bit_cast<Flat>(sums[band]), weights[band]);
-        if (!changes_any_row(corrections)) continue;
+        // With one band, the branch would cost more, as it keeps the next product waiting.
+        if (kBands > 1 && !changes_any_row(corrections)) continue;
         CK_TILE_UNROLL
         for (int i = 0; i < Results::kSize; ++i) scale_rows(results[band][i], corrections);
       }
