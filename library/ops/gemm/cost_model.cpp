@@ -352,6 +352,11 @@ double microseconds(const GemmSpec& spec, const Effort& effort, const Device& de
       round_trip +=
           of_a_wave * rates.product_of_a_wave + rates.fetched_byte * fetched / spec.config.prefetch;
     }
+    tile += finished / waves *
+                (rates.store_of_a_wave +
+                 rates.steps_of_a_wave * epilogue_rate(effort.epilogue, rates)) +
+            effort.epilogue.matrices * finished / waves * rates.matrix_of_a_wave;
+    finished *= rates.portable_steps;
     // Gathering costs as much beyond the matrices as inside them.
     if (spec.a == Access::any)
       round_trip += 1e-6 * (block.m + block.n) * block.k *

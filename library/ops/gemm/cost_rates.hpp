@@ -82,55 +82,61 @@ struct Rates {
   double transposing_a_megabyte = 0.615;
 
   // The portable kernels, whose rates come last. Most are ratios to the Hopper kernels'.
-  double portable_launch = 0.0609;
-  double portable_product = 2.84;
-  double portable_load = 3.28;
-  double portable_store = 3.21;
-  double portable_store_by_elements = 3.3;
+  double portable_launch = 0.25;
+  double portable_product = 2.81;
+  double portable_load = 5.01;
+  double portable_store = 2.72;
+  double portable_store_by_elements = 4.04;
   /// For each tile, and for each of the waves on a unit.
-  double portable_tile = 0.135;
-  double portable_wave = 0.189;
+  double portable_tile = 0.554;
+  double portable_wave = 0.125;
+  /// Over Hopper's time for the same steps.
+  double portable_steps = 1.01;
+  /// For a million results of one wave: its stores, its steps over a unit's, and each matrix.
+  double store_of_a_wave = 256;
+  double steps_of_a_wave = 12.8;
+  double matrix_of_a_wave = 1.28e+03;
   /// A million elements on one unit, and in one wave.
-  double gathered_element = 472;
+  double gathered_element = 451;
   double gathered_by_a_wave = 607;
-  double portable_shared_read = 16.3;
+  double portable_shared_read = 20.1;
   // The parts of their round trip: memory, a wave's products, and each byte that a thread fetches.
-  double portable_round_trip = 0.303;
-  double product_of_a_wave = 2.58;
-  double fetched_byte = 0.00749;
+  double portable_round_trip = 0.35;
+  double product_of_a_wave = 2.81;
+  double fetched_byte = 0.00672;
   // The same for those that copy straight to shared memory.
-  double async_product = 2.1;
-  double async_load = 0.8;
-  double async_round_trip = 0.7;
-  double async_step = 0.08;
-  double async_product_of_a_wave = 3;
-  double async_byte = 0.0005;
+  double async_product = 1.93;
+  double async_load = 0.709;
+  double async_round_trip = 0.743;
+  double async_step = 0.328;
+  double async_product_of_a_wave = 6.58;
+  double async_byte = 0.000901;
 
   // The direct kernels.
-  double direct_launch = 0.732;
-  double direct_round_trip = 0.178;
+  double direct_launch = 0.726;
+  double direct_round_trip = 0.227;
   /// Added to that for each of the first two megabytes, which are less and less likely in L2.
-  double direct_miss = 0.45;
+  double direct_miss = 0.341;
   /// A unit's instructions for a million bytes in chunks, and for a million elements.
-  double direct_chunk = 13;
-  double direct_element = 98.3;
+  double direct_chunk = 10.6;
+  double direct_element = 97.3;
   /// Over the time of Hopper's products, and a lone wave's time over a whole unit's.
-  double direct_product = 1.42;
-  double direct_lone_wave = 3.38;
+  double direct_product = 1.09;
+  double direct_lone_wave = 3.24;
   /// A unit's cache, for a megabyte in chunks, and for a million elements in each direction.
-  double direct_load = 9;
-  double direct_along_k = 35.9;
-  double direct_across_k = 32.1;
-  double direct_cache_load = 0.17;
-  double direct_memory = 1.33;
+  double direct_load = 11.1;
+  double direct_along_k = 37.7;
+  double direct_across_k = 33.1;
+  double direct_cache_load = 0.137;
+  double direct_memory = 1.44;
   /// For each tile, each wave on a unit, and a million results on a unit.
-  double direct_tile = 0.249;
-  double direct_wave = 0.0242;
-  double direct_store = 32.5;
-  double direct_epilogue = 13.6;
+  double direct_tile = 0.486;
+  double direct_wave = 0.0268;
+  double direct_store = 7.94;
+  double direct_epilogue = 5.44;
   /// A million results for a lone wave, and the latency of the Ds.
-  double direct_lone_store = 331;
-  double direct_fetching = 0.165;
+  double direct_lone_store = 426;
+  double direct_fetching = 0.103;
 };
 
 }  // namespace ck::gemm
