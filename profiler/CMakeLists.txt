@@ -28,7 +28,9 @@ function(ck_add_joined_sources name optimization)
 endfunction()
 
 ck_add_joined_sources(ck_references -O1
-  reference/append_kv.cpp reference/conv.cpp reference/formula.cpp reference/fused_gemm.cpp
+  reference/append_kv.cpp reference/attention_backward.cpp reference/attention_scores.cpp
+  reference/conv.cpp reference/cross_entropy.cpp reference/gradients.cpp
+  reference/formula.cpp reference/fused_gemm.cpp
   reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
   reference/reductions.cpp reference/reference.cpp reference/sequences.cpp reference/windows.cpp
   selftest/gemm_case.cpp selftest/guarded_tensor.cpp selftest/sequences.cpp)

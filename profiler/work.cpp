@@ -51,6 +51,11 @@ Work convolution_work(const Lengths& y, const Lengths& w) {
 Work work_in(const auto& /*sweep*/) { return {}; }
 
 Work work_in(const AttentionProblem& p) { return attention_work(p, p.query.lengths[3]); }
+/// The five products that it needs, whatever an instance repeats.
+Work work_in(const AttentionBackwardProblem& p) {
+  const int64_t features = 3 * p.query.lengths[3] + p.value.lengths[3];
+  return attention_work(attention::forward_of(p), features);
+}
 Work work_in(const SageAttentionProblem& p) {
   return attention_work(as_attention(p), attention::features_of(p));
 }

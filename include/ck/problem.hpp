@@ -6,6 +6,7 @@
 #include "ck/problems/attention.hpp"
 #include "ck/problems/conv.hpp"
 #include "ck/problems/gemm.hpp"
+#include "ck/problems/loss.hpp"
 #include "ck/problems/map.hpp"
 #include "ck/problems/moe.hpp"
 #include "ck/problems/quant.hpp"
@@ -15,14 +16,14 @@
 namespace ck {
 
 /// Later versions append alternatives.
-using Problem =
-    std::variant<GemmProblem, GroupedGemmProblem, IndirectGemmProblem, NormProblem,
-                 NormBackwardProblem, SoftmaxProblem, ReduceProblem, TopkProblem, QuantizeProblem,
-                 ElementwiseProblem, RopeProblem, DropoutProblem, MaskProblem, PoolProblem,
-                 PoolBackwardProblem, Im2colProblem, Col2imProblem, ScatterAddProblem,
-                 MoeSortingProblem, AttentionProblem, SageAttentionProblem, GemmGemmProblem,
-                 AppendKvProblem, ScaledGemmProblem, PackWeightsProblem, SparseGemmProblem,
-                 CompressProblem, MoeProblem, ConvProblem, ConvBackwardDataProblem,
-                 ConvBackwardWeightProblem, ContractionProblem, RaggedGemmProblem>;
+using Problem = std::variant<
+    GemmProblem, GroupedGemmProblem, IndirectGemmProblem, NormProblem, NormBackwardProblem,
+    SoftmaxProblem, ReduceProblem, TopkProblem, QuantizeProblem, ElementwiseProblem, RopeProblem,
+    DropoutProblem, MaskProblem, PoolProblem, PoolBackwardProblem, Im2colProblem, Col2imProblem,
+    ScatterAddProblem, MoeSortingProblem, AttentionProblem, SageAttentionProblem, GemmGemmProblem,
+    AppendKvProblem, ScaledGemmProblem, PackWeightsProblem, SparseGemmProblem, CompressProblem,
+    MoeProblem, ConvProblem, ConvBackwardDataProblem, ConvBackwardWeightProblem, ContractionProblem,
+    RaggedGemmProblem, AttentionBackwardProblem, SoftmaxBackwardProblem, ActivationBackwardProblem,
+    CrossEntropyProblem, CrossEntropyBackwardProblem>;
 
 }  // namespace ck

@@ -35,6 +35,8 @@ constexpr Parameter kDropout{"", "--dropout", "The probability of dropping a wei
 constexpr Parameter kLogSumExp{"", "--lse", "Also write each row's log-sum-exp", true};
 constexpr Parameter kSplits{"", "--splits",
                             "Parts to cut the keys into (default: the instance chooses)"};
+constexpr Parameter kQuerySplits{
+    "", "--query-splits", "Blocks that share each key's queries (default: the instance chooses)"};
 constexpr Parameter kPrecision{"", "--precision",
                                "Of queries and keys: int8 (default), f8, int4 or unquantized"};
 constexpr Parameter kScaleMode{"", "--scale-mode",
@@ -130,7 +132,7 @@ AttentionMask read_mask(const Arguments& arguments) {
   return mask;
 }
 
-Problem read_fmha(const Arguments& arguments, DataType type) {
+AttentionProblem read_fmha(const Arguments& arguments, DataType type) {
   const Heads sizes{arguments};
   AttentionProblem problem{.query = sizes.query(type, sizes.features).in(),
                            .key = sizes.key(type, sizes.features).in(),
@@ -146,6 +148,19 @@ Problem read_fmha(const Arguments& arguments, DataType type) {
   if (arguments.has(kBias)) problem.bias = Shape(type, {1, 1, query[2], sizes.keys}).in();
   if (arguments.has(kAlibi)) problem.alibi_slopes = Shape(f32, {1, sizes.heads}).in();
   if (arguments.has(kLogSumExp)) problem.log_sum_exp = Shape(f32, {query[0], query[1], query[2]});
+  return problem;
+}
+
+Problem read_fmha_backward(const Arguments& arguments, DataType type) {
+  const Heads sizes{arguments};
+  AttentionProblem forward = read_fmha(arguments, type);
+  forward.log_sum_exp = Shape(f32, {forward.out.lengths.begin(), forward.out.lengths.end() - 1});
+  AttentionBackwardProblem problem = backward_of(forward);
+  problem.dout = problem.out;
+  problem.dquery = sizes.query(type, sizes.features);
+  problem.dkey = sizes.key(type, sizes.features);
+  problem.dvalue = sizes.value(type);
+  problem.splits = static_cast<int>(arguments.integer(kQuerySplits, {0}, 0));
   return problem;
 }
 
@@ -272,6 +287,10 @@ std::vector<Operation> attention_operations() {
                                        masked + Parameters{&kPageSize, &kBias, &kAlibi, &kSoftCap,
                                                            &kDropout, &kLogSumExp, &kSplits},
                                        read_fmha),
+      product_recipe<AttentionBackwardProblem>(
+          "The gradients of attention",
+          masked + Parameters{&kBias, &kAlibi, &kSoftCap, &kDropout, &kQuerySplits},
+          read_fmha_backward),
       product_recipe<SageAttentionProblem>("SageAttention: attention in 8 bits",
                                            masked + Parameters{&kPrecision, &kScaleMode},
                                            read_sage),

@@ -1,10 +1,6 @@
 // FMHA, SageAttention, and two GEMMs in a row.
-#include <thread>
-
 #include "ops/attention/shapes.hpp"
-#include "profiler/reference/philox.hpp"
-#include "profiler/reference/sequences.hpp"
-#include "profiler/reference/weighted_sum.hpp"
+#include "profiler/reference/attention_scores.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -18,15 +14,6 @@ using Tokens = std::vector<Token>;
 constexpr double kF8Rounding = 0x1p-4;
 /// Where e4m3 underflows, as a share of the largest number.
 constexpr double kF8Underflow = 0x1p-18;
-
-/// Calls `function(task, slice, slices)`. Tasks are cut into slices if they are fewer than cores.
-void for_each_slice(int64_t tasks, double products, auto function) {
-  if (tasks == 0) return;
-  const int64_t cores = products < 0x1p22 ? 1 : std::max(std::thread::hardware_concurrency(), 1U);
-  const int64_t slices = ck_tile::ceil_div(cores, tasks);
-  ck_tile::make_ParallelTensorFunctor([&](size_t i) { function(i / slices, i % slices, slices); },
-                                      tasks * slices)(cores);
-}
 
 /// The keys and values that a sequence has in one head.
 struct Head {
@@ -193,33 +180,14 @@ struct QuantizableInputs {
   }
 };
 
-/// The root of the sum of the squares of what quantisation may add to each term of a product.
-double quantization_error(const Token& query, const Token& key) {
-  double squares = 0;
-  for (size_t c = 0; c < query.errors.size(); ++c) {
-    const double first = query.errors[c] * (abs(key.features[c]) + key.errors[c]);
-    const double second = query.features[c] * key.errors[c];
-    squares += first * first + second * second;
-  }
-  return std::sqrt(squares);
-}
-
-std::uint64_t number_in(const std::optional<InputTensor>& tensor, std::uint64_t if_absent) {
-  const Mirror words(tensor);
-  return tensor ? static_cast<std::uint32_t>(words.integer(0)) |
-                      static_cast<std::uint64_t>(words.integer(1)) << 32
-                : if_absent;
-}
-
 class Attention {
  public:
   /// `features` is the count in a query, whose elements may hold two.
-  Attention(const AttentionProblem& p, int64_t features)
-      : p_(p), scale_(p.scale.value_or(1 / std::sqrt(std::max<int64_t>(features, 1)))) {}
+  Attention(const AttentionProblem& p, int64_t features) : p_(p), scores_(p, features) {}
 
   Answers answer(const auto& inputs) {
     std::vector<Sequence> sequences = sequences_of(p_);
-    if (queries_overlap()) {
+    if (descends(p_.sequences.query_starts)) {
       sequences.clear();
       std::ranges::fill(out_, near(NAN, 0));
       std::ranges::fill(log_sum_exp_, near(NAN, 0));
@@ -245,22 +213,10 @@ class Attention {
   }
 
  private:
-  struct Query {
-    const Sequence& sequence;
-    int64_t head;
-    int64_t position;
+  struct Query : AttentionScores::Query {
     /// Among all the rows of the outputs.
     int64_t row;
   };
-
-  bool queries_overlap() const {
-    const std::optional<InputTensor>& given = p_.sequences.query_starts;
-    const Mirror starts(given);
-    for (int64_t s = 1; given && s < given->lengths[0]; ++s) {
-      if (starts.integer(s) < starts.integer(s - 1)) return true;
-    }
-    return false;
-  }
 
   void answer_head(const auto& inputs, const Sequence& sequence, int64_t key_head,
                    const Sample& sample, int64_t slice, int64_t slices) {
@@ -284,7 +240,7 @@ class Attention {
         queries.push_back({query_.row(entry, h, first + i)});
       inputs.adjust(queries, sequence, h);
       for (int64_t i = 0; i < sequence.queries; ++i) {
-        const Query query{sequence, h, i, (entry * heads_ + h) * p_.query.lengths[2] + first + i};
+        const Query query{{sequence, h, i}, (entry * heads_ + h) * p_.query.lengths[2] + first + i};
         if (sample.has(query.row)) {
           if (turn++ % slices == slice) answer_row(query, queries[i], head, inputs.arithmetic);
         } else if (slice == 0) {
@@ -296,73 +252,19 @@ class Attention {
     }
   }
 
-  /// For each key, with -infinity if it is hidden. The errors are also relative ones of weights.
-  std::vector<Expected> logits_of(const Query& query, const Token& token, const Tokens& keys,
-                                  bool in_f8) const {
-    const auto [left, right, bottom_right] = p_.mask;
-    const auto [entry, first] = query.sequence.first_query;
-    const bool is_shifted = bottom_right || (left < 0 && right < 0);
-    const int64_t diagonal =
-        query.position + (is_shifted ? std::ssize(keys) - query.sequence.queries : 0);
-    const int64_t bias_keys = p_.bias ? p_.bias->lengths[3] : 0;
-    const double slope = slopes_(query.sequence.number, query.head);
-
-    std::vector<Expected> logits(keys.size(), {-HUGE_VAL, 0});
-    for (int64_t j = 0; j < std::ssize(keys); ++j) {
-      if (!query.sequence.shows(j, query.position, query.position)) continue;
-      const double bias =
-          p_.bias && (bias_keys == 1 || j < bias_keys)
-              ? as_bias(p_.bias->type, bias_(entry, query.head, first + query.position, j))
-              : 0;
-      if (bias == -HUGE_VAL) continue;
-      if (query.sequence.lost[j]) logits[j].value = NAN;
-      if (!query.sequence.keys[j]) continue;
-      const Expected product = product_of(token, keys[j], in_f8);
-      double logit = scale_ * product.value;
-      double error = abs(scale_) * product.tolerance;
-      if (!token.errors.empty()) {
-        // Too large for exp to be linear, so it is judged at the far end of its spread.
-        const double farthest = kSpread * abs(scale_) * quantization_error(token, keys[j]);
-        error += std::expm1(std::min(farthest, 100.0)) / kSpread;
-      }
-      if (p_.soft_cap > 0) {
-        logit = p_.soft_cap * std::tanh(logit / p_.soft_cap);
-        // A GPU's tanh has 11 bits.
-        error += 0x1p-11 * abs(logit) + slack_ * p_.soft_cap;
-      }
-      const double alibi = slope * static_cast<double>(abs(diagonal - j));
-      logits[j] = {logit + bias - alibi, error + slack_ * (abs(bias) + abs(alibi))};
-    }
-    return logits;
-  }
-
-  std::vector<std::uint8_t> random_bytes(const Query& query, int64_t count) const {
-    const auto low = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
-    std::vector<std::uint8_t> bytes;
-    for (int64_t j = 0; j < count; j += 16) {
-      for (const std::uint32_t word :
-           philox({low(j / 16), low(query.position),
-                   low(query.sequence.number * heads_ + query.head), low(offset_)},
-                  {low(seed_), low((seed_ ^ offset_) >> 32)})) {
-        for (int shift = 0; shift < 32; shift += 8) bytes.push_back(word >> shift);
-      }
-    }
-    return bytes;
-  }
-
   void answer_row(const Query& query, const Token& token, const Head& head,
                   const Arithmetic& arithmetic) {
     const int64_t keys = std::ssize(head.keys);
-    const auto bytes = random_bytes(query, std::max(p_.dropout > 0 ? keys : 0, random_keys_));
+    const auto bytes =
+        scores_.random_bytes(query, std::max(p_.dropout > 0 ? keys : 0, random_keys_));
     for (int64_t j = 0; j < random_keys_; ++j)
       random_[query.row * random_keys_ + j] = near(static_cast<std::int8_t>(bytes[j]), 0);
 
     const std::vector<Expected> logits =
-        logits_of(query, token, head.keys, arithmetic.scores_in_f8);
+        scores_.logits_of(query, token, head.keys, arithmetic.scores_in_f8);
     double largest = -HUGE_VAL;
     for (const Expected& logit : logits) largest = std::max(largest, logit.value);
     const double sum_error = error_of_sum(keys, arithmetic.weights_in_f8);
-    const double largest_kept = std::floor(255 * (1 - p_.dropout));
     WeightedSum sum(columns_);
     double total = query.sequence.is_broken ? NAN : 0;
     double total_error = 0;
@@ -382,14 +284,14 @@ class Attention {
         total_error += lost;
         rounding_squares += rounding * rounding;
         sum.add(head.values[j], weight, error + lost, rounding);
-      } else if (p_.dropout == 0 || bytes[j] <= largest_kept) {
+      } else if (p_.dropout == 0 || bytes[j] <= scores_.largest_kept()) {
         sum.add(head.values[j], weight, std::hypot(error, rounding) + weight * sum_error);
       }
     }
 
     total_error += kSpread * std::sqrt(rounding_squares);
     const double drift = total == 0 ? 0 : total_error / total;
-    const double gain = 256 / (largest_kept + 1);
+    const double gain = scores_.gain();
     const double factor = total == 0 ? 0 : gain / total;
     for (int64_t c = 0; c < columns_; ++c) {
       const auto [value, error] = sum[c];
@@ -401,19 +303,15 @@ class Attention {
   }
 
   const AttentionProblem& p_;
-  double scale_;
+  AttentionScores scores_;
   double slack_ = slack_of(DataType::f32);
   int64_t heads_ = p_.query.lengths[1];
   int64_t rows_ = p_.query.lengths[0] * heads_ * p_.query.lengths[2];
   int64_t columns_ = p_.value.lengths[3];
   int64_t random_keys_ = p_.random ? p_.random->lengths[3] : 0;
-  std::uint64_t seed_ = number_in(p_.device_seed, p_.seed);
-  std::uint64_t offset_ = number_in(p_.device_offset, p_.offset);
   Mirror query_{p_.query};
   Mirror key_{p_.key};
   Mirror value_{p_.value};
-  Mirror bias_{p_.bias};
-  Mirror slopes_{p_.alibi_slopes};
   std::vector<Expected> out_ = unwritten(p_.out.type, rows_* columns_);
   std::vector<Expected> log_sum_exp_ = unwritten(DataType::f32, rows_);
   std::vector<Expected> random_ = unwritten(DataType::i8, rows_* random_keys_);

@@ -79,7 +79,9 @@ Answers answers_to(const ElementwiseProblem& p) {
   Answers answers;
   answers["y"] = tabulate(count_of(p.y.lengths), [&](size_t i) {
     const auto [value, size] = apply(p, inputs, i);
-    return near(value, size * slack_of(p.inputs[0].type));
+    const double up = p.gated ? p.beta * inputs[1].mData[i] : 1;
+    return near(value * up,
+                (p.gated ? size + abs(value) : size) * abs(up) * slack_of(p.inputs[0].type));
   });
   return answers;
 }
@@ -91,7 +93,8 @@ Answers answers_to(const RopeProblem& p) {
   const size_t pairs = table.back() = p.cos.lengths.back();
   const Values x = values_of(broadcast(p.x, p.y.lengths), {1, rows, features});
   const Values cos = values_of(broadcast(p.cos, table), {rows, pairs});
-  const Values sin = values_of(broadcast(p.sin, table), {rows, pairs});
+  Values sin = values_of(broadcast(p.sin, table), {rows, pairs});
+  for (double& each : sin.mData) each *= p.inverse ? -1 : 1;
   Values y(x.mDesc);
   ck_tile::reference_batched_rotary_position_embedding<double, double>(x, cos, sin, p.interleaved,
                                                                        y);

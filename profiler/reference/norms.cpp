@@ -1,4 +1,4 @@
-// Norms, their gradients, and quantisation.
+// Norms and quantisation.
 #include "ck_tile/host/reference/reference_layernorm2d_fwd.hpp"
 #include "ck_tile/host/reference/reference_reduce.hpp"
 #include "ck_tile/host/reference/reference_rmsnorm2d_fwd.hpp"
@@ -136,54 +136,6 @@ Answers answers_to(const NormProblem& p) {
       return near(value * factor, tolerance * abs(factor));
     });
   }
-  return answers;
-}
-
-Answers answers_to(const NormBackwardProblem& p) {
-  const Rows rows(p.x.lengths, p.reduce_dims);
-  const double slack = slack_of(p.x.type, rows.length);
-  const Values x = rows.matrix(p.x);
-  const Values dy = rows.matrix(p.dy);
-  const Values gamma = rows.operand(p.gamma, 1);
-  const Values given_mean = rows.operand(p.mean, 0);
-  const Values given_inv_std = rows.operand(p.inv_std, 0);
-  const Normalized own = normalize(rows, x, true, p.epsilon);
-  const auto inv_std = [&](size_t row, size_t column) {
-    return p.mean ? Rows::at(given_inv_std, row, column) : own.inv_std(row);
-  };
-  const auto n = [&](size_t row, size_t column) {
-    if (!p.mean) return own.values(row, column);
-    return (x(row, column) - Rows::at(given_mean, row, column)) * inv_std(row, column);
-  };
-  const auto g = [&](size_t row, size_t column) {
-    return dy(row, column) * Rows::at(gamma, row, column);
-  };
-  const auto plain = [&](size_t row, size_t column) { return dy(row, column); };
-
-  // The sums of `weight` over each row, each term times n if `slanted`.
-  const auto sums = [&](auto weight, bool slanted) {
-    std::vector<Expected> totals(rows.count, {0, 0});
-    ck_tile::detail::in_parallel(rows.count, x.mData.size(), [&](size_t row) {
-      for (size_t column = 0; column < rows.length; ++column) {
-        const double factor = slanted ? n(row, column) : 1;
-        totals[row].value += weight(row, column) * factor;
-        totals[row].tolerance += slack * abs(weight(row, column)) * (1 + abs(factor));
-      }
-    });
-    return totals;
-  };
-  Answers answers{{"dgamma", sums(plain, true)}, {"dbeta", sums(plain, false)}};
-  if (!p.dx) return answers;
-  const std::vector<Expected> of_g = sums(g, false);
-  const std::vector<Expected> of_gn = sums(g, true);
-  const auto length = static_cast<double>(rows.length);
-  answers["dx"] = rows.each([&](size_t row, size_t column) {
-    const double own_n = n(row, column);
-    const double value = g(row, column) - (of_g[row].value + own_n * of_gn[row].value) / length;
-    const double error = slack * abs(g(row, column)) +
-                         (of_g[row].tolerance + (1 + abs(own_n)) * of_gn[row].tolerance) / length;
-    return near(value * inv_std(row, column), error * abs(inv_std(row, column)));
-  });
   return answers;
 }
 

@@ -30,16 +30,23 @@ std::vector<Expected> scatter(const Windows& windows, DataType type, Term term) 
   return image;
 }
 
-/// The windows of `p` on images that include their counted pads.
-Windows counted_windows(const PoolProblem& p) {
+/// What an average divides by, for each position in one image.
+std::vector<double> divisors_of(const auto& p, InputTensor image, const Lengths& positions) {
   Window window = p.window;
-  InputTensor padded = p.x;
-  const std::size_t first = padded.lengths.size() - p.counted_pads.size();
+  const std::size_t first = image.lengths.size() - p.counted_pads.size();
   for (std::size_t d = 0; d < p.counted_pads.size(); ++d) {
     window.left_pads[d] -= p.counted_pads[d];
-    padded.lengths[first + d] += 2 * int64_t{p.counted_pads[d]};
+    image.lengths[first + d] += 2 * int64_t{p.counted_pads[d]};
   }
-  return {window, padded, p.y.lengths};
+  const Windows counted(window, image, positions);
+  std::vector<double> divisors;
+  for (int64_t position = 0; position < counted.positions; ++position) {
+    double taps = 0;
+    for (int64_t tap = 0; tap < counted.taps; ++tap)
+      taps += p.counted_pads.empty() || counted.place_of(position, tap) ? 1 : 0;
+    divisors.push_back(p.divisor.value_or(std::max(taps, 1.0)));
+  }
+  return divisors;
 }
 
 }  // namespace
@@ -73,7 +80,8 @@ std::optional<int64_t> Windows::place_of(int64_t position, int64_t tap) const {
   return position * places + place;
 }
 
-double Windows::offset_of(int64_t place) const {
+double Windows::index_of(int64_t place, bool per_image) const {
+  if (per_image) return static_cast<double>(place % places);
   int64_t offset = 0;
   for (std::size_t d = image_.lengths.size(); d-- > 0;) {
     offset += place % image_.lengths[d] * image_.strides[d];
@@ -85,16 +93,14 @@ double Windows::offset_of(int64_t place) const {
 Answers answers_to(const PoolProblem& p) {
   const Windows windows(p.window, p.x, p.y.lengths);
   const std::vector<double> x = download(p.x);
-  const Windows counted = counted_windows(p);
+  const std::vector<double> divisors = divisors_of(p, p.x, p.y.lengths);
   const auto average = [&](int64_t position) {
     Expected sum{0, 0};
-    double taps = 0;
     for (int64_t tap = 0; tap < windows.taps; ++tap) {
       const std::optional<int64_t> place = windows.place_of(position, tap);
       if (place) sum = {sum.value + x[*place], sum.tolerance + std::abs(x[*place])};
-      if (p.counted_pads.empty() || counted.place_of(position % windows.positions, tap)) ++taps;
     }
-    const double divisor = p.divisor.value_or(std::max(taps, 1.0));
+    const double divisor = divisors[position % windows.positions];
     return near(sum.value / divisor,
                 sum.tolerance / std::abs(divisor) * slack_of(p.x.type, windows.taps));
   };
@@ -109,10 +115,7 @@ Answers answers_to(const PoolProblem& p) {
       const std::optional<int64_t> place = windows.place_of(position, tap);
       if (place && (!best || x[*place] > x[*best] || std::isnan(x[*place]))) best = place;
     }
-    if (best) {
-      indices[position].value = p.indices_per_image ? static_cast<double>(*best % windows.places)
-                                                    : windows.offset_of(*best);
-    }
+    if (best) indices[position].value = windows.index_of(*best, p.indices_per_image);
     return near(best ? x[*best] : -HUGE_VAL, 0);
   });
   answers["indices"] = std::move(indices);
@@ -123,9 +126,12 @@ Answers answers_to(const PoolBackwardProblem& p) {
   const Windows windows(p.window, as_input(p.dx), p.dy.lengths);
   const std::vector<double> dy = download(p.dy);
   const std::vector<double> indices = p.indices ? download(*p.indices) : std::vector<double>{};
+  const std::vector<double> divisors = divisors_of(p, as_input(p.dx), p.dy.lengths);
   return {{"dx", scatter(windows, p.dy.type, [&](int64_t position, int64_t /*tap*/, int64_t place) {
-             if (p.op == PoolOp::average) return dy[position] / static_cast<double>(windows.taps);
-             return indices[position] == windows.offset_of(place) ? dy[position] : 0;
+             if (p.op == PoolOp::average)
+               return dy[position] / divisors[position % windows.positions];
+             return indices[position] == windows.index_of(place, p.indices_per_image) ? dy[position]
+                                                                                      : 0;
            })}};
 }
 

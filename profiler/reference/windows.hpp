@@ -19,8 +19,8 @@ class Windows {
 
   /// Nothing for padding.
   std::optional<std::int64_t> place_of(std::int64_t position, std::int64_t tap) const;
-  /// In elements, from the start of the first image.
-  double offset_of(std::int64_t place) const;
+  /// In elements, from the start of the first image, or else the place within its own.
+  double index_of(std::int64_t place, bool per_image) const;
 
   std::int64_t images = 1;
   /// Of one image.

@@ -28,9 +28,9 @@ class AttentionDraw : Dice {
     keys_ = 200 + below(300);
   }
 
-  Problem fmha() {
+  AttentionProblem fmha(bool has_cache = true) {
     if (one_in(4)) type_ = f32;
-    AttentionProblem p = attention(type_, type_, true);
+    AttentionProblem p = attention(type_, type_, has_cache);
     const Lengths& query = p.query.lengths;
     if (coin()) p.log_sum_exp = auxiliary(f32, {query[0], heads_, query[2]});
     p.splits = one_of({0, 0, 1, 2, 3, 7, 100});
@@ -55,6 +55,23 @@ class AttentionDraw : Dice {
     if (coin())
       p.random =
           auxiliary(i8, {query[0], heads_, query[2], one_of({keys_, keys_ / 2, keys_ + 19})});
+    return p;
+  }
+
+  Problem fmha_backward() {
+    // Its reference takes several times as long.
+    keys_ = std::min<int64_t>(keys_, 400);
+    AttentionProblem forward = fmha(false);
+    const Lengths rows(forward.out.lengths.begin(), forward.out.lengths.end() - 1);
+    forward.log_sum_exp = auxiliary(f32, rows);
+    forward.sequences.min_query_length = 0;
+    AttentionBackwardProblem p = backward_of(forward);
+    p.dout = laid_out(type_, p.out.lengths, is_tidy_ && !one_in(8)).in();
+    p.dquery = tensor(type_, p.query.lengths);
+    p.dkey = tensor(type_, p.key.lengths);
+    p.dvalue = tensor(type_, p.value.lengths);
+    if (one_in(4)) p.dlog_sum_exp = auxiliary(f32, rows).in();
+    p.splits = std::min(forward.splits, 7);
     return p;
   }
 
@@ -233,6 +250,7 @@ Problem random_attention_problem(std::string_view operation, std::mt19937& rando
                                  bool is_crowded) {
   AttentionDraw draw(random, is_crowded);
   if (operation == "fmha_fwd") return draw.fmha();
+  if (operation == "fmha_bwd") return draw.fmha_backward();
   if (operation == "sageattn_fwd") return draw.sage();
   return operation == "append_kv" ? draw.append_kv() : draw.gemm_gemm();
 }

@@ -10,6 +10,7 @@
 #include "profiler/selftest/checks.hpp"
 #include "profiler/selftest/random_problems.hpp"
 #include "profiler/selftest/sequences.hpp"
+#include "profiler/sweep/inputs.hpp"
 #include "runtime/fields.hpp"
 
 namespace ck::selftest {
@@ -47,11 +48,11 @@ int64_t is_index(std::string_view /*field*/, const InputTensor& tensor) {
   return tensor.type == DataType::i32 ? 1 : 0;
 }
 
-std::vector<Round> sweep_rounds(const std::string& operation) {
+std::vector<Round> sweep_rounds() {
   std::vector<Round> rounds(16);
   for (int i = 0; i < std::ssize(rounds); ++i) {
     rounds[i] = {.is_misaligned = i == 0,
-                 .has_workspace = i % 4 != 1 || operation == "scatter_add",
+                 .has_workspace = i % 4 != 1,
                  .distribution = i % 3 == 2 ? Distribution::integers : Distribution::normal,
                  .is_for_general = i >= 8};
   }
@@ -75,20 +76,19 @@ std::vector<Round> attention_rounds(const std::string& operation) {
   return rounds;
 }
 
-std::vector<Round> product_rounds(const std::string& operation, int count) {
+std::vector<Round> product_rounds(int count) {
   std::vector<Round> rounds(count);
   for (int i = 0; i < count; ++i)
-    rounds[i] = {.is_misaligned = i == 0, .has_workspace = i % 8 != 3 || operation == "fused_moe"};
+    rounds[i] = {.is_misaligned = i == 0, .has_workspace = i % 8 != 3};
   return rounds;
 }
 
 std::vector<Round> rounds_of(const std::string& operation, bool crowded) {
   const Family family = family_of(operation);
-  if (family == Family::sweep) return sweep_rounds(operation);
-  std::vector<Round> rounds =
-      family == Family::attention
-          ? attention_rounds(operation)
-          : product_rounds(operation, family == Family::quant && !kEmulated ? 12 : 16);
+  if (family == Family::sweep) return sweep_rounds();
+  std::vector<Round> rounds = family == Family::attention
+                                  ? attention_rounds(operation)
+                                  : product_rounds(family == Family::quant && !kEmulated ? 12 : 16);
   if (family == Family::conv) {
     rounds.back().is_large = true;
   } else if (crowded) {
@@ -115,9 +115,10 @@ int64_t worth_of(const Problem& problem, const Round& round) {
 
 void make_not_finite(const SweepCase& each, std::mt19937& random) {
   each.for_each_tensor([&](std::string_view field, const OutputTensor& tensor, bool /*is_output*/) {
-    const bool is_index = field == "indices" || field == "topk_ids" || field == "local_tokens";
-    const bool is_data =
-        field == "x" || field == "inputs" || field == "image" || field == "columns";
+    const bool is_index = field == "indices" || field == "topk_ids" || field == "local_tokens" ||
+                          field == "target" || field == "target_high";
+    const bool is_data = field == "x" || field == "inputs" || field == "image" ||
+                         field == "columns" || field == "logits";
     const bool is_wide_float = size_of(tensor.type) > 1 && tensor.type != DataType::i32;
     if (!is_index && !(is_data && is_wide_float)) return;
     std::vector<double> values = each.get(field);
@@ -158,14 +159,24 @@ std::string why_it_strays(const SweepCase& each, const Instance& instance) {
   return each.first_stray_write(before);
 }
 
-Check check_of(const Problem& problem, const Round& round, std::size_t number,
-               std::mt19937 random) {
+bool needs_workspace(const Problem& problem) {
+  const auto* norm = std::get_if<NormBackwardProblem>(&problem);
+  if (norm != nullptr) return !norm->inv_std && (norm->dgamma || norm->dbeta);
+  const std::string_view operation = operation_of(problem);
+  return operation == "scatter_add" || operation == "fmha_bwd" || operation == "fused_moe";
+}
+
+Check check_of(const Problem& problem, Round round, std::size_t number, std::mt19937 random) {
+  round.has_workspace = round.has_workspace || needs_workspace(problem);
   const auto each =
       std::make_shared<const SweepCase>(problem, round.is_misaligned ? 1 : 0, round.distribution);
   if (round.inputs == Inputs::not_finite) make_not_finite(*each, random);
   if (round.inputs == Inputs::ragged) make_ragged(*each, random);
   if (round.inputs == Inputs::any_indices) scramble_indices(*each, random);
   if (round.poisons_unused) poison_unused(*each);
+  if (const auto* backward = std::get_if<AttentionBackwardProblem>(&each->problem)) {
+    profiler::run_forward_pass(*backward);
+  }
 
   Check check{each->problem, manner_of(round, number), {}};
   if (round.inputs == Inputs::any_indices && std::holds_alternative<AppendKvProblem>(problem)) {

@@ -26,7 +26,8 @@ Problem random_conv_problem(std::string_view operation, std::mt19937& random, bo
 enum class Family : std::uint8_t { sweep, attention, quant, conv };
 
 inline Family family_of(std::string_view operation) {
-  for (const char* name : {"fmha_fwd", "sageattn_fwd", "batched_gemm_gemm", "append_kv"}) {
+  for (const char* name :
+       {"fmha_fwd", "fmha_bwd", "sageattn_fwd", "batched_gemm_gemm", "append_kv"}) {
     if (operation == name) return Family::attention;
   }
   for (const char* name :

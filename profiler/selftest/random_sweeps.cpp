@@ -58,18 +58,68 @@ class SweepDraw : Dice {
 
   Problem norm_backward() {
     draw_rows();
+    // As in a layer norm, or else as in a batch norm or in any other.
+    const Lengths summed = one_of({profiler::only(lengths_, dims_), without(lengths_, dims_),
+                                   without(lengths_, some_dims())});
     NormBackwardProblem p{.x = whole().in(),
                           .dy = whole().in(),
                           .reduce_dims = dims_,
                           .dx = maybe(result(lengths_), -4),
-                          .dgamma = maybe(per_row()),
-                          .dbeta = maybe(per_row())};
-    p.gamma = maybe(p.dgamma || p.dbeta ? per_row().in() : operand());
+                          .dgamma = maybe(result(summed)),
+                          .dbeta = maybe(result(summed)),
+                          .kind = static_cast<NormKind>(one_of({0, 0, 1, 2})),
+                          .addend = maybe(whole().in(), 3)};
+    p.gamma = maybe(p.dgamma || p.dbeta ? result(summed).in() : operand());
     if (coin()) {
-      p.mean = operand();
-      p.inv_std = operand();
+      if (p.kind == NormKind::standard) p.mean = coin() ? per_row().in() : operand();
+      p.inv_std = coin() ? per_row().in() : operand();
     }
     return p;
+  }
+
+  Problem softmax_backward() {
+    draw_rows();
+    return SoftmaxBackwardProblem{whole().in(), whole().in(), dims_, result(lengths_)};
+  }
+
+  Problem activation_backward() {
+    using enum ElementwiseOp;
+    draw_rows();
+    ActivationBackwardProblem p{one_of({copy, relu, gelu, fast_gelu, sigmoid, silu, tanh}),
+                                whole().in(),
+                                whole().in(),
+                                dims_,
+                                result(lengths_),
+                                maybe(per_row(), -4)};
+    if (coin()) {
+      p.up = whole().in();
+      p.dup = result(lengths_);
+      p.dup_bias = maybe(per_row(), -4);
+    }
+    return p;
+  }
+
+  Problem cross_entropy() {
+    const Targets targets = draw_targets();
+    const Lengths one(lengths_.size(), 1);
+    return CrossEntropyProblem{whole().in(),
+                               dims_[0],
+                               targets,
+                               per_row(one_of({f32, is_typed_ ? type_ : f64})),
+                               maybe(per_row()),
+                               maybe(per_row()),
+                               maybe(result(one)),
+                               maybe(result(one)),
+                               coin()};
+  }
+
+  Problem cross_entropy_backward() {
+    const Targets targets = draw_targets();
+    const auto factor = [&] {
+      return (coin() ? per_row() : result(Lengths(lengths_.size(), 1))).in();
+    };
+    return CrossEntropyBackwardProblem{whole().in(),   dims_[0], targets,         per_row().in(),
+                                       per_row().in(), factor(), maybe(factor()), result(lengths_)};
   }
 
   Problem softmax() {
@@ -134,7 +184,9 @@ class SweepDraw : Dice {
         below(static_cast<int>(ElementwiseOp::normalize_by_squares) + 1));
     ElementwiseProblem p{
         op, {whole().in()}, result(lengths_), one_of({1.0, 1.5}), one_of({1.0, -0.25})};
-    while (std::ssize(p.inputs) < ck_tile::input_count(op)) p.inputs.push_back(operand());
+    p.gated = ck_tile::input_count(op) == 1 && one_in(3);
+    while (std::ssize(p.inputs) < ck_tile::input_count(op) + int{p.gated})
+      p.inputs.push_back(operand());
     return p;
   }
 
@@ -144,8 +196,8 @@ class SweepDraw : Dice {
     const int64_t unit = is_tidy_ ? 8 : 1;
     Lengths table = without(lengths_, some_dims());
     table.back() = coin() ? lengths_.back() / 2 : below(lengths_.back() / 2 / unit + 1) * unit;
-    return RopeProblem{whole().in(), result(table).in(), result(table).in(), result(lengths_),
-                       coin()};
+    return RopeProblem{
+        whole().in(), result(table).in(), result(table).in(), result(lengths_), coin(), coin()};
   }
 
   Problem dropout() {
@@ -163,13 +215,7 @@ class SweepDraw : Dice {
   Problem pool() {
     const profiler::Images images = draw_images();
     PoolProblem p = images.pool(type_, static_cast<PoolOp>(below(2)), coin());
-    p.indices_per_image = coin();
-    if (p.op == PoolOp::average && coin()) {
-      p.counted_pads.resize(p.window.lengths.size());
-      for (int& pad : p.counted_pads) pad = static_cast<int>(below(3));
-    } else if (p.op == PoolOp::average) {
-      p.divisor = maybe(-2.5);
-    }
+    draw_pool_modes(p);
     if (is_tidy_) return p;
     p.x = Shape(type_, images.image, shuffled(images.image.size())).in();
     p.y = result(images.windowed);
@@ -180,6 +226,7 @@ class SweepDraw : Dice {
   Problem pool_backward() {
     const profiler::Images images = draw_images();
     PoolBackwardProblem p = images.pool_backward(type_, static_cast<PoolOp>(below(2)));
+    draw_pool_modes(p);
     if (is_tidy_) return p;
     p.dy = tensor(type_, images.windowed).in();
     p.dx = Shape(other_type(), images.image, shuffled(images.image.size()));
@@ -257,6 +304,24 @@ class SweepDraw : Dice {
     if (is_tidy_ && one_in(3)) lengths_.back() += below(8);
   }
 
+  Targets draw_targets() {
+    draw_rows();
+    if (dims_.empty()) dims_ = {0};
+    dims_.resize(1);
+    return {per_row(i32).in(), maybe(per_row(i32).in()),
+            one_of<int64_t>({-100, 0, int64_t{3} << 32}), one_of({0.0, 0.1})};
+  }
+
+  void draw_pool_modes(auto& p) {
+    p.indices_per_image = coin();
+    if (p.op == PoolOp::average && coin()) {
+      p.counted_pads.resize(p.window.lengths.size());
+      for (int& pad : p.counted_pads) pad = static_cast<int>(below(3));
+    } else if (p.op == PoolOp::average) {
+      p.divisor = maybe(-2.5);
+    }
+  }
+
   profiler::Images draw_images() {
     std::vector<Lengths> sizes(6);
     const int64_t rank = 1 + below(3);
@@ -306,6 +371,10 @@ Problem random_sweep_problem(std::string_view operation, std::mt19937& random) {
       {"norm", &SweepDraw::norm},
       {"norm_backward", &SweepDraw::norm_backward},
       {"softmax", &SweepDraw::softmax},
+      {"softmax_backward", &SweepDraw::softmax_backward},
+      {"activation_backward", &SweepDraw::activation_backward},
+      {"cross_entropy", &SweepDraw::cross_entropy},
+      {"cross_entropy_backward", &SweepDraw::cross_entropy_backward},
       {"reduce", &SweepDraw::reduce},
       {"topk", &SweepDraw::topk},
       {"quantize", &SweepDraw::quantize},

@@ -63,7 +63,9 @@ bool is_seen(const AttentionProblem& p, const profiler::Mirror& bias, const Sequ
   return false;
 }
 
-void poison_tokens(const AttentionProblem& p) {
+/// `dout` has a row for each query.
+void poison_tokens(const AttentionProblem& p, const std::optional<InputTensor>& dout = {}) {
+  Poisoner gradient(dout);
   Poisoner query(p.query);
   Poisoner key(p.key);
   Poisoner value(p.value);
@@ -73,6 +75,7 @@ void poison_tokens(const AttentionProblem& p) {
     for (int64_t i = 0; i < sequence.queries; ++i) {
       const Place place{sequence.first_query.entry, sequence.first_query.token + i};
       query.keep(place);
+      gradient.keep(place);
       bias.keep(place, std::ssize(sequence.keys));
     }
     for (int64_t j = 0; j < std::ssize(sequence.keys); ++j) {
@@ -82,7 +85,7 @@ void poison_tokens(const AttentionProblem& p) {
       value.keep(*place);
     }
   }
-  for (const Poisoner* each : {&query, &key, &value, &bias}) each->poison();
+  for (const Poisoner* each : {&query, &gradient, &key, &value, &bias}) each->poison();
 }
 
 void poison_scales(const SageAttentionProblem& p) {
@@ -161,10 +164,11 @@ void make_ragged(const SweepCase& each, std::mt19937& random) {
   change_inputs(each, {"page_table", "cache_batches"}, [&](Values& entries) {
     if (one_in(3)) entries[random() % entries.size()] = one_in(3) ? 1e6 : -1;
   });
-  const auto* attention = std::get_if<AttentionProblem>(&each.problem);
-  if (attention == nullptr || !attention->bias) return;
-  const InputTensor& given = *attention->bias;
-  change_inputs(each, {"bias"}, [&](Values& bias) { hide_keys(bias, given, random); });
+  each.for_each_tensor([&](std::string_view field, const OutputTensor& tensor, bool /*is_output*/) {
+    if (field == "bias")
+      change_inputs(each, {field},
+                    [&](Values& bias) { hide_keys(bias, as_input(tensor), random); });
+  });
 }
 
 void scramble_indices(const SweepCase& each, std::mt19937& random) {
@@ -181,6 +185,8 @@ void scramble_indices(const SweepCase& each, std::mt19937& random) {
 
 void poison_unused(const SweepCase& each) {
   if (const auto* p = std::get_if<AttentionProblem>(&each.problem)) poison_tokens(*p);
+  if (const auto* p = std::get_if<AttentionBackwardProblem>(&each.problem))
+    poison_tokens(attention::forward_of(*p), p->dout);
   if (const auto* p = std::get_if<SageAttentionProblem>(&each.problem)) {
     poison_tokens(profiler::as_attention(*p));
     poison_scales(*p);

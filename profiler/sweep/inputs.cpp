@@ -7,6 +7,7 @@
 #include <random>
 #include <tuple>
 
+#include "ck/select.hpp"
 #include "ops/attention/shapes.hpp"
 #include "profiler/reference/sequences.hpp"
 #include "profiler/reference/windows.hpp"
@@ -33,8 +34,20 @@ class Rewriter {
     const Windows windows(p.window, as_input(p.dx), p.dy.lengths);
     rewrite(p.indices, [&](std::size_t position, double /*value*/) {
       const std::optional<std::size_t> place = windows.place_of(position, random_() % windows.taps);
-      return place ? windows.offset_of(*place) : -1;
+      return place ? windows.index_of(*place, p.indices_per_image) : -1;
     });
+  }
+
+  void operator()(const CrossEntropyProblem& p) {
+    draw_targets(p.targets, p.logits.lengths[p.dim]);
+  }
+  void operator()(const CrossEntropyBackwardProblem& p) {
+    draw_targets(p.targets, p.logits.lengths[p.dim]);
+    // No power then overflows.
+    make_above(p.largest,
+               p.logits.type == DataType::i8 || p.logits.type == DataType::i32 ? 120 : 1);
+    make_above(p.log_sum, 0);
+    make_above(p.count, 1);
   }
 
   void operator()(const ScatterAddProblem& p) {
@@ -63,6 +76,11 @@ class Rewriter {
     shuffle_entries(p.cache, p.key.lengths[0]);
     rewrite(p.alibi_slopes,
             [&](std::size_t /*i*/, double /*value*/) { return std::exp2(-1 - below(64) / 8); });
+  }
+
+  void operator()(const AttentionBackwardProblem& p) {
+    (*this)(attention::forward_of(p));
+    run_forward_pass(p);
   }
 
   /// Restored queries and keys have a deviation of about 1, and so do the logits.
@@ -130,6 +148,17 @@ class Rewriter {
   }
 
  private:
+  void draw_targets(const Targets& targets, std::int64_t classes) {
+    const auto is_ignored = [](std::size_t row) { return row % 16 == 5; };
+    const std::int64_t ignored = targets.ignore_index;
+    rewrite(targets.target, [&](std::size_t row, double /*value*/) {
+      return is_ignored(row) ? static_cast<std::int32_t>(ignored) : below(classes);
+    });
+    rewrite(targets.target_high, [&](std::size_t row, double /*value*/) {
+      return is_ignored(row) ? static_cast<std::int32_t>(ignored >> 32) : 0;
+    });
+  }
+
   /// Zeroes at least two of each run of four.
   void prune(const InputTensor& matrix) {
     std::array<bool, 4> is_kept{};
@@ -188,6 +217,10 @@ class Rewriter {
 };
 
 }  // namespace
+
+void run_forward_pass(const AttentionBackwardProblem& problem) {
+  ck::run(attention::forward_of(problem));
+}
 
 void make_inputs_plausible(const Problem& problem) { std::visit(Rewriter{}, problem); }
 

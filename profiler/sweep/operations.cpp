@@ -9,6 +9,12 @@ using enum DataType;
 
 constexpr Parameter kKind{"", "--kind", "standard (default), rms or rms_t5"};
 constexpr Parameter kResidual{"", "--residual", "Add a residual first, and write the sum", true};
+constexpr Parameter kParameters{"", "--parameters",
+                                "Find the statistics again, and also write dgamma and dbeta", true};
+constexpr Parameter kActivation{"", "--function",
+                                "copy (default), relu, gelu, fast_gelu, sigmoid, silu or tanh"};
+constexpr Parameter kGated{"", "--gated", "The activation multiplies a second input", true};
+constexpr Parameter kSmoothing{"", "--label-smoothing", "From 0 (default) to 1"};
 constexpr Parameter kQuantized{"", "--quantize", "The quantised type: i8, f8 or bf8"};
 constexpr Parameter kSmooth{"", "--smooth",
                             "Multiply by a factor for each column before quantising", true};
@@ -44,7 +50,52 @@ Problem read_norm(const Arguments& arguments, DataType type) {
 Problem read_norm_backward(const Arguments& arguments, DataType type) {
   const Lengths lengths = read_lengths(arguments);
   const std::vector<int> dims = read_dims(arguments, kReduce, lengths.size());
-  return make_norm_backward(type, lengths, dims, dims);
+  NormBackwardProblem problem = make_norm_backward(type, lengths, dims, dims);
+  problem.kind = read_enum<NormKind>(arguments, kKind);
+  if (problem.kind != NormKind::standard) problem.mean.reset();
+  if (arguments.has(kParameters)) {
+    problem.mean = problem.inv_std = std::nullopt;
+    problem.dgamma = Shape(type, only(lengths, dims));
+    if (problem.kind == NormKind::standard) problem.dbeta = problem.dgamma;
+  }
+  return problem;
+}
+
+Problem read_softmax_backward(const Arguments& arguments, DataType type) {
+  const Shape y(type, read_lengths(arguments));
+  return SoftmaxBackwardProblem{y.in(), y.in(), read_dims(arguments, kReduce, y.lengths.size()), y};
+}
+
+Problem read_activation_backward(const Arguments& arguments, DataType type) {
+  const Shape x(type, read_lengths(arguments, 2, 2));
+  const Shape bias(type, {1, x.lengths[1]});
+  ActivationBackwardProblem problem{
+      read_enum<ElementwiseOp>(arguments, kActivation), x.in(), x.in(), {0}, x, bias};
+  if (arguments.has(kGated))
+    std::tie(problem.up, problem.dup, problem.dup_bias) = std::tuple(x.in(), x, bias);
+  return problem;
+}
+
+CrossEntropyProblem read_cross_entropy(const Arguments& arguments, DataType type) {
+  const Shape logits(type, read_lengths(arguments, 2));
+  const Shape per_row(type == f64 ? f64 : f32, without(logits.lengths, {1}));
+  const Shape one(per_row.type, Lengths(logits.lengths.size(), 1));
+  const Targets targets{.target = Shape(i32, per_row.lengths).in(),
+                        .label_smoothing = arguments.reals(kSmoothing, {0})[0]};
+  return {logits.in(), 1, targets, per_row, per_row, per_row, one, one, true};
+}
+
+Problem read_cross_entropy_backward(const Arguments& arguments, DataType type) {
+  const CrossEntropyProblem forward = read_cross_entropy(arguments, type);
+  const InputTensor per_row = as_input(forward.losses);
+  return CrossEntropyBackwardProblem{forward.logits,
+                                     1,
+                                     forward.targets,
+                                     per_row,
+                                     per_row,
+                                     per_row,
+                                     {},
+                                     Shape(type, forward.logits.lengths)};
 }
 
 Problem read_quantize(const Arguments& arguments, DataType type) {
@@ -124,12 +175,23 @@ Problem read_moe_sorting(const Arguments& arguments, DataType /*type*/) {
 
 std::vector<Operation> sweep_operations() {
   const char* const images = "The lengths are N, C and the image's. Channels are last in memory.";
+  const char* const classes = "The second length is that of the classes.";
   return operations_of({
       recipe<NormProblem>("Layer or RMS norm, with a residual and quantisation",
                           {&kLength, &kReduce, &kKind, &kResidual, &kQuantized, &kSmooth},
                           read_norm),
-      recipe<NormBackwardProblem>("The gradients of a norm", {&kLength, &kReduce},
-                                  read_norm_backward),
+      recipe<NormBackwardProblem>("The gradients of a norm",
+                                  {&kLength, &kReduce, &kKind, &kParameters}, read_norm_backward),
+      recipe<SoftmaxBackwardProblem>("The gradient of a softmax", {&kLength, &kReduce},
+                                     read_softmax_backward),
+      recipe<ActivationBackwardProblem>("The gradients of an activation and of its bias",
+                                        {&kLength, &kActivation, &kGated}, read_activation_backward,
+                                        "The lengths are the rows and the columns."),
+      recipe<CrossEntropyProblem>("The mean cross entropy of logits", {&kLength, &kSmoothing},
+                                  read_cross_entropy, classes),
+      recipe<CrossEntropyBackwardProblem>("The gradient of a cross entropy",
+                                          {&kLength, &kSmoothing}, read_cross_entropy_backward,
+                                          classes),
       recipe<QuantizeProblem>("Row-wise quantisation", {&kLength, &kReduce, &kQuantized, &kSmooth},
                               read_quantize),
       recipe<TopkProblem>("Top-k, or top-k softmax, along the last dimension",

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 
 #include "ck/problems/fields.hpp"
 #include "ck/tensor.hpp"
@@ -101,6 +102,71 @@ struct AttentionProblem {
 CK_FIELDS(AttentionProblem, "fmha_fwd", query, key, value, out, scale, mask, sequences, cache,
           soft_cap, bias, alibi_slopes, log_sum_exp, dropout, seed, offset, device_seed,
           device_offset, random, splits)
+
+/// The gradients of an `AttentionProblem`, whose fields of the same names it must repeat. It needs
+/// its workspace. Tokens outside every sequence get 0, and all get NaN if any starts descend.
+struct AttentionBackwardProblem {
+  InputTensor query = {};
+  InputTensor key = {};
+  InputTensor value = {};
+  /// What the forward pass wrote.
+  InputTensor out = {};
+  InputTensor log_sum_exp = {};
+  /// Each gradient has the type and the lengths of its tensor.
+  InputTensor dout = {};
+  OutputTensor dquery = {};
+  OutputTensor dkey = {};
+  OutputTensor dvalue = {};
+  /// For a loss that also depends on the log-sum-exp.
+  std::optional<InputTensor> dlog_sum_exp = {};
+
+  std::optional<double> scale = {};
+  AttentionMask mask = {};
+  /// `min_query_length` must be 0.
+  Sequences sequences = {};
+  double soft_cap = 0;
+  std::optional<InputTensor> bias = {};
+  std::optional<InputTensor> alibi_slopes = {};
+  double dropout = 0;
+  std::uint64_t seed = 0;
+  std::uint64_t offset = 0;
+  std::optional<InputTensor> device_seed = {};
+  std::optional<InputTensor> device_offset = {};
+
+  /// A wish to share each key's queries among this many blocks. Below 1, the instance chooses.
+  int splits = 0;
+};
+CK_FIELDS(AttentionBackwardProblem, "fmha_bwd", query, key, value, out, log_sum_exp, dout, dquery,
+          dkey, dvalue, dlog_sum_exp, scale, mask, sequences, soft_cap, bias, alibi_slopes, dropout,
+          seed, offset, device_seed, device_offset, splits)
+
+/// All fields but the gradients, from a forward pass that has a `log_sum_exp`.
+inline AttentionBackwardProblem backward_of(const AttentionProblem& p) {
+  if (p.cache.page_table || p.cache.cache_batches)
+    throw std::invalid_argument("attention over page_table or cache_batches has no backward pass");
+  if (!p.log_sum_exp) throw std::invalid_argument("the backward pass needs log_sum_exp");
+  return {p.query,
+          p.key,
+          p.value,
+          as_input(p.out),
+          as_input(*p.log_sum_exp),
+          {},
+          {},
+          {},
+          {},
+          {},
+          p.scale,
+          p.mask,
+          p.sequences,
+          p.soft_cap,
+          p.bias,
+          p.alibi_slopes,
+          p.dropout,
+          p.seed,
+          p.offset,
+          p.device_seed,
+          p.device_offset};
+}
 
 /// What SageAttention holds queries and keys in. Values and probabilities are f8.
 enum class SagePrecision : std::uint8_t {

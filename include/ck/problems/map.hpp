@@ -28,8 +28,11 @@ struct ElementwiseProblem {
   double epsilon = 1e-5;
   /// Otherwise `relu` gives 0 for NaN, as CK's `Relu` does.
   bool relu_keeps_nan = true;
+  /// For an `op` of one input: there is a second, which multiplies the result.
+  bool gated = false;
 };
-CK_FIELDS(ElementwiseProblem, "elementwise", op, inputs, y, alpha, beta, epsilon, relu_keeps_nan)
+CK_FIELDS(ElementwiseProblem, "elementwise", op, inputs, y, alpha, beta, epsilon, relu_keeps_nan,
+          gated)
 
 /// Rotary position embedding. The last length of `cos` and `sin` is a number of pairs, at most half
 /// that of x. Each pair (a, b) becomes (a cos - b sin, b cos + a sin); other features are copied.
@@ -40,8 +43,10 @@ struct RopeProblem {
   OutputTensor y = {};
   /// Pair p is the features 2p and 2p + 1, instead of p and p + pairs.
   bool interleaved = false;
+  /// Turns the other way, which also makes the gradient of x from that of y.
+  bool inverse = false;
 };
-CK_FIELDS(RopeProblem, "rope", x, cos, sin, y, interleaved)
+CK_FIELDS(RopeProblem, "rope", x, cos, sin, y, interleaved, inverse)
 
 /// Keeps x where the random byte is at most t = floor(255 (1 - probability)), and gives 0
 /// elsewhere. That keeps the share (t + 1) / 256, by which the kept values are divided.
@@ -103,8 +108,13 @@ struct PoolBackwardProblem {
   Window window = {};
   /// For a maximum, like dy: offsets from the start of dx. One outside its window is skipped.
   std::optional<InputTensor> indices = {};
+  /// As in the forward pass.
+  bool indices_per_image = false;
+  std::vector<int> counted_pads = {};
+  std::optional<double> divisor = {};
 };
-CK_FIELDS(PoolBackwardProblem, "pool_backward", op, dy, dx, window, indices)
+CK_FIELDS(PoolBackwardProblem, "pool_backward", op, dy, dx, window, indices, indices_per_image,
+          counted_pads, divisor)
 
 /// Copies each window of an image, with 0 for padding.
 struct Im2colProblem {

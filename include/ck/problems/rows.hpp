@@ -14,6 +14,7 @@
 
 namespace ck {
 
+using ck_tile::ElementwiseOp;
 using ck_tile::NormKind;
 using ck_tile::ReduceInput;
 using ck_tile::ReduceKind;
@@ -59,14 +60,14 @@ CK_FIELDS(NormProblem, "norm", kind, x, reduce_dims, epsilon, gamma, beta, swish
           sum, mean, inv_std, smooth, q, scale, momentum, old_mean, old_variance, running_mean,
           running_variance, unbiased_running_variance)
 
-/// The gradients of a standard norm. With n = (x - mean) * inv_std, g = dy * gamma, and sums and
-/// averages over a row:
+/// The gradients of a norm. With n = (x - mean) * inv_std, g = dy * gamma, and averages over a row:
 ///
-///     dx = inv_std * (g - average(g) - n * average(g * n)),  dgamma = sum(dy * n),  dbeta =
-///     sum(dy)
+///     dx = inv_std * (g - average(g) - n * average(g * n)) + addend
+///     dgamma = sum(dy * n),  dbeta = sum(dy)
 ///
-/// Batch norm gets all three at once. Layer and group norm get dgamma and dbeta from a second
-/// problem, whose `reduce_dims` are those along which gamma broadcasts.
+/// An RMS norm has no mean and no average(g). dgamma and dbeta have the same lengths, and sum along
+/// the dimensions where those are 1. If these are not `reduce_dims`, as in layer and group norm, a
+/// launch needs its workspace or the statistics.
 struct NormBackwardProblem {
   InputTensor x = {};
   InputTensor dy = {};
@@ -79,9 +80,12 @@ struct NormBackwardProblem {
   std::optional<OutputTensor> dx = {};
   std::optional<OutputTensor> dgamma = {};
   std::optional<OutputTensor> dbeta = {};
+  NormKind kind = NormKind::standard;
+  /// Such as the gradient of a `NormProblem`'s `sum`.
+  std::optional<InputTensor> addend = {};
 };
 CK_FIELDS(NormBackwardProblem, "norm_backward", x, dy, reduce_dims, gamma, mean, inv_std, epsilon,
-          dx, dgamma, dbeta)
+          dx, dgamma, dbeta, kind, addend)
 
 /// y = alpha * softmax(x) + beta * addend. The softmax of a row that is all -infinity is 0.
 struct SoftmaxProblem {
@@ -96,6 +100,34 @@ struct SoftmaxProblem {
   std::optional<OutputTensor> log_sum_exp = {};
 };
 CK_FIELDS(SoftmaxProblem, "softmax", x, reduce_dims, y, alpha, beta, addend, log_sum_exp)
+
+/// dx = y * (dy - the row's sum of y * dy), where y is the softmax.
+struct SoftmaxBackwardProblem {
+  InputTensor y = {};
+  InputTensor dy = {};
+  std::vector<int> reduce_dims = {};
+  OutputTensor dx = {};
+};
+CK_FIELDS(SoftmaxBackwardProblem, "softmax_backward", y, dy, reduce_dims, dx)
+
+/// The gradients of y = op(x) * up, and those of biases that x and up include.
+struct ActivationBackwardProblem {
+  /// `copy`, or one from `relu` to `tanh`.
+  ElementwiseOp op = ElementwiseOp::relu;
+  InputTensor x = {};
+  InputTensor dy = {};
+  /// Those along which the biases broadcast.
+  std::vector<int> reduce_dims = {};
+  OutputTensor dx = {};
+  /// For each row, the sum of dx.
+  std::optional<OutputTensor> dbias = {};
+  /// For a gate. Without them, y = op(x).
+  std::optional<InputTensor> up = {};
+  std::optional<OutputTensor> dup = {};
+  std::optional<OutputTensor> dup_bias = {};
+};
+CK_FIELDS(ActivationBackwardProblem, "activation_backward", op, x, dy, reduce_dims, dx, dbias, up,
+          dup, dup_bias)
 
 /// For each row, y = alpha * root(op of input(x) / divisor) + beta * addend.
 struct ReduceProblem {

@@ -17,8 +17,9 @@ std::string name_of(const Kernel& kernel) {
   name += fmt::format("_d{}", config.head);
   if (config.value != config.head) name += fmt::format("v{}", config.value);
   constexpr std::array kPipelines{"", "", "_async", "_hopper"};
-  return fmt::format("{}_{}x{}{}{}", name, config.rows, config.keys,
-                     kPipelines.at(static_cast<int>(config.pipeline)),
+  const bool is_fused = kernel.query_image.threads > 0 && !kernel.query_config;
+  return fmt::format("{}_{}x{}{}{}{}", name, config.rows, config.keys,
+                     kPipelines.at(static_cast<int>(config.pipeline)), is_fused ? "_fused" : "",
                      scoring == ck_tile::Scoring::adjusted ? "_adjusted" : "");
 }
 
@@ -41,6 +42,7 @@ Listing listing_of(const Kernel& kernel) {
 
 constexpr Family kFamily =
     table_family<Kernel, kCheck, plan_by_overload<Kernel>, add_f16_kernels, add_bf16_kernels,
-                 add_f32_kernels, add_sage_kernels, add_other_kernels>();
+                 add_f32_kernels, add_f16_backward_kernels, add_bf16_backward_kernels,
+                 add_f32_backward_kernels, add_sage_kernels, add_other_kernels>();
 
 }  // namespace ck::attention

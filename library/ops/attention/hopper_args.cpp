@@ -26,6 +26,12 @@ ck_tile::TokenMap map_of(const HeadTensor& tensor, DataType type, std::array<int
 
 }  // namespace
 
+ck_tile::TokenMap map_of(const InputTensor& tensor, int box_rows) {
+  const auto length = [&](int dim) { return static_cast<int>(tensor.lengths[dim]); };
+  return map_of(view_of(tensor), tensor.type, {length(3), length(2), length(1), length(0)},
+                box_rows);
+}
+
 ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::AttentionArgs& args,
                                               const ck_tile::AttentionSpec& spec) {
   const auto of_keys = [&](const HeadTensor& tensor, int features) {

@@ -1,4 +1,5 @@
-// Describing attention to the Hopper kernels. Only a build for Hopper defines `make_hopper_args`.
+// Describing attention to the Hopper kernels. Only a build for Hopper defines the last two
+// functions.
 #pragma once
 
 #include <numeric>
@@ -31,6 +32,8 @@ struct OuterUnits {
   std::int64_t batch = 0;
   std::int64_t last = 0;
 };
+
+ck_tile::TokenMap map_of(const InputTensor& tensor, int box_rows);
 
 /// Adds the maps to `args`. No tensor is empty, and TMA can address them all.
 ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::AttentionArgs& args,

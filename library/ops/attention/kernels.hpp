@@ -1,6 +1,7 @@
 // The attention kernels, which library/ops/attention/instances/ compiles.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ck_tile/core/kernel_image.hpp"
@@ -14,6 +15,10 @@ struct Kernel {
   ck_tile::KernelImage image;
   /// Append-KV has none.
   ck_tile::AttentionSpec spec;
+  /// In a backward pass, `image` goes over the keys, and this one over the queries. After a fused
+  /// pass it only stores their gradient, and has no config.
+  ck_tile::KernelImage query_image = {};
+  std::optional<ck_tile::AttentionConfig> query_config = {};
 
   bool is_general() const { return spec.config.pipeline == ck_tile::AttentionPipeline::strided; }
   bool is_for_hopper() const { return spec.config.pipeline == ck_tile::AttentionPipeline::hopper; }
@@ -31,6 +36,15 @@ struct Helpers {
 
 const Helpers& helpers();
 
+struct BackwardHelpers {
+  ck_tile::KernelImage prepare;
+  ck_tile::KernelImage copy_finite_keys;
+  ck_tile::KernelImage sum_splits;
+  ck_tile::KernelImage clear_unused;
+};
+
+const BackwardHelpers& backward_helpers();
+
 /// Those that quantize SageAttention's inputs.
 struct SageHelpers {
   ck_tile::KernelImage statistics;
@@ -44,6 +58,9 @@ SageHelpers sage_helpers(DataType f8);
 void add_f16_kernels(Kernels& kernels);
 void add_bf16_kernels(Kernels& kernels);
 void add_f32_kernels(Kernels& kernels);
+void add_f16_backward_kernels(Kernels& kernels);
+void add_bf16_backward_kernels(Kernels& kernels);
+void add_f32_backward_kernels(Kernels& kernels);
 void add_sage_kernels(Kernels& kernels);
 void add_other_kernels(Kernels& kernels);
 

@@ -34,36 +34,10 @@ int64_t split_bytes(const Call& call) {
          partial_row_bytes(call);
 }
 
-/// The lengths are on the device, so sequences in group mode count as equally long.
-double typical_length(const ck_tile::SequenceArgs& side, int sequences) {
-  return static_cast<double>(side.tokens) / (side.starts ? std::max(sequences, 1) : 1);
-}
-
-/// The keys that a tile of so many queries must visit, on average.
-double typical_keys(const AttentionArgs& args, double tile_queries) {
-  constexpr int kSamples = 4;
-  const double queries = typical_length(args.partition.rows, args.partition.sequences);
-  const double keys = typical_length(args.keys, args.partition.sequences);
-  const double half = std::min(tile_queries, queries) / 2;
-  double total = 0;
-  for (int i = 0; i < kSamples; ++i) {
-    const double at =
-        (i + 0.5) / kSamples * queries + (args.mask.bottom_right ? keys - queries : 0);
-    total += std::clamp(at + half + args.mask.right, 0.0, keys) -
-             std::clamp(at - half - args.mask.left, 0.0, keys);
-  }
-  return total / kSamples;
-}
-
 /// Under a causal mask, a block of Hopper's takes a long tile and a short one together.
 bool takes_pairs(const AttentionArgs& args, double tiles) {
   return std::min(args.mask.left, args.mask.right) < ck_tile::MaskArgs::kUnlimited &&
          tiles > current_device().compute_units;
-}
-
-bool has_strides_for_tma(const HeadTensor& tensor, int heads, int batch) {
-  return (tensor.batch_stride | tensor.head_stride | tensor.token_stride) >> 40 == 0 &&
-         OuterUnits(tensor, heads, batch).last < std::numeric_limits<int>::max();
 }
 
 /// Otherwise each thread loads its own values, and waits for them.
@@ -115,6 +89,30 @@ std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config)
 }
 
 }  // namespace
+
+double typical_length(const ck_tile::SequenceArgs& side, int sequences) {
+  return static_cast<double>(side.tokens) / (side.starts ? std::max(sequences, 1) : 1);
+}
+
+double typical_keys(const AttentionArgs& args, double tile_queries) {
+  constexpr int kSamples = 4;
+  const double queries = typical_length(args.partition.rows, args.partition.sequences);
+  const double keys = typical_length(args.keys, args.partition.sequences);
+  const double half = std::min(tile_queries, queries) / 2;
+  double total = 0;
+  for (int i = 0; i < kSamples; ++i) {
+    const double at =
+        (i + 0.5) / kSamples * queries + (args.mask.bottom_right ? keys - queries : 0);
+    total += std::clamp(at + half + args.mask.right, 0.0, keys) -
+             std::clamp(at - half - args.mask.left, 0.0, keys);
+  }
+  return total / kSamples;
+}
+
+bool has_strides_for_tma(const HeadTensor& tensor, int heads, int batch) {
+  return (tensor.batch_stride | tensor.head_stride | tensor.token_stride) >> 40 == 0 &&
+         OuterUnits(tensor, heads, batch).last < std::numeric_limits<int>::max();
+}
 
 std::string why_unsuited(const Call& call, const Kernel& kernel) {
   const auto& [type, value_type, scoring, config] = kernel.spec;

@@ -17,6 +17,13 @@ struct Schedule {
   double microseconds;
 };
 
+/// The lengths are on the device, so sequences in group mode count as equally long.
+double typical_length(const ck_tile::SequenceArgs& side, int sequences);
+/// The keys that a tile of so many queries must visit, on average.
+double typical_keys(const ck_tile::AttentionArgs& args, double tile_queries);
+
+bool has_strides_for_tma(const HeadTensor& tensor, int heads, int batch);
+
 /// Why the kernel cannot run the call, or nothing if it can. It does not look at addresses.
 std::string why_unsuited(const Call& call, const Kernel& kernel);
 bool is_aligned_for(const Call& call, const Kernel& kernel);

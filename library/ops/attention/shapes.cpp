@@ -193,6 +193,20 @@ void check(const AttentionProblem& p) {
   require_tensor("random", *p.random, i8, with_features(query, p.random->lengths[3]));
 }
 
+void check(const AttentionBackwardProblem& p) {
+  check(forward_of(p));
+  const DataType type = p.query.type;
+  require_tensor("dout", p.dout, type, p.out.lengths);
+  require_tensor("dquery", p.dquery, type, p.query.lengths);
+  require_tensor("dkey", p.dkey, type, p.key.lengths);
+  require_tensor("dvalue", p.dvalue, type, p.value.lengths);
+  if (p.dlog_sum_exp) require_tensor("dlog_sum_exp", *p.dlog_sum_exp, f32, p.log_sum_exp.lengths);
+  require(p.sequences.min_query_length == 0, "min_query_length is {}, and a backward pass needs 0",
+          p.sequences.min_query_length);
+  const int64_t starts = p.sequences.key_starts ? count_of(p.sequences, p.query) : 0;
+  require_countable("key", rows_of(p.key.lengths) + rows_of({starts, p.key.lengths[1], 1}));
+}
+
 void check(const SageAttentionProblem& p) {
   const bool is_quantized = size_of(p.query.type) == 1 && p.precision != SagePrecision::unquantized;
   const bool is_all_f8 = p.precision == SagePrecision::f8;

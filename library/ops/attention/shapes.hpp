@@ -9,9 +9,21 @@ namespace ck::attention {
 
 // Each throws a `Inconsistency`.
 void check(const AttentionProblem& problem);
+void check(const AttentionBackwardProblem& problem);
 void check(const SageAttentionProblem& problem);
 void check(const GemmGemmProblem& problem);
 void check(const AppendKvProblem& problem);
+
+inline AttentionProblem forward_of(const AttentionBackwardProblem& p) {
+  const auto as_output = [](const InputTensor& tensor) {
+    return OutputTensor{const_cast<void*>(tensor.data), tensor.type, tensor.lengths,
+                        tensor.strides};
+  };
+  return {
+      p.query,     p.key,  p.value,    as_output(p.out), p.scale,        p.mask,
+      p.sequences, {},     p.soft_cap, p.bias,           p.alibi_slopes, as_output(p.log_sum_exp),
+      p.dropout,   p.seed, p.offset,   p.device_seed,    p.device_offset};
+}
 
 /// The tokens that share a scale, or 0 in a mode without blocks.
 struct ScaleBlocks {

@@ -217,7 +217,9 @@ Draft plan_flat_gather(const Sweep& sweep, const Kernel& kernel) {
 }  // namespace
 
 Draft plan_copy(Sweep sweep, const Kernel& kernel) {
-  if (sweep.settings.elementwise.op != ElementwiseOp::copy) return {"it only copies and scales"};
+  if (sweep.settings.elementwise.op != ElementwiseOp::copy ||
+      sweep.slots[ck_tile::ElementwiseSettings::second].use != Use::absent)
+    return {"it only copies and scales"};
   std::swap(sweep.slots[Args::y], sweep.slots[sweep.lead]);
   sweep.lead = Args::y;
   sweep.slots[Args::y].use = Use::streamed;

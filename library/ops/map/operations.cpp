@@ -25,8 +25,10 @@ Sweep into(const OutputTensor& y, int slot, const char* name = "y") {
 }
 
 void check(const ElementwiseProblem& p) {
-  require(std::ssize(p.inputs) == ck_tile::input_count(p.op), "{} takes {} inputs, not {}",
-          enumerator_name(p.op), ck_tile::input_count(p.op), p.inputs.size());
+  require(!p.gated || ck_tile::input_count(p.op) == 1, "{} cannot be gated", enumerator_name(p.op));
+  const int inputs = p.gated ? 2 : ck_tile::input_count(p.op);
+  require(std::ssize(p.inputs) == inputs, "{} takes {} inputs, not {}", enumerator_name(p.op),
+          inputs, p.inputs.size());
   for (const InputTensor& input : p.inputs) require_shape("an input", input, p.y.lengths);
   require_epsilon(p.epsilon);
 }
@@ -72,7 +74,7 @@ Sweeps sweeps_of(const RopeProblem& p, int packed_size) {
       slot.hidden_strides = start;
       slot.data = moved(slot.data, slot.type, start);
     }
-    sweep.settings.rope = {p.interleaved};
+    sweep.settings.rope = {p.interleaved, Real::of(p.inverse ? -1 : 1)};
     return sweep;
   };
 
@@ -149,7 +151,7 @@ class WindowSweep {
     sweep.set(WindowSettings::source, streamed, "the input", source, leading_);
     double taps = 1;
     for (WindowSettings::Axis& axis : sweep.settings.window.axes) {
-      axis = {1, 0, 0, 1, 0, 0, 0, ck_tile::Divisor::of(1)};
+      axis = {1, 0, 0, 1, 0, 0, 0, ck_tile::Divisor::of(1), 1};
     }
     for (int d = 0; d < spatial_; ++d) {
       const int slot = WindowSettings::place_coordinates + WindowSettings::kRank - spatial_ + d;
@@ -161,7 +163,8 @@ class WindowSweep {
                  hide(WindowSettings::source, source, leading_ + d),
                  0,
                  0,
-                 ck_tile::Divisor::of(window.strides[d])};
+                 ck_tile::Divisor::of(window.strides[d]),
+                 static_cast<int>((backward ? target.lengths : source.lengths)[leading_ + d])};
       taps *= static_cast<double>(window.lengths[d]);
     }
     sweep.settings.window.divisor = Real::of(taps);
@@ -188,12 +191,24 @@ class WindowSweep {
     }
   }
 
-  void read_indices(const InputTensor& indices, const InputTensor& image) {
+  void read_indices(const InputTensor& indices, InputTensor image, bool per_image) {
+    if (per_image) {
+      image = make_packed(image.data, image.type, image.lengths);
+      std::fill_n(image.strides.begin(), leading_, 0);
+    }
     sweep.set(WindowSettings::indices, operand, "indices", indices, leading_).has_own_type = true;
     add_offsets(image, sweep.rank);
     for (int d = 0; d < spatial_; ++d) {
       axis(d).index_stride = hide(WindowSettings::indices, indices, leading_ + d);
     }
+  }
+
+  void set_average(const auto& pool) {
+    WindowSettings& settings = sweep.settings.window;
+    settings.averages = pool.op == PoolOp::average;
+    settings.counts_taps = !pool.counted_pads.empty();
+    std::ranges::copy_backward(pool.counted_pads, std::end(settings.counted_pads));
+    if (pool.divisor) settings.divisor = Real::of(*pool.divisor);
   }
 
   Sweep sweep;
@@ -235,14 +250,15 @@ void require_offsets(const Indices& indices, const Lengths& lengths, const Image
   require(last <= kMaxIndexed, "the image spans {} elements, more than i32 can index", last + 1);
 }
 
-void check(const PoolProblem& p) {
-  check_windows(p.window, p.x.lengths, p.y.lengths, false);
+/// What a pool and its gradient share.
+void check_pool(const auto& p, const InputTensor& x, const Lengths& positions) {
+  check_windows(p.window, x.lengths, positions, false);
   const int spatial = rank_of(p.window);
   require(p.op == PoolOp::max || !p.indices, "an average has no indices");
   if (p.indices) {
-    const Lengths image(p.x.lengths.end() - spatial, p.x.lengths.end());
-    require_offsets(*p.indices, p.y.lengths,
-                    p.indices_per_image ? make_packed(p.x.data, p.x.type, image) : p.x);
+    const Lengths image(x.lengths.end() - spatial, x.lengths.end());
+    require_offsets(*p.indices, positions,
+                    p.indices_per_image ? make_packed(x.data, x.type, image) : x);
   }
   if (p.counted_pads.empty() && !p.divisor) return;
   require(p.op == PoolOp::average, "a maximum has no counted_pads and no divisor");
@@ -256,13 +272,11 @@ void check(const PoolProblem& p) {
   }
 }
 
+void check(const PoolProblem& p) { check_pool(p, p.x, p.y.lengths); }
+
 Sweeps sweeps_of(const PoolProblem& p, int /*packed_size*/) {
   WindowSweep windows(p.window, p.x, p.y, rank_of(p.y), false);
-  WindowSettings& settings = windows.sweep.settings.window;
-  settings.averages = p.op == PoolOp::average;
-  settings.counts_taps = !p.counted_pads.empty();
-  std::ranges::copy_backward(p.counted_pads, std::end(settings.counted_pads));
-  if (p.divisor) settings.divisor = Real::of(*p.divisor);
+  windows.set_average(p);
   if (p.indices && p.indices_per_image) {
     windows.write_indices_per_image(*p.indices);
   } else if (p.indices) {
@@ -272,16 +286,15 @@ Sweeps sweeps_of(const PoolProblem& p, int /*packed_size*/) {
 }
 
 void check(const PoolBackwardProblem& p) {
-  check_windows(p.window, p.dx.lengths, p.dy.lengths, false);
   require((p.op == PoolOp::max) == p.indices.has_value(),
           "a maximum needs indices, and an average has none");
-  if (p.indices) require_offsets(*p.indices, p.dy.lengths, p.dx);
+  check_pool(p, as_input(p.dx), p.dy.lengths);
 }
 
 Sweeps sweeps_of(const PoolBackwardProblem& p, int /*packed_size*/) {
   WindowSweep windows(p.window, p.dy, p.dx, rank_of(p.dx), true);
-  windows.sweep.settings.window.averages = p.op == PoolOp::average;
-  if (p.indices) windows.read_indices(*p.indices, as_input(p.dx));
+  windows.set_average(p);
+  if (p.indices) windows.read_indices(*p.indices, as_input(p.dx), p.indices_per_image);
   return {windows.sweep};
 }
 

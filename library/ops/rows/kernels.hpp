@@ -15,5 +15,10 @@ void add_softmax_kernels(Kernels& kernels);
 void add_reduce_kernels(Kernels& kernels);
 void add_quantize_kernels(Kernels& kernels);
 void add_topk_kernels(Kernels& kernels);
+void add_gradient_kernels(Kernels& kernels);
+void add_cross_entropy_kernels(Kernels& kernels);
+
+/// It follows a cross entropy's instance.
+const Kernel& total_loss_kernel();
 
 }  // namespace ck::rows

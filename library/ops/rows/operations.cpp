@@ -3,26 +3,14 @@
 
 #include "ck_tile/core/numeric.hpp"
 #include "ops/families.hpp"
-#include "ops/rows/plan.hpp"
-#include "runtime/require.hpp"
+#include "ops/rows/gradients.hpp"
+#include "ops/rows/row_sweeps.hpp"
 
 namespace ck::rows {
 namespace {
 
 using ck_tile::Real;
 using enum Use;
-
-/// The lengths of a tensor with one value for each row.
-Lengths row_lengths(const InputTensor& x, const std::vector<int>& dims) {
-  Lengths lengths = x.lengths;
-  for (const int dim : dims) {
-    require(dim >= 0 && dim < std::ssize(lengths), "x has {} dimensions, and so no dimension {}",
-            lengths.size(), dim);
-    require(std::ranges::count(dims, dim) == 1, "the dimension {} is reduced twice", dim);
-    lengths[dim] = 1;
-  }
-  return lengths;
-}
 
 double row_length(const InputTensor& x, const std::vector<int>& dims) {
   double length = 1;
@@ -50,15 +38,6 @@ float largest_of(DataType quantized) {
 void set_quantized(Slot& q) {
   q.has_own_type = true;
   q.to_integer = ToInteger::nearest;  // The typed kernels know no other way.
-}
-
-/// With x in slot 0.
-Sweep over_rows(const InputTensor& x, const std::vector<int>& reduce_dims, int reductions) {
-  Sweep sweep(x.lengths);
-  sweep.set(0, streamed, "x", x);
-  for (const int dim : reduce_dims) sweep.reduced |= 1U << dim;
-  sweep.reductions = reductions;
-  return sweep;
 }
 
 void check(const NormProblem& p) {
@@ -119,35 +98,6 @@ Sweep sweep_of(const NormProblem& p) {
                          Real::of(p.momentum),
                          largest_of(p.q ? p.q->type : DataType::i8),
                          Real::of(p.unbiased_running_variance ? length / (length - 1) : 1)};
-  return sweep;
-}
-
-void check(const NormBackwardProblem& p) {
-  const Lengths& whole = p.x.lengths;
-  const Lengths rows = row_lengths(p.x, p.reduce_dims);
-  require_epsilon(p.epsilon);
-  require_shape("dy", p.dy, whole);
-  require_shape("gamma", p.gamma, p.dx && (p.dgamma || p.dbeta) ? rows : whole);
-  require(p.mean.has_value() == p.inv_std.has_value(), "mean and inv_std come together");
-  require_shape("mean", p.mean, whole);
-  require_shape("inv_std", p.inv_std, whole);
-  require_shape("dx", p.dx, whole);
-  require_shape("dgamma", p.dgamma, rows);
-  require_shape("dbeta", p.dbeta, rows);
-}
-
-Sweep sweep_of(const NormBackwardProblem& p) {
-  using S = ck_tile::NormBackwardSettings;
-  Sweep sweep = over_rows(p.x, p.reduce_dims, p.mean ? 1 : 2);
-  sweep.set(S::dy, streamed, "dy", p.dy);
-  sweep.set(S::gamma, operand, "gamma", p.gamma);
-  sweep.set(S::mean, operand, "mean", p.mean);
-  sweep.set(S::inv_std, operand, "inv_std", p.inv_std);
-  sweep.set(S::dx, result, "dx", p.dx);
-  sweep.set(S::dgamma, row_result, "dgamma", p.dgamma);
-  sweep.set(S::dbeta, row_result, "dbeta", p.dbeta);
-  sweep.writes_elements = p.dx.has_value();
-  sweep.settings.norm_backward = {Real::of(p.epsilon)};
   return sweep;
 }
 
@@ -243,10 +193,14 @@ void check(const TopkProblem& p) {
           "x holds {}, and top-k compares in f32", name_of(p.x.type));
 }
 
-Draft plan(const Problem& problem, const Kernel& kernel, Workspace& workspace) {
+using rows::check;
+using rows::sweep_of;
+
+Draft plan_any(const Problem& problem, const Kernel& kernel, Workspace& workspace) {
   return std::visit(
       [&](const auto& p) {
         if constexpr (requires { sweep_of(p); }) return plan_rows(sweep_of(p), kernel, workspace);
+        if constexpr (requires { plan(p, kernel, workspace); }) return plan(p, kernel, workspace);
         return plan_topk(std::get<TopkProblem>(problem), kernel, workspace);
       },
       problem);
@@ -257,8 +211,9 @@ constexpr auto kCheck = [](const auto& problem) -> decltype(check(problem)) { ch
 }  // namespace
 
 constexpr Family kFamily =
-    table_family<Kernel, kCheck, plan, add_norm_kernels, add_quantizing_norm_kernels,
+    table_family<Kernel, kCheck, plan_any, add_norm_kernels, add_quantizing_norm_kernels,
                  add_norm_backward_kernels, add_softmax_kernels, add_reduce_kernels,
-                 add_quantize_kernels, add_topk_kernels>();
+                 add_quantize_kernels, add_topk_kernels, add_gradient_kernels,
+                 add_cross_entropy_kernels>();
 
 }  // namespace ck::rows

@@ -12,6 +12,7 @@ namespace ck::sweep {
 
 enum class Engine : std::uint8_t {
   rows,
+  fused_norm_backward,
   map,
   straddling_map,
   transpose,

@@ -120,8 +120,7 @@ std::string lay_out(const Sweep& sweep, const Dimensions& dimensions, Cut cut, c
   const int64_t length = cut.along < 0 ? 1 : dimensions[cut.along].length;
   const int64_t pieces =
       std::max<int64_t>(1, kernel.peels ? length / size : ck_tile::ceil_div(length, size));
-  const bool has_pieces =
-      kernel.type && (kernel.engine == Engine::rows || kernel.engine == Engine::map);
+  const bool has_pieces = kernel.type && kernel.engine <= Engine::map;
   if (has_pieces && cut.along < 0) return "it needs a dimension to load along";
   if (kernel.peels && (length < 2 * size || length > 1 << 30))
     return fmt::format("its rows have from {} to 2^30 elements", 2 * size);

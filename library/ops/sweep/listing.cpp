@@ -27,6 +27,7 @@ std::string name_of(const Kernel& kernel) {
                        kernel.pieces * size);
   }
   if (kernel.unaligned) name += "_unaligned";
+  if (kernel.engine == Engine::fused_norm_backward) name += "_fused";
   if (kernel.peels) name += "_peeled";
   constexpr std::array kWalks{"_resident", "_along", "_across"};
   if (kernel.engine == Engine::rows) name += kWalks.at(static_cast<int>(kernel.walk));

@@ -197,12 +197,26 @@ CK_TILE_DEVICE void multicast_box(void* to, const TensorMap& map, BoxOrigin at, 
 }
 
 /// Stores four 8 x 8 matrices of 16-bit elements, each held as a wgmma holds its sums. Lane l gives
-/// the address of row l % 8 of matrix l / 8.
+/// the address of row l % 8 of matrix l / 8, or of its transpose.
+template <bool Transposed = false>
 CK_TILE_DEVICE void store_matrices(void* row, Chunk matrices) {
-  asm volatile(
-      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
-      "r"(matrices[0]), "r"(matrices[1]), "r"(matrices[2]), "r"(matrices[3])
-      : "memory");
+#define CK_TILE_STMATRIX(how)                                                         \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" how                                    \
+               ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),      \
+               "r"(matrices[0]), "r"(matrices[1]), "r"(matrices[2]), "r"(matrices[3]) \
+               : "memory")
+  if constexpr (Transposed) {
+    CK_TILE_STMATRIX(".trans");
+  } else {
+    CK_TILE_STMATRIX("");
+  }
+#undef CK_TILE_STMATRIX
+}
+
+/// `Mbarrier::arrive_after_copies` waits for it.
+CK_TILE_DEVICE void copy_word_async(void* to, const void* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from)
+               : "memory");
 }
 
 /// `sums + 0 * pair`, on two 16-bit floats each: zeros stay zeros until a value is not finite.
@@ -252,6 +266,35 @@ CK_TILE_DEVICE void skip_box_store() { asm volatile("cp.async.bulk.commit_group;
 template <int Stores>
 CK_TILE_DEVICE void await_box_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Stores) : "memory");
+}
+
+/// Copies f32 from shared to global memory, or adds them to what is there. It counts as a store for
+/// `await_box_stores`.
+CK_TILE_DEVICE void store_floats(void* to, const void* from, int bytes, bool adds) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %3, 0;"
+      " @p cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], %2;"
+      " @!p cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+      " cp.async.bulk.commit_group;}" ::"l"(to),
+      "r"(shared_address(from)), "r"(bytes), "r"(int{adds})
+      : "memory");
+}
+
+/// Sets a counter once this thread's stores by TMA have reached global memory.
+CK_TILE_DEVICE void count_after_stores(int* counter, int count) {
+  asm volatile(
+      "cp.async.bulk.wait_group 0; fence.proxy.async.global;"
+      " st.release.gpu.global.s32 [%0], %1;" ::"l"(counter),
+      "r"(count)
+      : "memory");
+}
+/// Waits until another block has set it to at least `count`. Stores by TMA then follow its own.
+CK_TILE_DEVICE void await_count(const int* counter, int count) {
+  asm volatile(
+      "{.reg .pred p; .reg .s32 seen; again: ld.acquire.gpu.global.s32 seen, [%0];"
+      " setp.lt.s32 p, seen, %1; @p bra again; fence.proxy.async.global;}" ::"l"(counter),
+      "r"(count)
+      : "memory");
 }
 
 }  // namespace ck_tile::arch

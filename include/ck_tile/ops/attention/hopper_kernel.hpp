@@ -138,26 +138,19 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void start_products(int tile) {
-    constexpr int kRowBytes = Loads::kRowBytes;
-    const auto describe = [](const void* buffer, int offset, int box_rows) {
-      return arch::tile_descriptor<kRowBytes>(arch::shared_address(buffer) + offset,
-                                              box_rows * kRowBytes);
-    };
-    // Where slice i lies in a tile of K-major boxes.
-    const auto slice = [](int i, int rows) {
-      return (i / 4 * rows * kRowBytes + i % 4 * arch::kWgmmaDepthBytes) / kChunkBytes;
-    };
-    const uint64_t queries = describe(shared_.queries.buffer(tile),
-                                      group() * arch::kWgmmaRows * kRowBytes, kConfig.rows);
-    const uint64_t keys = describe(shared_.keys.buffer(step_), 0, kConfig.keys);
-    const uint64_t values = describe(shared_.values.buffer(step_ - 1), 0, kConfig.keys);
+    using QueryBoxes = typename Loads::QueryBoxes;
+    using KeyBoxes = typename Loads::KeyBoxes;
+    const uint64_t queries =
+        QueryBoxes::describe(shared_.queries.buffer(tile), group() * arch::kWgmmaRows);
+    const uint64_t keys = KeyBoxes::describe(shared_.keys.buffer(step_));
+    const uint64_t values = KeyBoxes::describe(shared_.values.buffer(step_ - 1));
 
     if constexpr (!kIn8Bits) arch::wait_at_barrier(1 + group(), 2 * arch::kWarpgroupThreads);
     const auto multiply_keys = [&] {
       CK_TILE_UNROLL
       for (int i = 0; i < kConfig.head / kDepth; ++i) {
-        arch::wgmma<Spec.type, false, false>(sums_, queries + slice(i, kConfig.rows),
-                                             keys + slice(i, kConfig.keys), i);
+        arch::wgmma<Spec.type, false, false>(sums_, queries + QueryBoxes::along_features(i),
+                                             keys + KeyBoxes::along_features(i), i);
       }
       arch::wgmma_commit();
     };
@@ -165,7 +158,7 @@ class HopperAttention {
     if constexpr (!kMultipliesInSeries) multiply_keys();
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.keys / kDepth; ++i) {
-      const int offset = kIn8Bits ? slice(i, 0) : i * kDepth * kRowBytes / kChunkBytes;
+      const int offset = kIn8Bits ? KeyBoxes::along_features(i) : KeyBoxes::along_tokens(i);
       arch::wgmma<Spec.value_type>(products_, weights_[i], values + offset,
                                    i > 0 ? 1 : has_results_);
     }

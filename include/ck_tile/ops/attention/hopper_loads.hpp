@@ -1,10 +1,9 @@
 // The shared memory of Hopper's attention kernel, and the warps that fill it.
 #pragma once
 
-#include "ck_tile/arch/nvidia/hopper.hpp"
-#include "ck_tile/arch/nvidia/wgmma.hpp"
 #include "ck_tile/ops/attention/config.hpp"
 #include "ck_tile/ops/attention/hidden_values.hpp"
+#include "ck_tile/ops/attention/hopper_buffers.hpp"
 
 namespace ck_tile {
 
@@ -21,48 +20,15 @@ struct BiasedStep {
   BiasCover cover;
 };
 
-/// One lane tells `barrier` how many bytes the warp's loads will bring.
-CK_TILE_DEVICE arch::Mbarrier& announce_at(arch::Mbarrier& barrier, int bytes) {
-  if (arch::elect_one()) barrier.arrive_expecting(bytes);
-  arch::wave_barrier();
-  return barrier;
-}
-
-/// Buffers that the n-th of a series of loads fills in turn.
-template <int Stages, int Size>
-struct BufferRing {
-  Array<Array<char, Size>, Stages> buffers;
-  Array<arch::Mbarrier, Stages> full;
-  Array<arch::Mbarrier, Stages> empty;
-
-  CK_TILE_DEVICE void init(int warps) {
-    for (int stage = 0; stage < Stages; ++stage) {
-      full[stage].init(1);
-      empty[stage].init(warps);
-    }
-  }
-
-  CK_TILE_DEVICE char* buffer(uint32_t n) { return buffers[n % Stages].values; }
-
-  CK_TILE_DEVICE void await_room(uint32_t n) { empty[n % Stages].wait((n / Stages + 1) % 2); }
-  CK_TILE_DEVICE arch::Mbarrier& announce(uint32_t n, int bytes = Size) {
-    return announce_at(full[n % Stages], bytes);
-  }
-
-  CK_TILE_DEVICE void await(uint32_t n) { full[n % Stages].wait(n / Stages % 2); }
-  CK_TILE_DEVICE void release(uint32_t n) {
-    if (arch::lane_id() == 0) empty[n % Stages].arrive();
-  }
-};
-
 template <AttentionSpec Spec>
 struct HopperAttentionLoads {
   static constexpr AttentionConfig kConfig = Spec.config;
   static constexpr int kGroups = kConfig.rows / arch::kWgmmaRows;
   static constexpr bool kSkipsSteps = Spec.scoring == Scoring::adjusted;
-  /// A tile is cut across into boxes with rows this wide.
-  static constexpr int kRowBytes = 128;
-  static constexpr int kBoxFeatures = kRowBytes / size_of(Spec.type);
+  using QueryBoxes = TokenBoxes<Spec.type, kConfig.rows>;
+  using KeyBoxes = TokenBoxes<Spec.type, kConfig.keys>;
+  static constexpr int kRowBytes = KeyBoxes::kRowBytes;
+  static constexpr int kBoxFeatures = KeyBoxes::kFeatures;
   static constexpr int kHeadBoxes = ceil_div(kConfig.head, kBoxFeatures);
   static constexpr int kValueBoxes = kConfig.value / kBoxFeatures;
   static constexpr int kQueryBytes = kConfig.rows * kHeadBoxes * kRowBytes;
@@ -168,8 +134,9 @@ struct HopperAttentionLoads {
       }
       arch::Mbarrier& full = publish({tile.work, tile.keys, counted}, kQueryBytes);
       if (arch::elect_one()) {
-        load<kConfig.rows, kHeadBoxes>(shared.queries.buffer(tiles), args.query, tile.work.span,
-                                       tile.work.bundle, tile.work.first_row, full);
+        QueryBoxes::template load<kHeadBoxes>(shared.queries.buffer(tiles), args.query,
+                                              tile.work.span, tile.work.bundle, tile.work.first_row,
+                                              full);
       }
       ++tiles;
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
@@ -206,8 +173,8 @@ struct HopperAttentionLoads {
           shared.values.await_room(steps);
           arch::Mbarrier& full = shared.values.announce(steps, kConfig.value * kRowBytes);
           if (arch::elect_one())
-            load<kConfig.value, 1>(shared.values.buffer(steps), args.value, span,
-                                   tile.work.key_head, 0, full);
+            TokenBoxes<Spec.type, kConfig.value>::template load<1>(
+                shared.values.buffer(steps), args.value, span, tile.work.key_head, 0, full);
         }
         ++steps;
       });
@@ -317,9 +284,9 @@ struct HopperAttentionLoads {
     CK_TILE_UNROLL
     for (int box = 0; box < kBiasBoxes; ++box) {
       if (box == boxes) break;
-      load<kConfig.rows, 1>(shared.keys.buffer(n) + kKeyBytes + box * kBiasBoxBytes, args.bias,
-                            work.span, work.bundle, work.first_row, full,
-                            step * kConfig.keys + box * kBoxFeatures);
+      QueryBoxes::template load<1>(shared.keys.buffer(n) + kKeyBytes + box * kBiasBoxBytes,
+                                   args.bias, work.span, work.bundle, work.first_row, full,
+                                   step * kConfig.keys + box * kBoxFeatures);
     }
   }
 
@@ -350,20 +317,6 @@ struct HopperAttentionLoads {
     }
   }
 
-  /// Loads a span's tokens from `token` on, and zeros past its end.
-  template <int Rows, int Boxes>
-  CK_TILE_DEVICE static void load(char* to, const TokenMap& from, Span span, int head, int token,
-                                  arch::Mbarrier& full, int feature = 0) {
-    CK_TILE_UNROLL
-    for (int box = 0; box < Boxes; ++box) {
-      arch::load_box(
-          to + box * Rows * kRowBytes, from.map,
-          {feature + box * kBoxFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
-           span.start + span.count, head * from.head_units + span.batch * from.batch_units},
-          full);
-    }
-  }
-
   template <int Boxes, class Ring>
   CK_TILE_DEVICE static void load_step(const HopperAttentionArgs& args, const TokenMap& from,
                                        const QueryTileTask& tile, int step, Ring& ring, uint32_t n,
@@ -390,8 +343,8 @@ struct HopperAttentionLoads {
     }
     announce_at(full, Boxes * kConfig.keys * kRowBytes);
     if (row < kConfig.keys)
-      load<kConfig.keys, Boxes>(ring.buffer(n) + row * kRowBytes, from, span, tile.work.key_head,
-                                token, full);
+      KeyBoxes::template load<Boxes>(ring.buffer(n) + row * kRowBytes, from, span,
+                                     tile.work.key_head, token, full);
   }
 };
 

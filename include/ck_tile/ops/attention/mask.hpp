@@ -30,6 +30,14 @@ class KeyMask {
     reach_ = {offset - args.left, offset + args.right + 1};
   }
 
+  /// With keys and queries exchanged: it says which of so many queries see a key.
+  CK_TILE_DEVICE KeyMask transposed(int queries) const {
+    KeyMask mask;
+    mask.reach_ = {1 - reach_.end, 1 - reach_.begin};
+    mask.keys_ = queries;
+    return mask;
+  }
+
   /// It may lie outside the keys.
   CK_TILE_DEVICE int window_end(int query) const { return query + reach_.end; }
 

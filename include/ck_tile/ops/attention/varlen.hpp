@@ -5,6 +5,14 @@
 
 namespace ck_tile {
 
+/// All lanes must call it.
+CK_TILE_DEVICE bool starts_descend(const SequenceArgs& side, int sequences) {
+  int descents = 0;
+  for (int i = arch::lane_id(); side.starts && i < sequences; i += arch::kWaveSize)
+    descents += side.starts[i + 1] < side.starts[i] ? 1 : 0;
+  return arch::ballot(descents > 0) != 0;
+}
+
 /// If the starts descend, sequences overlap, and all results become NaN. Otherwise it can clear the
 /// results before the first sequence and after the last. A wave writes a row at a time.
 struct FinishVarlen {
@@ -18,10 +26,7 @@ struct FinishVarlen {
     arch::await_earlier_kernels();
     const RowPartition& partition = args.partition;
     const SequenceArgs& queries = partition.rows;
-    int descents = 0;
-    for (int i = arch::lane_id(); i < partition.sequences; i += arch::kWaveSize)
-      descents += queries.starts[i + 1] < queries.starts[i] ? 1 : 0;
-    const bool is_broken = arch::ballot(descents > 0) != 0;
+    const bool is_broken = starts_descend(queries, partition.sequences);
     if (!is_broken && !args.clears_margins) return;
 
     const int begin = clamp(queries.starts[0], 0, queries.tokens);

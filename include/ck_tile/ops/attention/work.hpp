@@ -42,6 +42,26 @@ struct Span {
   }
 };
 
+/// The last of `count` numbers for which `holds` does, or 0. It holds for none after one for which
+/// it does not.
+template <class Holds>
+CK_TILE_DEVICE int last_where(int count, Holds holds) {
+  int last = 0;
+  for (int end = count; end - last > 1;) {
+    const int middle = (last + end) / 2;
+    if (holds(middle)) {
+      last = middle;
+    } else {
+      end = middle;
+    }
+  }
+  return last;
+}
+
+/// Of a sequence's tiles. From both ends in turn, any two neighbours have the same work under a
+/// causal mask.
+enum class TileOrder : uint8_t { both_ends, ascending, descending };
+
 /// A query, by its head and its place in the sequence.
 struct Query {
   int head;
@@ -73,6 +93,7 @@ struct TileWork {
     return tensor.row(span.batch, query.head, span.start + query.token);
   }
 
+  template <TileOrder Order = TileOrder::both_ends>
   CK_TILE_DEVICE static TileWork of(const RowPartition& partition, int index) {
     TileWork work{};
     work.split = partition.splits.peel(index);
@@ -87,22 +108,16 @@ struct TileWork {
         const int start = clamp(partition.rows.starts[sequence], 0, partition.rows.tokens);
         return partition.tile_rows.divide(start * heads) + sequence;
       };
-      for (int end = partition.sequences; end - work.sequence > 1;) {
-        const int middle = (work.sequence + end) / 2;
-        if (first_slot(middle) <= slot) {
-          work.sequence = middle;
-        } else {
-          end = middle;
-        }
-      }
+      work.sequence =
+          last_where(partition.sequences, [&](int each) { return first_slot(each) <= slot; });
       slot -= first_slot(work.sequence);
     }
     work.span = Span::of(partition.rows, work.sequence);
     const auto tile_rows = static_cast<int>(partition.tile_rows.value);
     const int tiles = partition.tile_rows.divide(work.span.count * heads + tile_rows - 1);
     if (slot < 0 || slot >= tiles || work.span.count <= partition.min_length) return work;
-    // From both ends in turn, so that any two neighbours have the same work under a causal mask.
-    work.first_row = (slot % 2 == 0 ? tiles - 1 - slot / 2 : slot / 2) * tile_rows;
+    if (Order == TileOrder::both_ends) slot = slot % 2 == 0 ? tiles - 1 - slot / 2 : slot / 2;
+    work.first_row = (Order == TileOrder::descending ? tiles - 1 - slot : slot) * tile_rows;
     work.rows = work.span.count * heads;
     return work;
   }

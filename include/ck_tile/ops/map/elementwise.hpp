@@ -16,10 +16,11 @@ struct Elementwise {
   CK_TILE_DEVICE static void apply(const Piece& piece) {
     const ElementwiseSettings& settings = piece.args.settings.elementwise;
     auto y = piece.inputs[0] * settings.first_factor;
-    if (piece.has(Slot::second)) {
+    if (settings.op >= ElementwiseOp::add) {
       y = combined(piece, y, piece.load(Slot::second) * settings.second_factor);
-    } else if (settings.op != ElementwiseOp::copy) {
-      y = activated(settings, y);
+    } else {
+      if (settings.op != ElementwiseOp::copy) y = activated(settings, y);
+      if (piece.has(Slot::second)) y = y * (piece.load(Slot::second) * settings.second_factor);
     }
     using Access = typename Piece::Access;
     if constexpr (is_same_v<Access, Packed<float>> || is_same_v<Access, Unaligned<float>>) {
@@ -104,7 +105,7 @@ struct Rope {
         b = generate<kSize>([&](int pair) { return feature(2 * pair + 1); });
       }
       const auto cos = piece.load(Slot::cos);
-      const auto sin = piece.load(Slot::sin);
+      const auto sin = piece.load(Slot::sin) * piece.args.settings.rope.direction;
       const decltype(a) turned[] = {a * cos - b * sin, b * cos + a * sin};
       a = turned[0];
       b = turned[1];

@@ -12,6 +12,8 @@ struct Tap {
   int64_t source = 0;
   int64_t index = 0;
   int64_t column = 0;
+  /// In the source.
+  Array<int, WindowSettings::kRank> place = {};
 };
 
 /// Calls `visit(tap, values)` for each tap in order, with zeros where it does not exist. Going
@@ -30,8 +32,10 @@ CK_TILE_DEVICE void for_each_tap(const Piece& piece, Visit visit) {
     int place = places[d] + number * (Backward ? -axis.dilation : axis.dilation);
     tap.exists = tap.exists && number < axis.taps && place >= 0;
     if (Backward && tap.exists) tap.exists = axis.stride.peel(place) == 0;
+    tap.place[d] = place;
     return Tap{tap.exists && place < axis.length, tap.source + place * axis.source_stride,
-               tap.index + place * axis.index_stride, tap.column + number * axis.tap_stride};
+               tap.index + place * axis.index_stride, tap.column + number * axis.tap_stride,
+               tap.place};
   };
 
   // The loads of a group start together. Three suit the commonest windows.
@@ -61,21 +65,20 @@ CK_TILE_DEVICE void for_each_tap(const Piece& piece, Visit visit) {
   }
 }
 
-/// The taps of the piece's window that an average divides by.
-template <class Piece>
-CK_TILE_DEVICE typename Piece::Acc counted_taps(const Piece& piece) {
-  const WindowSettings& settings = piece.args.settings.window;
-  typename Piece::Acc product = 1;
+/// The taps that an average divides by. `origin(d)` is where its window starts in the padded image.
+template <class Acc, class Origin>
+CK_TILE_DEVICE Acc counted_taps(const WindowSettings& settings, Origin origin) {
+  Acc product = 1;
   CK_TILE_UNROLL
   for (int d = 0; d < WindowSettings::kRank; ++d) {
     const WindowSettings::Axis& axis = settings.axes[d];
     const int pad = settings.counted_pads[d];
-    const int first = piece.coordinate(WindowSettings::place_coordinates + d) - axis.left_pad;
+    const int first = origin(d) - axis.left_pad;
     int count = 0;
     CK_TILE_ROLLED
     for (int tap = 0; tap < axis.taps; ++tap) {
       const int place = first + tap * axis.dilation;
-      if (place >= -pad && place - axis.length < pad) ++count;
+      if (place >= -pad && place - axis.image_length < pad) ++count;
     }
     product *= count;
   }
@@ -105,8 +108,12 @@ struct Pool {
     if (settings.averages) {
       Values sums{};
       for_each_tap<false>(piece, [&](const Tap& /*tap*/, const Values& x) { sums = sums + x; });
-      return store_average(piece, sums,
-                           settings.counts_taps ? counted_taps(piece) : settings.divisor.as<Acc>());
+      const auto origin = [&](int d) -> int {
+        return piece.coordinate(Slot::place_coordinates + d);
+      };
+      return store_average(
+          piece, sums,
+          settings.counts_taps ? counted_taps<Acc>(settings, origin) : settings.divisor.as<Acc>());
     }
 
     Values best = repeat<Piece::kSize>(-kInfinity<Acc>);
@@ -159,6 +166,8 @@ struct GatherWindows {
   CK_TILE_DEVICE static void apply(const Piece& piece) {
     using Slot = WindowSettings::Slot;
     using Values = typename Piece::Values;
+    using Acc = typename Piece::Acc;
+    const WindowSettings& settings = piece.args.settings.window;
     Values sums{};
     for_each_tap<true>(piece, [&](const Tap& tap, Values terms) {
       if (!tap.exists) return;
@@ -167,11 +176,16 @@ struct GatherWindows {
                     piece.template load_as<int>(Slot::indices, tap.index),
                     piece.coordinates(Slot::offset_coordinate));
       }
+      if (Pools && settings.counts_taps) {
+        const auto origin = [&](int d) {
+          return tap.place[d] * static_cast<int>(settings.axes[d].stride.value);
+        };
+        terms = terms * Array<Acc, 1>{arch::reciprocal(counted_taps<Acc>(settings, origin))};
+      }
       sums = sums + terms;
     });
-    const WindowSettings& settings = piece.args.settings.window;
-    if (Pools && settings.averages)
-      return store_average(piece, sums, settings.divisor.as<typename Piece::Acc>());
+    if (Pools && settings.averages && !settings.counts_taps)
+      return store_average(piece, sums, settings.divisor.as<Acc>());
     piece.store(Slot::result, sums);
   }
 };

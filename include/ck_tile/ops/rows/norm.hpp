@@ -14,6 +14,12 @@ struct Statistics {
   T variance = 0;
   T inv_std = 0;
 
+  CK_TILE_DEVICE static Statistics of(Moments<T> row, T inverse_length, T epsilon) {
+    const T excess = row.sum * inverse_length;
+    const T variance = arch::max_or_nan(row.squares * inverse_length - excess * excess, T{0});
+    return {row.pivot, excess, variance, arch::rsqrt(variance + epsilon)};
+  }
+
   CK_TILE_DEVICE T mean() const { return pivot + excess; }
   CK_TILE_DEVICE T normalize(T x) const { return (x - pivot) * inv_std - excess * inv_std; }
 };
@@ -46,12 +52,7 @@ CK_TILE_DEVICE auto statistics_of(Row& row, bool centred, Real epsilon) {
     moments = row.template reduce<Moments<Acc>>(x);
   }
   return zip(
-      [&](Moments<Acc> m) {
-        const Acc excess = m.sum * inverse_length;
-        const Acc variance = arch::max_or_nan(m.squares * inverse_length - excess * excess, Acc{0});
-        return Statistics<Acc>{m.pivot, excess, variance,
-                               arch::rsqrt(variance + epsilon.as<Acc>())};
-      },
+      [&](Moments<Acc> m) { return Statistics<Acc>::of(m, inverse_length, epsilon.as<Acc>()); },
       moments);
 }
 
@@ -158,16 +159,22 @@ struct NormBackward {
     using Slot = NormBackwardSettings::Slot;
     using Acc = typename Row::Acc;
     using Values = typename Row::Access::Values;
-    const bool is_given = row.has(Slot::mean);
+    const NormBackwardSettings& settings = row.args.settings.norm_backward;
+    const bool is_given = row.has(Slot::inv_std);
     typename Row::template Each<Statistics<Acc>> own{};
-    if (!is_given) own = statistics_of(row, true, row.args.settings.norm_backward.epsilon);
+    if (!is_given) own = statistics_of(row, settings.centred, settings.epsilon);
+    if (row.reports()) {
+      row.store(Slot::found_mean, zip([](Statistics<Acc> s) { return s.mean(); }, own));
+      row.store(Slot::found_inv_std, zip([](Statistics<Acc> s) { return s.inv_std; }, own));
+    }
     const auto inv_std = [&](const auto& piece) {
       if (is_given) return piece.load(Slot::inv_std);
       return generate<Values::kSize>([&](int i) { return own[i % Row::kRows].inv_std; });
     };
     const auto normalized = [&](const auto& piece) {
-      if (is_given) return (piece.inputs[0] - piece.load(Slot::mean)) * inv_std(piece);
-      return normalize(piece.inputs[0], own);
+      const Values& x = piece.inputs[0];
+      if (is_given) return (settings.centred ? x - piece.load(Slot::mean) : x) * inv_std(piece);
+      return normalize(x, own);
     };
 
     // Where the sums are outputs, gamma is constant in a row, and can apply after them.
@@ -189,10 +196,12 @@ struct NormBackward {
     if (!row.has(Slot::dx)) return;
 
     const Real inverse_length = row.args.plan.inverse_length;
+    const auto average = settings.centred ? plain * inverse_length : decltype(plain){};
     row.for_each([&](const auto& piece) {
-      const Values rest = weighted(piece, piece.inputs[1], false) - plain * inverse_length -
+      const Values rest = weighted(piece, piece.inputs[1], false) - average -
                           normalized(piece) * (slanted * inverse_length);
-      piece.store(Slot::dx, weighted(piece, rest, true) * inv_std(piece));
+      const Values dx = weighted(piece, rest, true) * inv_std(piece);
+      piece.store(Slot::dx, row.has(Slot::addend) ? dx + piece.load(Slot::addend) : dx);
     });
   }
 };

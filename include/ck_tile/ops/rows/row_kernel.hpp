@@ -130,6 +130,10 @@ class Row {
     return leads() && part_ == 0 && (kResident || args.plan.finishes);
   }
   CK_TILE_DEVICE Each<Acc> load(int slot) const { return place(0).template load<kRows>(slot); }
+  CK_TILE_DEVICE Each<int> load_indices(int slot) const {
+    const auto indices = place(0).template load_as<int>(slot);
+    return generate<kRows>([&](int i) { return indices[i]; });
+  }
   /// Skips an absent output.
   CK_TILE_DEVICE void store(int slot, const Each<Acc>& values) const {
     if (has(slot)) place(0).store(slot, values);

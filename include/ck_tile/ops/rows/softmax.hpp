@@ -41,4 +41,20 @@ struct Softmax {
   }
 };
 
+struct SoftmaxBackward {
+  static constexpr int kInputs = 2;
+  static constexpr bool kAddsResidual = false;
+
+  template <class Row>
+  CK_TILE_DEVICE static void run(Row& row) {
+    using Total = Sum<typename Row::Acc>;
+    const auto totals = row.template reduce<Total>(
+        [](const auto& piece) { return piece.inputs[0] * piece.inputs[1]; });
+    const auto expected = zip([](Total total) { return total.value; }, totals);
+    row.for_each([&](const auto& piece) {
+      piece.store(SoftmaxBackwardSettings::dx, piece.inputs[0] * (piece.inputs[1] - expected));
+    });
+  }
+};
+
 }  // namespace ck_tile

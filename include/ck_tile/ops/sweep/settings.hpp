@@ -37,14 +37,43 @@ struct NormSettings {
 };
 
 struct NormBackwardSettings {
-  enum Slot { x, dy, gamma, mean, inv_std, dx, dgamma, dbeta };
+  enum Slot { x, dy, gamma, mean, inv_std, dx, dgamma, dbeta, addend, found_mean, found_inv_std };
   Real epsilon;
+  bool centred;
 };
 
 struct SoftmaxSettings {
   enum Slot { x, y, addend, log_sum_exp };
   Real alpha;
   Real beta;
+};
+
+struct SoftmaxBackwardSettings {
+  enum Slot { y, dy, dx };
+};
+
+struct ActivationBackwardSettings {
+  enum Slot { x, dy, up, dx, dup, dbias, dup_bias };
+  ElementwiseOp op;
+};
+
+/// `losses` also holds their total, and in the backward pass their gradient.
+struct CrossEntropySettings {
+  enum Slot {
+    logits,
+    target,
+    target_high,
+    losses,
+    largest,
+    log_sum,
+    count,
+    dlogits,
+    class_coordinate
+  };
+  int64_t ignore_index;
+  Real smoothing;
+  int classes;
+  bool averages;
 };
 
 struct ReduceSettings {
@@ -77,6 +106,7 @@ struct ElementwiseSettings {
 struct RopeSettings {
   enum Slot { x_first, x_second, cos, sin, y_first, y_second };
   bool interleaved;
+  Real direction;
 };
 
 struct DropoutSettings {
@@ -110,6 +140,7 @@ struct WindowSettings {
     /// In the columns, in bytes.
     int64_t tap_stride;
     Divisor stride;
+    int image_length;
   };
   Axis axes[kRank];
   bool averages;
@@ -136,6 +167,8 @@ union Settings {
   NormSettings norm;
   NormBackwardSettings norm_backward;
   SoftmaxSettings softmax;
+  ActivationBackwardSettings activation_backward;
+  CrossEntropySettings cross_entropy;
   ReduceSettings reduce;
   QuantizeSettings quantize;
   ElementwiseSettings elementwise;

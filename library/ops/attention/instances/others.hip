@@ -6,12 +6,6 @@
 namespace ck::attention {
 namespace {
 
-template <class Code>
-ck_tile::KernelImage image_if_built() {
-  if constexpr (kBuildsAttention) return ck_tile::kernel_image<Code>();
-  return {};
-}
-
 template <AttentionConfig Config, Tier From>
 void add_gemm_gemm(Kernels& kernels) {
   add<AttentionSpec{DataType::f16, DataType::f16, Scoring::linear, Config}, From>(

@@ -21,6 +21,12 @@ inline constexpr int kFourWaves = 256;
 
 inline constexpr AttentionConfig kGeneral{strided, 64, 32, 256, 128, 128};
 
+template <class Code>
+ck_tile::KernelImage image_if_built() {
+  if constexpr (kBuildsAttention) return ck_tile::kernel_image<Code>();
+  return {};
+}
+
 template <AttentionSpec Spec, Tier From = Tier::full>
 void add(Kernels& kernels, const char* operation) {
   const auto append = [&](ck_tile::KernelImage image) {

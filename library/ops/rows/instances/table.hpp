@@ -36,6 +36,10 @@ inline constexpr Entry<RowConfig> kAlong{{RowWalk::along, 256, 4}, Tier::core};
 inline constexpr Entry<RowConfig> kAcross{{RowWalk::across, 256, 4}, Tier::core};
 inline constexpr Entry<RowConfig> kDeepAlong{{RowWalk::along, 256, kDeepPieces}, Tier::core};
 inline constexpr Entry<RowConfig> kDeepAcross{{RowWalk::across, 256, kDeepPieces}, Tier::core};
+// Two inputs fill the registers sooner.
+inline constexpr Entry<RowConfig> kResidentOfTwo{{RowWalk::resident, 256, 4}, Tier::core};
+inline constexpr Entry<RowConfig> kAlongOfTwo{{RowWalk::along, 256, 2}, Tier::core};
+inline constexpr Entry<RowConfig> kAcrossOfTwo{{RowWalk::across, 256, 2}, Tier::core};
 // An unaligned piece takes a register for each element.
 inline constexpr Entry<RowConfig> kUnalignedResident{
     {RowWalk::resident, 256, 4, 2}, Tier::core, true};
@@ -54,16 +58,22 @@ inline constexpr Entry<RowConfig> kPeeled32K{
 inline constexpr Entry<RowConfig> kPeeledAlong{
     .config = {RowWalk::along, 256, 4, 0, 1}, .tier = Tier::core, .peels = true};
 
+inline constexpr RowConfig kStrided{RowWalk::along, 256, 1};
+
 template <class Op>
-void add_strided_rows(Kernels& kernels, const char* operation) {
-  constexpr RowConfig kConfig{RowWalk::along, 256, 1};
+void add_general_rows(Kernels& kernels, const char* operation) {
   if constexpr (kBuildsRows) {
     kernels.push_back({operation, Engine::rows,
-                       kernel_image<ck_tile::RowKernel<Op, Strided<double>, kConfig>>(), true});
+                       kernel_image<ck_tile::RowKernel<Op, Strided<double>, kStrided>>(), true});
   }
+}
+
+template <class Op>
+void add_strided_rows(Kernels& kernels, const char* operation) {
+  add_general_rows<Op>(kernels, operation);
   if constexpr (kBuildsRows && kTier >= Tier::core) {
-    kernels.push_back(
-        {operation, Engine::rows, kernel_image<ck_tile::RowKernel<Op, Strided<float>, kConfig>>()});
+    kernels.push_back({operation, Engine::rows,
+                       kernel_image<ck_tile::RowKernel<Op, Strided<float>, kStrided>>()});
   }
 }
 

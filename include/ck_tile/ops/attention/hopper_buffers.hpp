@@ -1,0 +1,86 @@
+// What Hopper's attention kernels share: rings of buffers, and tiles of tokens as TMA leaves them.
+#pragma once
+
+#include "ck_tile/arch/nvidia/hopper.hpp"
+#include "ck_tile/arch/nvidia/wgmma.hpp"
+#include "ck_tile/ops/attention/work.hpp"
+
+namespace ck_tile {
+
+/// One lane tells `barrier` how many bytes the warp's loads will bring.
+CK_TILE_DEVICE arch::Mbarrier& announce_at(arch::Mbarrier& barrier, int bytes) {
+  if (arch::elect_one()) barrier.arrive_expecting(bytes);
+  arch::wave_barrier();
+  return barrier;
+}
+
+/// The barriers of buffers that the n-th of a series of loads fills in turn.
+template <int Stages>
+struct RingBarriers {
+  Array<arch::Mbarrier, Stages> full;
+  Array<arch::Mbarrier, Stages> empty;
+
+  CK_TILE_DEVICE void init(int reading_warps, int loading_lanes = 1) {
+    for (int stage = 0; stage < Stages; ++stage) {
+      full[stage].init(loading_lanes);
+      empty[stage].init(reading_warps);
+    }
+  }
+
+  CK_TILE_DEVICE void await_room(uint32_t n) { empty[n % Stages].wait((n / Stages + 1) % 2); }
+  CK_TILE_DEVICE arch::Mbarrier& announce(uint32_t n, int bytes) {
+    return announce_at(full[n % Stages], bytes);
+  }
+
+  CK_TILE_DEVICE void await(uint32_t n) { full[n % Stages].wait(n / Stages % 2); }
+  CK_TILE_DEVICE void release(uint32_t n) {
+    if (arch::lane_id() == 0) empty[n % Stages].arrive();
+  }
+};
+
+template <int Stages, int Size>
+struct RingBuffers {
+  Array<Array<char, Size>, Stages> buffers;
+
+  CK_TILE_DEVICE char* buffer(uint32_t n) { return buffers[n % Stages].values; }
+};
+
+template <int Stages, int Size>
+struct BufferRing : RingBuffers<Stages, Size>, RingBarriers<Stages> {};
+
+/// A tile of `Rows` tokens is cut across into boxes, which lie one after another.
+template <DataType Type, int Rows>
+struct TokenBoxes {
+  static constexpr int kRowBytes = 128;
+  static constexpr int kFeatures = kRowBytes / size_of(Type);
+  static constexpr int kBytes = Rows * kRowBytes;
+
+  /// Loads a span's tokens from `token` on, and zeros past its end.
+  template <int Boxes>
+  CK_TILE_DEVICE static void load(char* to, const TokenMap& from, Span span, int head, int token,
+                                  arch::Mbarrier& full, int feature = 0) {
+    CK_TILE_UNROLL
+    for (int box = 0; box < Boxes; ++box) {
+      arch::load_box(
+          to + box * kBytes, from.map,
+          {feature + box * kFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
+           span.start + span.count, head * from.head_units + span.batch * from.batch_units},
+          full);
+    }
+  }
+
+  /// As an operand of `wgmma`, from this row on.
+  CK_TILE_DEVICE static uint64_t describe(const void* tile, int row = 0) {
+    return arch::tile_descriptor<kRowBytes>(arch::shared_address(tile) + row * kRowBytes, kBytes);
+  }
+  /// What moves that on to the i-th instruction, if the product sums over the features.
+  CK_TILE_DEVICE static constexpr int along_features(int i) {
+    return (i / 4 * kBytes + i % 4 * arch::kWgmmaDepthBytes) / kChunkBytes;
+  }
+  /// The same if it sums over the tokens.
+  CK_TILE_DEVICE static constexpr int along_tokens(int i) {
+    return i * (arch::kWgmmaDepthBytes / size_of(Type)) * kRowBytes / kChunkBytes;
+  }
+};
+
+}  // namespace ck_tile
