@@ -26,8 +26,9 @@ endblock()
 
 nanobind_add_module(ck_python NOMINSIZE NB_DOMAIN ck_device_ops
   binding/attention.cpp binding/batches.cpp binding/call.cpp binding/channel_norms.cpp
-  binding/conv.cpp binding/dlpack.cpp binding/framework.cpp binding/gemm.cpp binding/graph_memory.cpp
-  binding/interception.cpp binding/maps.cpp binding/module.cpp binding/overlap.cpp binding/pools.cpp
+  binding/conv.cpp binding/dlpack.cpp binding/framework.cpp binding/gemm.cpp binding/gradients.cpp
+  binding/graph_memory.cpp binding/interception.cpp binding/loss.cpp
+  binding/maps.cpp binding/module.cpp binding/overlap.cpp binding/pools.cpp
   binding/quant.cpp binding/routing.cpp binding/rows.cpp binding/torch_shortcut.cpp binding/tuning.cpp)
 target_link_libraries(ck_python PRIVATE ck_device_ops)
 target_include_directories(ck_python PRIVATE ${PROJECT_SOURCE_DIR}/library ${PROJECT_BINARY_DIR}/library)

@@ -16,7 +16,8 @@ namespace {
 using enum DataType;
 
 /// The caller's array as [*batch, heads, tokens, head dimension].
-InputTensor by_head(InputTensor tensor, bool is_packed, const char* name) {
+template <class Tensor>
+Tensor by_head(Tensor tensor, bool is_packed, const char* name) {
   const std::size_t rank = tensor.lengths.size();
   if (is_packed ? rank != 3 : rank < 2) {
     raise_wrong_shape(
@@ -97,7 +98,8 @@ struct Shared {
   }
 
   /// A result with a row, or a number, for each query, in the problem's order of dimensions.
-  OutputTensor per_query(const OutputTensor& tensor, std::size_t rank) const {
+  template <class Tensor>
+  Tensor per_query(const Tensor& tensor, std::size_t rank) const {
     return with_rank(rank, query_starts.is_none() ? tensor : transposed(tensor, 0));
   }
 
@@ -123,18 +125,31 @@ struct Shared {
 template <class Attention>
 void run(Call& call, Attention p, nb::handle instance);
 
+/// Calls `visit(tensor)` for those that have the batch's dimensions, but for a bias.
+template <class Attention>
+void for_each_batched(Attention& p, const auto& visit) {
+  for (InputTensor* tensor : {&p.query, &p.key, &p.value}) visit(*tensor);
+  visit(p.out);
+  if constexpr (std::is_same_v<Attention, AttentionProblem>) {
+    if (p.log_sum_exp) visit(*p.log_sum_exp);
+  } else if constexpr (std::is_same_v<Attention, AttentionBackwardProblem>) {
+    for (InputTensor* tensor : {&p.log_sum_exp, &p.dout}) visit(*tensor);
+    if (p.dlog_sum_exp) visit(*p.dlog_sum_exp);
+    for (OutputTensor* tensor : {&p.dquery, &p.dkey, &p.dvalue}) visit(*tensor);
+  }
+}
+
 /// For a mask that broadcasts along only some of the batch's dimensions, which a copy would expand.
-void run_each_index(Call& call, const AttentionProblem& whole, nb::handle instance) {
+template <class Attention>
+void run_each_index(Call& call, const Attention& whole, nb::handle instance) {
   const Lengths& lengths = whole.query.lengths;
   const auto length = [](std::int64_t each) { return each > 1 ? each : INT64_MAX; };
   const std::size_t dim =
       std::ranges::min_element(lengths.begin(), lengths.end() - 3, {}, length) - lengths.begin();
   for (std::int64_t i = 0; i < lengths[dim]; ++i) {
-    AttentionProblem p = whole;
-    for (InputTensor* tensor : {&p.query, &p.key, &p.value}) keep_index(*tensor, dim, i);
-    keep_index(p.out, dim, i);
+    Attention p = whole;
+    for_each_batched(p, [&](auto& tensor) { keep_index(tensor, dim, i); });
     if (p.bias) keep_index(*p.bias, dim, i);
-    if (p.log_sum_exp) keep_index(*p.log_sum_exp, dim, i);
     run(call, std::move(p), instance);
   }
 }
@@ -145,7 +160,7 @@ void run(Call& call, Attention p, nb::handle instance) {
   const std::size_t rank = p.query.lengths.size();
   if (rank == 4) return call.run(std::move(p), instance);
   FlatBatch batch(call, {p.query.lengths.begin(), p.query.lengths.end() - 3});
-  if constexpr (std::is_same_v<Attention, AttentionProblem>) {
+  if constexpr (requires { p.bias; }) {
     if (p.bias) {
       Lengths scores = p.query.lengths;
       scores.back() = p.key.lengths[rank - 2];
@@ -155,10 +170,14 @@ void run(Call& call, Attention p, nb::handle instance) {
       if (batch.would_copy(bias) && !numbers_sequences) return run_each_index(call, p, instance);
       batch.add_input(bias);
     }
-    if (p.log_sum_exp) batch.add_output(*p.log_sum_exp);
   }
-  for (InputTensor* tensor : {&p.query, &p.key, &p.value}) batch.add_input(*tensor);
-  batch.add_output(p.out);
+  for_each_batched(p, [&]<class Tensor>(Tensor& tensor) {
+    if constexpr (std::is_same_v<Tensor, InputTensor>) {
+      batch.add_input(tensor);
+    } else {
+      batch.add_output(tensor);
+    }
+  });
   batch.run(std::move(p), instance);
 }
 
@@ -172,13 +191,33 @@ InputTensor bias_of(Call& call, nb::handle attn_mask, DataType query_type) {
   return with_rank(4, std::move(bias));
 }
 
+/// What changes the scores and the probabilities, in both passes.
+struct Steps {
+  nb::handle attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed;
+
+  void read(Call& call, auto& p) const {
+    if (!attn_mask.is_none()) p.bias = bias_of(call, attn_mask, p.query.type);
+    if (!alibi_slopes.is_none())
+      p.alibi_slopes = with_rank(2, input_of(f32, call, alibi_slopes, "alibi_slopes"));
+    if (!soft_cap.is_none()) p.soft_cap = real_number(soft_cap, "soft_cap");
+    p.dropout = real_number(dropout, "dropout_p");
+    if (!seed.is_none()) {
+      whole_number(seed, "seed");
+      p.seed = PyLong_AsUnsignedLongLongMask(seed.ptr());
+    } else if (p.dropout > 0) {
+      p.device_seed = device_seed.is_none() ? call.random_seed()
+                                            : input_of(i32, call, device_seed, "device_seed");
+    }
+  }
+};
+
 /// `lse` is None, True for a new array, or the array that receives the log-sum-exp.
 nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
                      nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
                      nb::handle left, nb::handle right, bool bottom_right, bool is_out_new,
                      nb::handle page_table, nb::handle attn_mask, nb::handle alibi_slopes,
-                     nb::handle soft_cap, nb::handle dropout, nb::handle seed, nb::handle lse,
-                     nb::handle out, nb::handle instance) {
+                     nb::handle soft_cap, nb::handle dropout, nb::handle seed,
+                     nb::handle device_seed, nb::handle lse, nb::handle out, nb::handle instance) {
   const Shared shared{query, key,  value, query_starts, key_starts, key_lengths,
                       scale, left, right, bottom_right, is_out_new};
   Call call;
@@ -186,17 +225,7 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
   InputTensor given = shared.read(call, p);
   p.cache.page_table = optional_input_of(i32, call, page_table, "page_table");
   shared.broadcast(p, given, p.cache.page_table.has_value());
-  if (!attn_mask.is_none()) p.bias = bias_of(call, attn_mask, given.type);
-  if (!alibi_slopes.is_none())
-    p.alibi_slopes = with_rank(2, input_of(f32, call, alibi_slopes, "alibi_slopes"));
-  if (!soft_cap.is_none()) p.soft_cap = real_number(soft_cap, "soft_cap");
-  p.dropout = real_number(dropout, "dropout_p");
-  if (!seed.is_none()) {
-    whole_number(seed, "seed");
-    p.seed = PyLong_AsUnsignedLongLongMask(seed.ptr());
-  } else if (p.dropout > 0) {
-    p.device_seed = call.random_seed();
-  }
+  Steps{attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed}.read(call, p);
 
   nb::object result = shared.output(call, p, given, out);
   if (!lse.is_none()) {
@@ -214,6 +243,41 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
   }
   run(call, std::move(p), instance);
   return result;
+}
+
+/// The caller has broadcast the queries, keys and values, and allocated their gradients.
+void attention_backward(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
+                        nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
+                        nb::handle left, nb::handle right, bool bottom_right, nb::handle attn_mask,
+                        nb::handle alibi_slopes, nb::handle soft_cap, nb::handle dropout,
+                        nb::handle seed, nb::handle device_seed, nb::handle out, nb::handle lse,
+                        nb::handle dout, nb::handle dlse, nb::handle dquery, nb::handle dkey,
+                        nb::handle dvalue) {
+  const Shared shared{query, key,  value, query_starts, key_starts, key_lengths,
+                      scale, left, right, bottom_right, false};
+  Call call;
+  AttentionBackwardProblem p;
+  shared.read(call, p);
+  Steps{attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed}.read(call, p);
+  const bool is_packed = !query_starts.is_none();
+  p.out = by_head(call.input(out, "out"), is_packed, "out");
+  p.dout = by_head(call.input(dout, "dout"), is_packed, "dout");
+  const auto per_query = [&](nb::handle array, const char* name) {
+    return shared.per_query(with_rank(2, call.input(array, name)), 3);
+  };
+  p.log_sum_exp = per_query(lse, "lse");
+  if (!dlse.is_none()) p.dlog_sum_exp = per_query(dlse, "dlse");
+  p.dquery = by_head(call.output(dquery, "dquery"), is_packed, "dquery");
+  p.dkey = by_head(call.output(dkey, "dkey"), !key_starts.is_none(), "dkey");
+  p.dvalue = by_head(call.output(dvalue, "dvalue"), !key_starts.is_none(), "dvalue");
+  const std::size_t rank = p.query.lengths.size();
+  for_each_batched(p, [&](const auto& tensor) {
+    if (rank > 4 &&
+        (tensor.lengths.size() + 1 < rank ||
+         !std::equal(p.query.lengths.begin(), p.query.lengths.end() - 3, tensor.lengths.begin())))
+      raise_value_error("the arrays of a backward pass must have one batch");
+  });
+  run(call, std::move(p), nb::none());
 }
 
 SagePrecision precision_of(nb::handle name) {
@@ -273,6 +337,7 @@ nb::object append_kv(nb::handle key, nb::handle value, nb::handle key_cache, nb:
 
 void bind_attention(nb::module_& module) {
   define(module, "attention", attention);
+  define(module, "attention_backward", attention_backward);
   define(module, "sage_attention", sage_attention);
   define(module, "append_kv", append_kv);
 }

@@ -13,6 +13,7 @@
 #include "errors.hpp"
 #include "graph_memory.hpp"
 #include "overlap.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::python {
 namespace {
@@ -41,13 +42,13 @@ void Call::make_current(int device) {
   device_ = device;
 }
 
-OutputTensor Call::view(nb::handle array, const char* name) {
+OutputTensor Call::view(nb::handle array, const char* name, std::optional<DataType> as) {
   const Framework& framework = Framework::of(array, name);
   if (framework_ != nullptr && framework != *framework_) {
     raise_type_error(name, " is a ", framework.name(), " array, and ", first_name_, " is a ",
                      framework_->name(), " array");
   }
-  auto [tensor, device] = framework.view(array, name);
+  auto [tensor, device] = as ? framework.view_as(*as, array, name) : framework.view(array, name);
   if (framework_ == nullptr) {
     framework_ = &framework;
     first_ = array;
@@ -75,6 +76,20 @@ std::optional<InputTensor> Call::boolean_input(nb::handle array, const char* nam
   // A view keeps the memory, which the caller's array owns.
   const nb::object bytes = Framework::of(array, name).as_bytes(array);
   return optional_input(bytes, name);
+}
+
+std::pair<InputTensor, std::optional<InputTensor>> Call::integer_input(nb::handle array,
+                                                                       const char* name) {
+  const std::string type = Framework::of(array, name).type_name(array);
+  if (type == "int32") return {input(array, name), std::nullopt};
+  if (type != "int64")
+    raise_type_error(name, " has the type ", type, ", and must have int64 or int32");
+  InputTensor low = as_input(view(array, name, DataType::f64));
+  low.type = DataType::i32;
+  for (std::int64_t& stride : low.strides) stride *= 2;
+  InputTensor high = low;
+  high.data = moved(low.data, low.type, 1);
+  return {std::move(low), std::move(high)};
 }
 
 InputTensor Call::constant(double value) {

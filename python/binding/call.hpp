@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ck/plan.hpp"
@@ -31,6 +32,9 @@ class Call {
   std::optional<InputTensor> optional_input(nb::handle array, const char* name);
   /// As i8, if the array is boolean. It is not the call's first.
   std::optional<InputTensor> boolean_input(nb::handle array, const char* name);
+  /// An array of int32 or int64, as the i32 of its low words and of any high ones.
+  std::pair<InputTensor, std::optional<InputTensor>> integer_input(nb::handle array,
+                                                                   const char* name);
   /// One f32 on the device, without dimensions.
   InputTensor constant(double value);
   /// Two i32 that the framework's generator draws on the device.
@@ -65,7 +69,7 @@ class Call {
     const char* name;
   };
 
-  OutputTensor view(nb::handle array, const char* name);
+  OutputTensor view(nb::handle array, const char* name, std::optional<DataType> as = {});
   Scratch scratch(std::size_t bytes) const;
   void make_current(int device);
   Plan plan_for(const Problem& problem, nb::handle instance_name) const;

@@ -64,9 +64,8 @@ nb::object group_norm(nb::handle x_array, nb::handle num_groups, nb::handle weig
   return std::move(y.array);
 }
 
-/// Takes each channel's statistics from the batch, and updates the running ones if there are any.
-NormProblem in_training(Call& call, NormProblem p, nb::handle running_mean,
-                        nb::handle running_var) {
+/// Takes each channel's statistics from the batch. Returns whether it has any values.
+bool reduce_all_but_channels(NormProblem& p) {
   double values = 1;
   for (int d = 0; d < std::ssize(p.x.lengths); ++d) {
     if (d == 1) continue;
@@ -75,6 +74,13 @@ NormProblem in_training(Call& call, NormProblem p, nb::handle running_mean,
   }
   if (values == 1)
     raise_wrong_shape("x", p.x.lengths, ", and training needs more than one value in a channel");
+  return values > 0;
+}
+
+/// It also updates the running statistics, if there are any.
+NormProblem in_training(Call& call, NormProblem p, nb::handle running_mean,
+                        nb::handle running_var) {
+  const bool has_values = reduce_all_but_channels(p);
   if (running_mean.is_none()) return p;
 
   const OutputTensor mean =
@@ -83,7 +89,7 @@ NormProblem in_training(Call& call, NormProblem p, nb::handle running_mean,
       per_channel(p.x, call.output(running_var, "running_var"), "running_var");
   if (may_overlap(variance, as_input(mean)))
     raise_value_error("running_var may overlap running_mean");
-  if (values == 0) return p;  // An empty batch has no statistics.
+  if (!has_values) return p;
   p.old_mean = as_input(mean);
   p.old_variance = as_input(variance);
   p.running_mean = mean;
@@ -127,11 +133,43 @@ nb::object batch_norm(nb::handle x_array, nb::handle running_mean, nb::handle ru
   return std::move(y.array);
 }
 
+/// Training on a batch with values, without writing to an argument. Returns y, the new running
+/// statistics, and the batch's mean and inverse deviation as vectors.
+nb::tuple batch_norm_update(nb::handle x_array, nb::handle running_mean, nb::handle running_var,
+                            nb::handle weight, nb::handle bias, nb::handle eps, nb::handle momentum,
+                            nb::handle instance) {
+  Call call;
+  NormProblem p = norm_of(call, batch_of_images(call, x_array), weight, bias, eps);
+  reduce_all_but_channels(p);
+  p.momentum = real_number(momentum, "momentum");
+  p.unbiased_running_variance = true;
+  const InputTensor mean =
+      per_channel(p.x, call.input(running_mean, "running_mean"), "running_mean");
+  const InputTensor variance =
+      per_channel(p.x, call.input(running_var, "running_var"), "running_var");
+  p.old_mean = mean;
+  p.old_variance = variance;
+  const auto vector = [&](std::optional<OutputTensor>& field, DataType type) {
+    Result result = call.output(type, {p.x.lengths[1]});
+    field = per_channel(p.x, std::move(result.tensor), "a statistic");
+    return std::move(result.array);
+  };
+  const DataType wide = p.x.type == DataType::f64 ? DataType::f64 : DataType::f32;
+  const Result y = output_like(call, p.x);
+  p.y = y.tensor;
+  nb::tuple results = nb::make_tuple(y.array, vector(p.running_mean, mean.type),
+                                     vector(p.running_variance, variance.type),
+                                     vector(p.mean, wide), vector(p.inv_std, wide));
+  call.run(std::move(p), instance);
+  return results;
+}
+
 }  // namespace
 
 void bind_channel_norms(nb::module_& module) {
   define(module, "group_norm", group_norm);
   define(module, "batch_norm", batch_norm);
+  define(module, "batch_norm_update", batch_norm_update);
 }
 
 }  // namespace ck::python

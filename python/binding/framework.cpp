@@ -81,13 +81,17 @@ std::string Framework::name() const {
   return nb::str(description_.type().attr("__name__")).c_str();
 }
 
+std::string Framework::type_name(nb::handle array) const {
+  return nb::str(description_.attr("dtype_name")(nb::getattr(array, dtype_attribute_))).c_str();
+}
+
 DataType Framework::type_of(nb::handle array, const char* name) const {
   const nb::object dtype = nb::getattr(array, dtype_attribute_);
   return static_cast<DataType>(nb::cast<int>(memoised(types_, dtype, [&] {
-    const nb::str text(description_.attr("dtype_name")(dtype));
-    const std::optional<DataType> type = find_type(text.c_str());
+    const std::string text = type_name(array);
+    const std::optional<DataType> type = find_type(text);
     if (!type)
-      raise_type_error(name, " has the type ", text.c_str(),
+      raise_type_error(name, " has the type ", text,
                        ", which no kernel takes: convert it to a float type, int32 or int8");
     return nb::int_(static_cast<int>(*type));
   })));
@@ -102,7 +106,7 @@ DeviceTensor Framework::view_as(DataType type, nb::handle array, const char* nam
 }
 
 DeviceTensor Framework::view(nb::handle array, const char* name) const {
-  return view_as(type_of(array, name), array, name, false);
+  return view_as(type_of(array, name), array, name);
 }
 
 void Framework::prepare_write(nb::handle array, const char* name) const {

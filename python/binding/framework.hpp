@@ -39,6 +39,10 @@ class Framework {
   std::string name() const;
   /// Raises unless the kernels can read the array as it is.
   DeviceTensor view(nb::handle array, const char* name) const;
+  /// The same, as if its elements had this type of their size.
+  DeviceTensor view_as(DataType type, nb::handle array, const char* name,
+                       bool is_new = false) const;
+  std::string type_name(nb::handle array) const;
   void prepare_write(nb::handle array, const char* name) const;
   /// A new array on the device of `like`, which is current. It is packed, or has these strides,
   /// which leave no gaps.
@@ -54,7 +58,6 @@ class Framework {
 
  private:
   DataType type_of(nb::handle array, const char* name) const;
-  DeviceTensor view_as(DataType type, nb::handle array, const char* name, bool is_new) const;
 
   nb::object description_;
   nb::object to_dlpack_;

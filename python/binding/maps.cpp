@@ -57,7 +57,7 @@ InputTensor rotary_table(Call& call, const InputTensor& x, nb::handle array, con
   return with_rank(x.lengths.size(), std::move(table));
 }
 
-nb::object rope(nb::handle x_array, nb::handle cos, nb::handle sin, bool interleaved,
+nb::object rope(nb::handle x_array, nb::handle cos, nb::handle sin, bool interleaved, bool inverse,
                 nb::handle instance) {
   Call call;
   const InputTensor x = float_input(call, x_array, "x");
@@ -65,7 +65,8 @@ nb::object rope(nb::handle x_array, nb::handle cos, nb::handle sin, bool interle
                       rotary_table(call, x, cos, "cos", interleaved),
                       rotary_table(call, x, sin, "sin", interleaved),
                       {},
-                      interleaved};
+                      interleaved,
+                      inverse};
   Result y = call.output(x.type, x.lengths);
   problem.y = std::move(y.tensor);
   call.run(std::move(problem), instance);

@@ -27,7 +27,9 @@ NB_MODULE(_core, module) {
   ck::python::bind_channel_norms(module);
   ck::python::bind_conv(module);
   ck::python::bind_gemm(module);
+  ck::python::bind_gradients(module);
   ck::python::bind_interception(module);
+  ck::python::bind_loss(module);
   ck::python::bind_maps(module);
   ck::python::bind_pools(module);
   ck::python::bind_quant(module);

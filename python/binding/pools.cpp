@@ -67,12 +67,14 @@ nb::object read_pool(Call& call, PoolProblem& p, nb::handle x, const Settings& s
   return std::move(y.array);
 }
 
+/// `index_type` is None for no indices, "int32" or "int64".
 nb::object max_pool(nb::handle x, nb::handle kernel_size, nb::handle stride, nb::handle padding,
-                    nb::handle dilation, bool ceil_mode, bool return_indices, nb::handle instance) {
+                    nb::handle dilation, bool ceil_mode, nb::handle index_type,
+                    nb::handle instance) {
   Call call;
   PoolProblem p{.op = PoolOp::max};
   nb::object y = read_pool(call, p, x, {kernel_size, stride, padding, dilation, ceil_mode});
-  if (!return_indices) {
+  if (index_type.is_none()) {
     call.run(std::move(p), instance);
     return y;
   }
@@ -81,15 +83,11 @@ nb::object max_pool(nb::handle x, nb::handle kernel_size, nb::handle stride, nb:
   p.indices = indices.tensor;
   p.indices_per_image = true;
   call.run(std::move(p), instance);
-  return nb::make_tuple(y, Framework::of(x, "x").to_int64(indices.array));
+  const bool widens = text_of(index_type, "index_type") == "int64";
+  return nb::make_tuple(y, widens ? Framework::of(x, "x").to_int64(indices.array) : indices.array);
 }
 
-nb::object avg_pool(nb::handle x, nb::handle kernel_size, nb::handle stride, nb::handle padding,
-                    bool ceil_mode, bool count_include_pad, nb::handle divisor_override,
-                    nb::handle instance) {
-  Call call;
-  PoolProblem p{.op = PoolOp::average};
-  nb::object y = read_pool(call, p, x, {kernel_size, stride, padding, nb::int_(1), ceil_mode});
+void set_divisor(auto& p, bool ceil_mode, bool count_include_pad, nb::handle divisor_override) {
   if (!divisor_override.is_none()) {
     p.divisor = count_between(INT_MIN, INT_MAX, divisor_override, "divisor_override");
     if (p.divisor == 0) raise_value_error("divisor_override must not be 0");
@@ -98,8 +96,32 @@ nb::object avg_pool(nb::handle x, nb::handle kernel_size, nb::handle stride, nb:
     for (const int64_t pad : p.window.left_pads)
       p.counted_pads.push_back(count_include_pad ? static_cast<int>(pad) : 0);
   }
+}
+
+nb::object avg_pool(nb::handle x, nb::handle kernel_size, nb::handle stride, nb::handle padding,
+                    bool ceil_mode, bool count_include_pad, nb::handle divisor_override,
+                    nb::handle instance) {
+  Call call;
+  PoolProblem p{.op = PoolOp::average};
+  nb::object y = read_pool(call, p, x, {kernel_size, stride, padding, nb::int_(1), ceil_mode});
+  set_divisor(p, ceil_mode, count_include_pad, divisor_override);
   call.run(std::move(p), instance);
   return y;
+}
+
+/// Of a maximum, given its int32 indices, and otherwise of an average. It writes to `dx`.
+void pool_backward(nb::handle dy, nb::handle indices, nb::handle kernel_size, nb::handle stride,
+                   nb::handle padding, nb::handle dilation, bool ceil_mode, bool count_include_pad,
+                   nb::handle divisor_override, nb::handle dx) {
+  Call call;
+  PoolBackwardProblem p{.op = indices.is_none() ? PoolOp::average : PoolOp::max,
+                        .dy = call.input(dy, "dy"),
+                        .indices = call.optional_input(indices, "indices"),
+                        .indices_per_image = true};
+  p.dx = call.output(dx, "dx");
+  p.window = window_of(p.dx.lengths, {kernel_size, stride, padding, dilation, ceil_mode});
+  if (!p.indices) set_divisor(p, ceil_mode, count_include_pad, divisor_override);
+  call.run(std::move(p), nb::none());
 }
 
 }  // namespace
@@ -107,6 +129,7 @@ nb::object avg_pool(nb::handle x, nb::handle kernel_size, nb::handle stride, nb:
 void bind_pools(nb::module_& module) {
   define(module, "max_pool", max_pool);
   define(module, "avg_pool", avg_pool);
+  define(module, "pool_backward", pool_backward);
 }
 
 }  // namespace ck::python

@@ -10,6 +10,7 @@ from ._channel_norms import batch_norm, group_norm
 from ._conv import conv, conv_backward_data, conv_backward_weight, conv_transpose
 from ._fnuz import to_fnuz
 from ._gemm import gemm, grouped_gemm
+from ._loss import cross_entropy
 from ._maps import permute, rope
 from ._pools import avg_pool, max_pool
 from ._quant import PackedWeights, pack_weights, quantize_weights, scaled_gemm, weight_only_gemm
@@ -34,6 +35,7 @@ __all__ = [
     "conv_backward_data",
     "conv_backward_weight",
     "conv_transpose",
+    "cross_entropy",
     "fused_moe",
     "gemm",
     "group_norm",

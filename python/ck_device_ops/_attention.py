@@ -1,4 +1,4 @@
-"""Attention for inference. The arrays are checked in binding/attention.cpp."""
+"""Attention. The arrays are checked in binding/attention.cpp."""
 
 from typing import Any, Literal
 
@@ -96,7 +96,7 @@ def attention(
         return dispatched(attention, locals())
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     shared = query, key, value, query_starts, key_starts, key_lengths, scale, *mask, out is None
-    steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed
+    steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed, None
     return _core.attention(*shared, page_table, *steps, True if return_lse else None, out, instance)
 
 

@@ -62,6 +62,13 @@ class Framework(ABC):
         """The handle of the current stream."""
 
 
+def type_name(dtype: Any) -> str | None:
+    """That of a caller's type, which may be a name already, or None."""
+    if dtype is None:
+        return None
+    return dtype.__name__ if isinstance(dtype, type) else Framework.dtype_name(dtype)
+
+
 def as_unsigned(array: Any, name: str) -> Any:
     """The same memory in a type that DLPack exports, which those of ml_dtypes are not."""
     if any(step % array.itemsize for step in array.strides):
@@ -98,6 +105,11 @@ class CuPy(Framework):
 
     def stream(self, device: int) -> int:
         return int(self.module.cuda.get_current_stream(device).ptr)
+
+
+def torch_seed(torch: Any, like: Any) -> Any:
+    """A pass with a gradient and one without must draw alike, since checkpointing runs both."""
+    return torch.randint(2**31, (2,), dtype=torch.int32, device=like.device)
 
 
 class PyTorch(Framework):
@@ -139,7 +151,7 @@ class PyTorch(Framework):
         return array.long()
 
     def random_seed(self, like: Any) -> Any:
-        return like.new_empty(2, dtype=self.module.int32).random_()
+        return torch_seed(self.module, like)
 
     def stream(self, device: int) -> int:
         # `cuda.current_stream` takes microseconds.

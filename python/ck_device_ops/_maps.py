@@ -31,4 +31,4 @@ def rope(
     """
     if _core.is_intercepted(x):
         return dispatched(rope, locals())
-    return _core.rope(x, cos, sin, bool(interleaved), instance)
+    return _core.rope(x, cos, sin, bool(interleaved), False, instance)

@@ -41,7 +41,9 @@ def max_pool(
     if _core.is_intercepted(x):
         return dispatched(max_pool, locals())
     window = kernel_size, stride, padding, dilation
-    return _core.max_pool(x, *window, bool(ceil_mode), bool(return_indices), instance)
+    return _core.max_pool(
+        x, *window, bool(ceil_mode), "int64" if return_indices else None, instance
+    )
 
 
 def avg_pool(

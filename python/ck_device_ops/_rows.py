@@ -6,13 +6,9 @@
 from typing import Any
 
 from . import _core
-from ._frameworks import Framework
+from ._frameworks import type_name
 from ._gemm import Array
 from ._tracing import dispatched
-
-
-def _type_name(dtype: Any) -> str:
-    return dtype.__name__ if isinstance(dtype, type) else Framework.dtype_name(dtype)
 
 
 def layer_norm(
@@ -42,8 +38,7 @@ def layer_norm(
     """
     if _core.is_intercepted(x):
         return dispatched(layer_norm, locals())
-    dtype = None if quantize is None else _type_name(quantize)
-    return _core.norm(True, x, gamma, beta, eps, residual, dtype, instance)
+    return _core.norm(True, x, gamma, beta, eps, residual, type_name(quantize), instance)
 
 
 def rms_norm(
@@ -61,8 +56,7 @@ def rms_norm(
     """
     if _core.is_intercepted(x):
         return dispatched(rms_norm, locals())
-    dtype = None if quantize is None else _type_name(quantize)
-    return _core.norm(False, x, gamma, None, eps, residual, dtype, instance)
+    return _core.norm(False, x, gamma, None, eps, residual, type_name(quantize), instance)
 
 
 def softmax(x: Array, *, instance: str | None = None) -> Array:
@@ -82,4 +76,4 @@ def quantize_rows(
     """
     if _core.is_intercepted(x):
         return dispatched(quantize_rows, locals())
-    return _core.quantize_rows(x, smooth, _type_name(dtype), instance)
+    return _core.quantize_rows(x, smooth, type_name(dtype), instance)

@@ -6,6 +6,7 @@ would cost twice as much as the question.
 """
 
 import importlib
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -15,7 +16,7 @@ Result = TypeVar("Result")
 
 # The union lets mypy take the result's type from the caller, where the function is generic.
 def dispatched(function: Callable[..., Result | object], arguments: dict[str, Any]) -> Result:
-    """Calls the function of the same name in `ck_device_ops.torch`."""
+    """Calls the function of the same name in `ck_device_ops.torch`, without autocast."""
     fx = sys.modules["torch.fx"]
     values: list[Any] = []
     fx.node.map_aggregate(arguments, values.append)
@@ -23,4 +24,4 @@ def dispatched(function: Callable[..., Result | object], arguments: dict[str, An
     if tracer := next((each.tracer for each in values if isinstance(each, fx.Proxy)), None):
         return cast(Result, tracer.create_proxy("call_function", function, (), arguments))
     operators = importlib.import_module("ck_device_ops.torch")
-    return cast(Result, getattr(operators, function.__name__)(**arguments))
+    return cast(Result, inspect.unwrap(getattr(operators, function.__name__))(**arguments))

@@ -76,6 +76,11 @@ def calls(ops=ck, b=2, m=3, n=5, k=8):
         "layer_norm": (ops.layer_norm, single(b, m, k), single(k), single(k)),
         "rms_norm": (ops.rms_norm, single(b, m, k), single(k)),
         "softmax": (ops.softmax, single(b, m, k)),
+        "cross_entropy": (
+            ops.cross_entropy,
+            single(m, k),
+            (random.integers(0, k or 1, m), "int32"),
+        ),
         "quantize_rows": (ops.quantize_rows, single(b, m, k), single(k)),
         "permute": (lambda x: ops.permute(x, (2, 0, 1)), single(b, m, k)),
         "rope": (ops.rope, single(b, m, k), single(m, k // 4), single(m, k // 4)),

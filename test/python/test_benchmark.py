@@ -147,10 +147,10 @@ class Rows(unittest.TestCase):
     def test_a_model_runs_on_our_functions_and_then_on_its_own(self):
         torch.manual_seed(0)
         linear = functional.linear
-        for workload, refused in ((INFERENCE, []), (TRAINING, ["scaled_dot_product_attention"])):
+        for workload in (INFERENCE, TRAINING):
             case = _models.model_case(workload, Size())
             _measure.check(case)
-            self.assertEqual(list(case.facts["left_to_pytorch"]), refused)
+            self.assertEqual(case.facts["left_to_pytorch"], {})
             self.assertIs(functional.linear, linear)
 
 
@@ -172,7 +172,8 @@ class Driver(WithFolder):
         self.assertGreaterEqual(len(norms), 2)
         for operator in (*norms, "avg_pool2d", "max_pool2d_with_indices"):
             self.assertIn("ratio", results[operator])
-        self.assertIn("missing", results["native_layer_norm_backward"])
+        self.assertIn("ratio", results["native_layer_norm_backward"])
+        self.assertIn("missing", results["native_group_norm_backward"])
         self.assertRegex(self.printed.getvalue(), r"\| calls/training \|.* \d+% \|")
 
     def test_the_recorder_keeps_the_longest_calls(self):

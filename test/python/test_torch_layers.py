@@ -212,8 +212,7 @@ class LayerTest(unittest.TestCase):
         with self.assertRaisesRegex(RuntimeError, "no autograd formula"):
             ops.rms_norm(x, None, residual=x, quantize="int8")[2].sum().backward()
         update = torch.ops.ck_device_ops.batch_norm_update
-        with self.assertRaisesRegex(RuntimeError, "only the first result"):
-            update(x, mean, variance, None, None, 0.1, 0.1, None)[1].sum().backward()
+        self.assertFalse(update(x, mean, variance, None, None, 0.1, 0.1, None)[1].requires_grad)
         with self.assertRaisesRegex(ValueError, "statistic that requires a gradient"):
             ops.batch_norm(x, leaf(3), variance, training=True)
 

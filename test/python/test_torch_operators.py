@@ -363,16 +363,15 @@ class AttentionOperatorTest(unittest.TestCase):
                 report = torch.library.opcheck(operator, (*arguments, None))
                 self.assertEqual(set(report.values()), {"SUCCESS"})
 
-    def test_there_is_no_gradient(self):
+    def test_sage_attention_has_no_gradient(self):
         q, k, v = self.operands(5)
         k.requires_grad_()
-        for function in (ops.attention, ops.sage_attention):
-            with self.assertRaisesRegex(ValueError, f"gradient, which {function.__name__} lacks"):
-                function(q, k, v)
-            with torch.no_grad():
-                self.assertFalse(function(q, k, v).requires_grad)
-        with self.assertRaisesRegex(Exception, "gradient, which attention lacks"):
-            compiled(lambda: ck.attention(q, k, v))()
+        with self.assertRaisesRegex(ValueError, "gradient, which sage_attention lacks"):
+            ops.sage_attention(q, k, v)
+        with torch.no_grad():
+            self.assertFalse(ops.sage_attention(q, k, v).requires_grad)
+        with self.assertRaisesRegex(Exception, "gradient, which sage_attention lacks"):
+            compiled(lambda: ck.sage_attention(q, k, v))()
 
 
 class QuantTest(unittest.TestCase):

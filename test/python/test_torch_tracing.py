@@ -212,6 +212,9 @@ class DerivativeTest(unittest.TestCase):
                     except ValueError as error:
                         self.assertIn("requires a gradient", str(error))
                         continue
+                    # These two also return statistics, which have no gradient.
+                    if name.endswith(("cross_entropy.default", "batch_norm_update.default")):
+                        results = results[:1]
                     floats = [each for each in results if each.is_floating_point()]
                     self.assertTrue(all(each.requires_grad for each in floats))
 

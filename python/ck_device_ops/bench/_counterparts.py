@@ -4,12 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.backends import cuda, cudnn
 
 import ck_device_ops as ck
+import ck_device_ops.torch
 
 from ._rows import MissingFunctionError
+
+operators = torch.ops.ck_device_ops
 
 
 def product(self: Tensor, mat2: Tensor) -> Tensor:
@@ -60,6 +64,55 @@ def attention(
 ) -> Tensor:
     result = ck.attention(**{"attn_mask": attn_bias, **others}, return_lse=compute_log_sumexp)
     return result[0] if compute_log_sumexp else result
+
+
+def attention_backward(
+    grad_out: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    out: Tensor,
+    logsumexp: Tensor,
+    is_causal: bool,
+    attn_bias: Tensor | None = None,
+    scale: float | None = None,
+    **_: object,
+) -> Tensor:
+    """Returns the gradient of the queries, as the comparison takes an operator's first result."""
+    shared = query, key, value, None, None, None, scale, -1, 0 if is_causal else -1, False
+    steps = attn_bias, None, None, 0.0, None, None
+    lse = logsumexp.reshape(out.shape[:-1])
+    return operators.attention_backward(*shared, *steps, out, lse, grad_out, None)[0]
+
+
+def layer_norm_backward(
+    grad_out: Tensor,
+    input: Tensor,
+    mean: Tensor,
+    rstd: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    output_mask: list[bool],
+    **_: object,
+) -> Tensor:
+    settings = [input.dim() - 1], True, 0.0, output_mask
+    return operators.norm_backward(input, grad_out, weight, bias, mean, rstd, None, *settings)[0]
+
+
+def batch_norm_backward(
+    grad_out: Tensor,
+    input: Tensor,
+    weight: Tensor,
+    save_mean: Tensor,
+    save_invstd: Tensor,
+    output_mask: list[bool],
+    **_: object,
+) -> Tensor:
+    vectors = (
+        x.view(-1, *[1] * (input.dim() - 2)) for x in (weight, weight, save_mean, save_invstd)
+    )
+    settings = [0, *range(2, input.dim())], True, 0.0, output_mask
+    return operators.norm_backward(input, grad_out, *vectors, None, *settings)[0]
 
 
 def layer_norm(
@@ -121,7 +174,10 @@ COUNTERPARTS: dict[str, Callable[..., Tensor | list[Tensor]]] = {
     "_scaled_dot_product_efficient_attention": attention,
     "_scaled_dot_product_flash_attention": attention,
     "_scaled_dot_product_flash_attention_for_cpu": attention,
+    "_scaled_dot_product_cudnn_attention_backward": attention_backward,
     "native_layer_norm": layer_norm,
+    "native_layer_norm_backward": layer_norm_backward,
+    "native_batch_norm_backward": batch_norm_backward,
     "rms_norm": rms_norm,
     "_fused_rms_norm": rms_norm,
     "group_norm": group_norm,

@@ -21,6 +21,7 @@ from . import (
     _profiler,
     _quant,
     _sweeps,
+    _training,
     _widths,
 )
 from ._clocks import synchronize
@@ -85,6 +86,8 @@ def known_rows(options: argparse.Namespace) -> list[AnyRow]:
         *_quant.ROWS,
         *_conv.ROWS,
         *_attention.TABLES,
+        *_training.ROWS,
+        *_training.TABLES,
         *_host.ROWS,
         *_calls.rows(options.calls),
         *_models.ROWS,

@@ -8,6 +8,7 @@ import torch
 from torch.nn import functional
 
 import ck_device_ops as ck
+import ck_device_ops.torch as ops
 
 from ._gemm import gemm_row
 from ._rows import DEVICE, FLOAT8, Case, Function, Method, Row, normal
@@ -117,6 +118,47 @@ def row_functions() -> Pairs:
     }
 
 
+def operators() -> Pairs:
+    """Those of `ck_device_ops.torch`, on inputs that need a gradient."""
+    x, w, gamma, q, image, filters = (
+        half(*shape).requires_grad_()
+        for shape in ((16, 256), (256, 256), (256,), (1, 2, 64, 64), (1, 8, 8, 32), (32, 3, 3, 32))
+    )
+    image, filters, target = (
+        image.movedim(-1, 1),
+        filters.movedim(-1, 1),
+        torch.arange(16, device=DEVICE),
+    )
+    return {
+        "operator-linear": (lambda: ops.gemm(x, w.T), lambda: functional.linear(x, w)),
+        "operator-linear-bias": (
+            lambda: ops.gemm(x, w.T, bias=gamma),
+            lambda: functional.linear(x, w, gamma),
+        ),
+        "operator-conv2d": (
+            lambda: ops.conv(image, filters),
+            lambda: functional.conv2d(image, filters),
+        ),
+        "operator-attention": (
+            lambda: ops.attention(q, q, q),
+            lambda: functional.scaled_dot_product_attention(q, q, q),
+        ),
+        "operator-layer_norm": (
+            lambda: ops.layer_norm(x, gamma, gamma),
+            lambda: functional.layer_norm(x, [256], gamma, gamma),
+        ),
+        "operator-rms_norm": (
+            lambda: ops.rms_norm(x, gamma),
+            lambda: functional.rms_norm(x, [256], gamma, 1e-5),
+        ),
+        "operator-softmax": (lambda: ops.softmax(x), lambda: x.softmax(-1)),
+        "operator-cross_entropy": (
+            lambda: ops.cross_entropy(x, target),
+            lambda: functional.cross_entropy(x, target),
+        ),
+    }
+
+
 # Naming the rows must not touch the device, so the names are listed apart from the operands.
 NAMES = {
     products: "linear linear-bias bmm 4-groups scaled_gemm",
@@ -125,6 +167,8 @@ NAMES = {
     attentions: "attention-plain attention-causal attention-mask",
     row_functions: "layer_norm-16x256 rms_norm-16x256 softmax-16x256 permute-16x256 rope-16x256"
     " topk_softmax-16x256",
+    operators: "operator-linear operator-linear-bias operator-conv2d operator-attention"
+    " operator-layer_norm operator-rms_norm operator-softmax operator-cross_entropy",
 }
 
 

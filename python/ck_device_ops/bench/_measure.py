@@ -22,8 +22,8 @@ def flatten(result: Tensor | list[Tensor]) -> Tensor:
 
 
 def relative_error(result: Tensor | list[Tensor], expected: Tensor | list[Tensor]) -> float:
-    exact = flatten(expected).double()
-    return float((flatten(result).double() - exact).norm() / exact.norm())
+    exact = flatten(expected).detach().double()
+    return float((flatten(result).detach().double() - exact).norm() / exact.norm())
 
 
 def check(case: Case) -> float:

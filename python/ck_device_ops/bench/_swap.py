@@ -79,31 +79,24 @@ def layer_norm(
     return ck.layer_norm(input, weight, bias, eps=eps)
 
 
-# Where each is found, its stand-in, and the type in which autocast runs it, if it has one.
-STAND_INS: list[tuple[Any, str, AnyFunction, torch.dtype | None]] = [
-    (functional, "linear", linear, torch.bfloat16),
-    (torch, "addmm", addmm, torch.bfloat16),
-    *((functional, f"conv{dims}d", conv, torch.bfloat16) for dims in (1, 2, 3)),
-    *((functional, f"conv_transpose{dims}d", conv_transpose, torch.bfloat16) for dims in (1, 2, 3)),
-    (functional, "scaled_dot_product_attention", partial(unchanged, "attention"), torch.bfloat16),
-    (functional, "layer_norm", layer_norm, torch.float32),
-    (functional, "group_norm", partial(unchanged, "group_norm"), torch.float32),
-    (functional, "batch_norm", partial(unchanged, "batch_norm"), None),
+# Where each is found, and its stand-in.
+STAND_INS: list[tuple[Any, str, AnyFunction]] = [
+    (functional, "linear", linear),
+    (torch, "addmm", addmm),
+    *((functional, f"conv{dims}d", conv) for dims in (1, 2, 3)),
+    *((functional, f"conv_transpose{dims}d", conv_transpose) for dims in (1, 2, 3)),
+    (functional, "scaled_dot_product_attention", partial(unchanged, "attention")),
+    (functional, "layer_norm", layer_norm),
     *(
-        (functional, f"{name}{dims}d", partial(pool, name, dims), None)
+        (functional, name, partial(unchanged, name))
+        for name in ("group_norm", "batch_norm", "cross_entropy")
+    ),
+    *(
+        (functional, f"{name}{dims}d", partial(pool, name, dims))
         for name in ("max_pool", "avg_pool")
         for dims in (1, 2, 3)
     ),
 ]
-
-
-def autocasting(function: AnyFunction, dtype: torch.dtype) -> AnyFunction:
-    """Autocast changes no type for our operators."""
-
-    def cast(value: Any) -> Any:
-        return value.to(dtype) if isinstance(value, Tensor) and value.is_floating_point() else value
-
-    return lambda *args, **kwargs: function(*map(cast, args), **kwargs)
 
 
 class Swap:
@@ -112,11 +105,10 @@ class Swap:
     def __init__(self, trained: bool) -> None:
         # The last reason for each function.
         self.refusals: dict[str, str] = {}
-        self.originals = [(owner, name, getattr(owner, name)) for owner, name, *_ in STAND_INS]
+        self.originals = [(owner, name, getattr(owner, name)) for owner, name, _ in STAND_INS]
         self.replacements = []
-        for owner, name, stand_in, dtype in STAND_INS:
+        for owner, name, stand_in in STAND_INS:
             ours: AnyFunction = partial(stand_in, ck_device_ops.torch if trained else ck_device_ops)
-            ours = autocasting(ours, dtype) if trained and dtype else ours
             self.replacements.append((owner, name, self.either(name, ours, getattr(owner, name))))
 
     def either(self, name: str, ours: AnyFunction, original: AnyFunction) -> AnyFunction:

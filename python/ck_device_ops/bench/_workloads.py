@@ -39,13 +39,13 @@ def training_step(network: Network, x: Tensor) -> Callable[..., list[Tensor]]:
     result = infer(network, x).flatten(end_dim=-2)
     labels = torch.randint(result.shape[1], result.shape[:1], device=DEVICE)
     target = labels if network.classifies else torch.randn_like(result)
-    loss_of = functional.cross_entropy if network.classifies else functional.mse_loss
+    loss_name = "cross_entropy" if network.classifies else "mse_loss"
     weights = [w for w in network.module.parameters() if w.numel() <= LARGEST_CHECKED_WEIGHT]
 
     def step(autocast: bool = True) -> list[Tensor]:
         network.module.zero_grad()
         with torch.autocast(DEVICE, torch.bfloat16, enabled=autocast):
-            loss = loss_of(network.forward(x).flatten(end_dim=-2), target)
+            loss = getattr(functional, loss_name)(network.forward(x).flatten(end_dim=-2), target)
         loss.backward()
         return [weight.grad for weight in weights if weight.grad is not None]
 

@@ -5,6 +5,8 @@ the functions of `ck_device_ops` as those of this module. Under any other tracer
 import it and call it themselves.
 """
 
+import inspect
+
 import torch
 
 import ck_device_ops
@@ -14,6 +16,7 @@ from ._attention import append_kv, attention, sage_attention
 from ._channel_norms import batch_norm, group_norm
 from ._conv import conv, conv_backward_data, conv_backward_weight, conv_transpose
 from ._gemm import gemm, grouped_gemm
+from ._loss import cross_entropy
 from ._maps import permute, rope
 from ._packing import compress_sparse, pack_weights, quantize_weights
 from ._pools import avg_pool, max_pool
@@ -31,6 +34,7 @@ __all__ = [
     "conv_backward_data",
     "conv_backward_weight",
     "conv_transpose",
+    "cross_entropy",
     "fused_moe",
     "gemm",
     "group_norm",
@@ -53,4 +57,6 @@ __all__ = [
 ]
 
 for _name in __all__:
-    torch.compiler.substitute_in_graph(getattr(ck_device_ops, _name))(globals()[_name])
+    torch.compiler.substitute_in_graph(getattr(ck_device_ops, _name))(
+        inspect.unwrap(globals()[_name])
+    )

@@ -7,21 +7,25 @@ from torch import Tensor
 
 from .. import _core
 from .._attention import Precision, check_sage_options, mask_of
-from ._checks import given
+from .._frameworks import torch_seed
+from ._autocast import in_lower_precision
+from ._checks import check_arguments, given, needs_gradient, refuse_gradient
 from ._inference import check, define
+from ._operators import Operator, gradient_operator
 
-_SHARED = (
+_ARRAYS = (
     "Tensor query, Tensor key, Tensor value, Tensor? query_starts, Tensor? key_starts,"
-    " Tensor? key_lengths, float? scale, SymInt left, SymInt right, bool bottom_right,"
-    " bool is_out_new"
+    " Tensor? key_lengths, float? scale, SymInt left, SymInt right, bool bottom_right"
 )
-
+_ONLY_OPERANDS = "attention has a gradient only for query, key and value: detach the other arrays"
+_SHARED = f"{_ARRAYS}, bool is_out_new"
+_STEPS = "Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap, float dropout_p, SymInt? seed"
+_TRAINED = f"{_ARRAYS}, {_STEPS}, Tensor? device_seed"
 
 _attention_op = define(
     "attention",
-    f"{_SHARED}, Tensor? page_table, Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap,"
-    " float dropout_p, SymInt? seed, Tensor(a!)? lse, Tensor(b!) out",
-    _core.attention,
+    f"{_SHARED}, Tensor? page_table, {_STEPS}, Tensor(a!)? lse, Tensor(b!) out",
+    lambda *inputs: _core.attention(*inputs[:-3], None, *inputs[-3:]),
 )
 _sage_attention_op = define(
     "sage_attention", f"{_SHARED}, str precision, Tensor(a!) out", _core.sage_attention
@@ -57,6 +61,67 @@ def _new_result(query: Tensor, value: Tensor) -> Tensor:
     return query.new_empty((*query.shape[:-1], *value.shape[-1:]))
 
 
+def _new_results(query: Tensor, key: Tensor, value: Tensor, *_: object) -> tuple[Tensor, Tensor]:
+    return _new_result(query, value).detach(), query.new_empty(
+        query.shape[:-1], dtype=torch.float32
+    )
+
+
+def _run_for_training(*inputs: Any) -> tuple[Tensor, Tensor]:
+    out, lse = _core.attention(*inputs[:10], True, None, *inputs[10:-1], True, None, inputs[-1])
+    return out.detach(), lse  # Autograd forbids changing a view in place.
+
+
+def _save(ctx: Any, inputs: Any, output: Any) -> None:
+    ctx.others = [None if isinstance(each, Tensor) else each for each in inputs[:-1]]
+    ctx.places = [i for i, each in enumerate(inputs) if isinstance(each, Tensor)]
+    ctx.save_for_backward(*[inputs[i] for i in ctx.places], *output)
+    ctx.set_materialize_grads(False)
+
+
+def _backward(ctx: Any, dout: Tensor | None, dlse: Tensor | None) -> tuple[Tensor | None, ...]:
+    if any(ctx.needs_input_grad[3:]):
+        raise RuntimeError(_ONLY_OPERANDS)
+    *saved, out, lse = ctx.saved_tensors
+    inputs = list(ctx.others)
+    for i, tensor in zip(ctx.places, saved, strict=True):
+        inputs[i] = tensor
+    dout = torch.zeros_like(out) if dout is None else dout
+    return *_gradients(*inputs, out, lse, dout, dlse), *[None] * (len(inputs) - 2)
+
+
+_attention_for_training = Operator(
+    "attention_for_training",
+    _run_for_training,
+    schema=f"({_TRAINED}, str? instance) -> (Tensor, Tensor)",
+)
+_attention_for_training.register_fake(_new_results)
+_attention_for_training.register_autograd(_backward, setup_context=_save)
+_gradients = gradient_operator(
+    f"attention_backward ({_TRAINED}, Tensor out, Tensor lse, Tensor dout, Tensor? dlse)"
+    " -> (Tensor, Tensor, Tensor)",
+    lambda *inputs: [torch.empty_like(each) for each in inputs[:3]],
+    _core.attention_backward,
+)
+
+
+def _broadcast_keys(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+    """Gives both the batch of the broadcast queries. Autograd then sums their gradients."""
+    batch = query.shape[:-3]
+    if (
+        key.shape[:-2] == value.shape[:-2]
+        and key.shape[:-3] == batch
+        or min(key.dim(), value.dim()) < 2
+    ):
+        return key, value
+    try:
+        heads = torch.broadcast_shapes(key.shape[-3:-2], value.shape[-3:-2], [1] * bool(batch))
+        return key.expand(*batch, *heads, -1, -1), value.expand(*batch, *heads, -1, -1)
+    except RuntimeError:
+        return key, value  # The binding says what is wrong with them.
+
+
+@in_lower_precision("query", "key", "value", "attn_mask")
 def attention(
     query: Tensor,
     key: Tensor,
@@ -81,12 +146,28 @@ def attention(
     out: Tensor | None = None,
     instance: str | None = None,
 ) -> Any:
-    """`ck_device_ops.attention`. It has no gradient."""
+    """`ck_device_ops.attention`, with gradients for `query`, `key` and `value`.
+
+    It has none given `page_table` or `out`. `instance` applies to the forward pass only.
+    """
     sequences = query_starts, key_starts, key_lengths
     others = page_table, attn_mask, alibi_slopes
-    check("attention", instance, query, key, value, *given(*sequences, *others, out))
+    check_arguments(instance, query, key, value, *given(*sequences, *others, out))
+    if needs_gradient(*given(attn_mask, alibi_slopes, out)):
+        raise ValueError(_ONLY_OPERANDS)
     query = _broadcast(query, key, value, query_starts, key_starts, page_table)
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
+    if needs_gradient(query, key, value):
+        if page_table is not None or out is not None:
+            refuse_gradient("attention given page_table or out")
+        if query_starts is None and key_starts is None:
+            key, value = _broadcast_keys(query, key, value)
+        device_seed = torch_seed(torch, query) if seed is None and dropout_p > 0 else None
+        steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed, device_seed
+        results = _attention_for_training(
+            query, key, value, *sequences, scale, *mask, *steps, instance
+        )
+        return results if return_lse else results[0]
     shared = query, key, value, *sequences, scale, *mask, out is None
     lse = query.new_empty(query.shape[:-1], dtype=torch.float32) if return_lse else None
     if lse is not None and query_starts is not None and out is not None:
@@ -96,6 +177,7 @@ def attention(
     return (out, lse) if return_lse else out
 
 
+@in_lower_precision("query", "key", "value")
 def sage_attention(
     query: Tensor,
     key: Tensor,

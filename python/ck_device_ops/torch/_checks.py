@@ -11,8 +11,18 @@ def given(*tensors: Tensor | None) -> list[Tensor]:
     return [tensor for tensor in tensors if tensor is not None]
 
 
+def _requires_grad_under_vmap(tensor: Tensor) -> bool:
+    while torch._C._functorch.is_batchedtensor(tensor):
+        tensor = torch._C._functorch.get_unwrapped(tensor)
+    return bool(tensor.requires_grad)
+
+
 def needs_gradient(*tensors: Tensor) -> bool:
-    return torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    if not torch.is_grad_enabled():
+        return False
+    if not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active():
+        return any(_requires_grad_under_vmap(each) for each in tensors)
+    return any(each.requires_grad for each in tensors)
 
 
 def refuse_gradient(name: str) -> NoReturn:
@@ -31,6 +41,13 @@ def number(name: str, value: Any) -> Any:
 def numbers(name: str, value: Any) -> list[int]:
     values = value if isinstance(value, (list, tuple)) else [value]
     return [number(name, each) for each in values]
+
+
+def torch_dtype(name: str, dtype: Any, wanted: str) -> Any:
+    dtype = getattr(torch, dtype, dtype) if isinstance(dtype, str) else dtype
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"{name} is {dtype}, and must be {wanted}")
+    return dtype
 
 
 def check_arguments(instance: object, *arguments: object) -> None:

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from .. import _core
 from .._conv import PerDim
+from ._activations import activated, bias_gradient
+from ._autocast import in_lower_precision
 from ._checks import check_arguments, given, needs_gradient, number, numbers
-from ._gemm import activated, product_dtype
+from ._gemm import product_dtype
 from ._images import laid_out, new_images, per_dim, pooled_shape
 from ._inference import check, define
-from ._operators import custom_op
+from ._operators import Operator, gradient_operator
 
 # A padding of None is "same".
 _SETTINGS = "int[] stride, int[]? padding, int[] dilation, int groups"
@@ -113,11 +116,13 @@ def _define(
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         if ctx.is_activated:
             raise RuntimeError(f"a fused activation has no gradient: apply it after {name}")
-        a, b = (each.to(grad.dtype) for each in ctx.saved_tensors)
+        a, b = (
+            each if each.dtype == grad.dtype else each.to(grad.dtype) for each in ctx.saved_tensors
+        )
         grads = gradients(ctx.needs_input_grad, grad, a, b, ctx.another_pass)
         return *grads, *[None] * (len(ctx.needs_input_grad) - len(grads))
 
-    functional = custom_op(
+    functional = Operator(
         name,
         lambda *inputs, **keywords: run(*inputs[:-1], None, inputs[-1], **keywords),
         schema=f"({arguments}, {_SETTINGS}, str? instance, {_KEYWORDS}) -> Tensor",
@@ -130,7 +135,27 @@ def _define(
 
 
 def _bias_gradient(dy: Tensor, rank: int) -> Tensor:
-    return dy.sum_to_size(dy.shape[-rank - 1], *[1] * rank).flatten()
+    return bias_gradient(dy, (dy.shape[-rank - 1], *[1] * rank), dy.dtype).flatten()
+
+
+def _run_like_weights(dy: Tensor, x: Tensor, w: Tensor, *others: Any) -> None:
+    stride, padding, dilation, groups, tf32, dw = others
+    padding = "same" if padding is None else padding
+    _core.conv_backward_weight(dy, x, w.shape, stride, padding, dilation, groups, tf32, dw, None)
+
+
+_like_weights = gradient_operator(
+    f"conv_weight_gradient (Tensor dy, Tensor x, Tensor w, {_SETTINGS}, bool tf32) -> Tensor",
+    lambda dy, x, w, *_: torch.empty_like(w),
+    _run_like_weights,
+)
+
+
+def _weight_gradient(dy: Tensor, x: Tensor, w: Tensor, run: _Pass) -> Any:
+    """In the layout of the weights, so that autograd need not copy it."""
+    if torch.is_grad_enabled():
+        return run(_backward_weight, dy, x, w.shape)
+    return _like_weights(dy, x, w, *run.settings, run.tf32)
 
 
 def _conv_gradients(
@@ -141,7 +166,7 @@ def _conv_gradients(
     dy = laid_out(dy, rank, x, w)
     return [
         run(_backward_data, dy, w, x.shape) if needs[0] else None,
-        run(_backward_weight, dy, x, w.shape) if needs[1] else None,
+        _weight_gradient(dy, x, w, run) if needs[1] else None,
         _bias_gradient(dy, rank) if needs[2] else None,
     ]
 
@@ -160,7 +185,7 @@ def _transpose_gradients(
 
     return [
         padded(run(_forward, dy, w, None, None), -1) if needs[0] else None,
-        run(_backward_weight, padded(x, 1), dy, w.shape) if needs[1] else None,
+        _weight_gradient(padded(x, 1), dy, w, run) if needs[1] else None,
         _bias_gradient(dy, rank) if needs[2] else None,
     ]
 
@@ -225,13 +250,26 @@ def _call(
     return out
 
 
-def _placed(activation: str | None, *tensors: Tensor) -> tuple[str | None, str | None]:
-    """The activation that our kernel applies, and the one that PyTorch does."""
+def _call_with_steps(
+    functional: Any,
+    writing: Any,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None,
+    activation: str | None,
+    settings: list[Any],
+    *options: Any,
+) -> Any:
     if activation is not None and not isinstance(activation, str):
         raise TypeError(f"activation must be a str or None, not {type(activation).__name__}")
-    return (None, activation) if needs_gradient(*tensors) else (activation, None)
+    if activation is None or options[1] is not None or not needs_gradient(x, w, *given(bias)):
+        return _call(functional, writing, [x, w, bias, activation, *settings], *options)
+    detached = None if bias is None else bias.detach()
+    y = _call(functional, writing, [x, w, detached, None, *settings], *options)
+    return activated(y, None if bias is None else bias.view(-1, *[1] * (w.dim() - 2)), activation)
 
 
+@in_lower_precision("x", "w", "bias")
 def conv(
     x: Tensor,
     w: Tensor,
@@ -248,15 +286,17 @@ def conv(
 ) -> Tensor:
     """`ck_device_ops.conv`, with a gradient unless `out` is given.
 
-    `instance` applies to the forward pass only. Where a gradient is needed, PyTorch applies the
-    activation to the rounded result.
+    `instance` applies to the forward pass only. Where a gradient is needed, a second kernel
+    applies the activation to the rounded result.
     """
     check_arguments(instance, x, w, *given(bias))
-    fused, later = _placed(activation, x, w, *given(bias))
-    inputs = [x, w, bias, fused, *_settings(stride, padding, dilation, groups)]
-    return activated(_call(_forward, _forward_out, inputs, tf32, out, instance), later)
+    settings = _settings(stride, padding, dilation, groups)
+    return _call_with_steps(
+        _forward, _forward_out, x, w, bias, activation, settings, tf32, out, instance
+    )
 
 
+@in_lower_precision("x", "w", "bias")
 def conv_transpose(
     x: Tensor,
     w: Tensor,
@@ -274,12 +314,14 @@ def conv_transpose(
 ) -> Tensor:
     """`ck_device_ops.conv_transpose`, with a gradient as `conv` has one."""
     check_arguments(instance, x, w, *given(bias))
-    fused, later = _placed(activation, x, w, *given(bias))
     settings = _settings(stride, numbers("padding", padding), dilation, groups)
-    inputs = [x, w, bias, fused, numbers("output_padding", output_padding), *settings]
-    return activated(_call(_transposed, _transposed_out, inputs, tf32, out, instance), later)
+    settings.insert(0, numbers("output_padding", output_padding))
+    return _call_with_steps(
+        _transposed, _transposed_out, x, w, bias, activation, settings, tf32, out, instance
+    )
 
 
+@in_lower_precision("dy", "w")
 def conv_backward_data(
     dy: Tensor,
     w: Tensor,
@@ -299,6 +341,7 @@ def conv_backward_data(
     return _call(_backward_data, _backward_data_out, inputs, tf32, out, instance)
 
 
+@in_lower_precision("dy", "x")
 def conv_backward_weight(
     dy: Tensor,
     x: Tensor,

@@ -5,12 +5,13 @@ from typing import Any, overload
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from .. import _core
 from .._frameworks import Framework
+from ._activations import activated, bias_gradient
+from ._autocast import in_lower_precision
 from ._checks import check_arguments, given, needs_gradient
-from ._operators import custom_op
+from ._operators import Operator
 
 
 def product_dtype(a: Tensor, b: Tensor) -> Any:
@@ -32,6 +33,34 @@ def _save_inputs(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -
     ctx.tf32 = keyword_only_inputs.get("tf32", False)
 
 
+def _save_with_bias(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -> None:
+    _save_inputs(ctx, inputs[:2], keyword_only_inputs, output)
+    ctx.bias = inputs[2].shape, inputs[2].dtype
+
+
+def _is_transposed(matrix: Tensor) -> bool:
+    return bool(matrix.stride(-2) == 1 and matrix.stride(-1) != 1)
+
+
+def _product_like(
+    operand: Tensor, multiply: Any, a: Tensor, b: Tensor, *more: Tensor, **options: Any
+) -> Any:
+    """The operand's gradient in its layout, so that autograd need not copy it."""
+    if _is_transposed(operand):
+        return multiply(b.mT, a.mT, *more, **options).mT
+    return multiply(a, b, *more, **options)
+
+
+def _as_type_of(grad: Tensor, operand: Tensor) -> Tensor:
+    return operand if operand.dtype == grad.dtype else operand.to(grad.dtype)
+
+
+def _summed_to(gradient: Tensor, matrices: Tensor, given: Tensor) -> Tensor:
+    if gradient.shape == given.shape:
+        return gradient
+    return gradient.sum_to_size(matrices.shape).reshape(given.shape)
+
+
 def _gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None]:
     given_a, given_b = a, b = ctx.saved_tensors
     # The gradient of a sum is a broadcast, which only the slowest instances read.
@@ -42,24 +71,31 @@ def _gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None
         a, grad = a.unsqueeze(-2), grad.unsqueeze(-2)
     grad_a = grad_b = None
     if ctx.needs_input_grad[0]:
-        grad_a = gemm(grad, b.mT.to(grad.dtype), tf32=ctx.tf32).sum_to_size(a.shape)
-        grad_a = grad_a.reshape(given_a.shape)
+        grad_a = _product_like(a, _gemm_op, grad, _as_type_of(grad, b.mT), tf32=ctx.tf32)
+        grad_a = _summed_to(grad_a, a, given_a)
     if ctx.needs_input_grad[1]:
-        if b.dim() == 2:  # One product sums over the batch too.
+        if b.dim() == 2 < a.dim():  # One product sums over the batch too.
             a, grad = a.flatten(end_dim=-2), grad.flatten(end_dim=-2)
-        grad_b = gemm(a.mT.to(grad.dtype), grad, tf32=ctx.tf32).sum_to_size(b.shape)
-        grad_b = grad_b.reshape(given_b.shape)
+        grad_b = _product_like(b, _gemm_op, _as_type_of(grad, a.mT), grad, tf32=ctx.tf32)
+        grad_b = _summed_to(grad_b, b, given_b)
     return grad_a, grad_b
+
+
+def _biased_gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    grad = grad.contiguous()
+    return *_gemm_backward(ctx, grad), bias_gradient(grad, *ctx.bias) if ctx.needs_input_grad[
+        2
+    ] else None
 
 
 def _ragged_gemm_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
     """Each of the three forms has the other two as its gradients."""
     a, b, offsets = ctx.saved_tensors
     grad = grad.contiguous()
-    needs_a, needs_b, _ = ctx.needs_input_grad
+    needs_a, needs_b = ctx.needs_input_grad[:2]
     return (
-        _ragged_gemm_op(grad, b.mT.to(grad.dtype), offsets) if needs_a else None,
-        _ragged_gemm_op(a.mT.to(grad.dtype), grad, offsets) if needs_b else None,
+        _product_like(a, _ragged_gemm_op, grad, b.mT.to(grad.dtype), offsets) if needs_a else None,
+        _product_like(b, _ragged_gemm_op, a.mT.to(grad.dtype), grad, offsets) if needs_b else None,
         None,
     )
 
@@ -68,39 +104,31 @@ def _save_lists(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) ->
     ctx.save_for_backward(*inputs[0], *inputs[1])
 
 
+def _products_like(operands: Sequence[Tensor], a_list: list[Tensor], b_list: list[Tensor]) -> Any:
+    if all(map(_is_transposed, operands)):
+        return [c.mT for c in _grouped_gemm_op([b.mT for b in b_list], [a.mT for a in a_list])]
+    return _grouped_gemm_op(a_list, b_list)
+
+
 def _grouped_gemm_backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, Any]:
-    count = len(grads)
+    count, saved = len(grads), ctx.saved_tensors
     grads = [grad.contiguous() for grad in grads]
-    transposed = [tensor.mT.to(grads[0].dtype) for tensor in ctx.saved_tensors]
+    transposed = [tensor.mT.to(grads[0].dtype) for tensor in saved]
     needs_a, needs_b = map(any, ctx.needs_input_grad)
     return (
-        grouped_gemm(grads, transposed[count:]) if needs_a else [None] * count,
-        grouped_gemm(transposed[:count], grads) if needs_b else [None] * count,
+        _products_like(saved[:count], grads, transposed[count:]) if needs_a else [None] * count,
+        _products_like(saved[count:], transposed[:count], grads) if needs_b else [None] * count,
     )
-
-
-def activated(y: Tensor, activation: str | None) -> Tensor:
-    if activation == "fast_gelu":
-        return functional.gelu(y, approximate="tanh")
-    if activation not in (None, "relu", "gelu", "silu", "sigmoid", "tanh"):
-        raise ValueError(f"activation is {activation!r}, which is not one that gemm has")
-    return y if activation is None else getattr(functional, activation)(y)
-
-
-def _unfused(
-    product: Tensor, bias: Tensor | None, activation: str | None, ds: Sequence[Tensor], gated: bool
-) -> Tensor:
-    if ds:
-        raise ValueError("ds needs an epilogue that reads them")
-    y = product if bias is None else (product + bias.expand_as(product)).to(product.dtype)
-    if not gated:
-        return activated(y, activation)
-    gate, up = y.unflatten(-1, (2, y.shape[-1] // 2)).unbind(-2)
-    return activated(gate, activation) * up
 
 
 def _run_gemm(a: Tensor, b: Tensor, *, instance: str | None = None, tf32: bool = False) -> Tensor:
     return _core.gemm(a, b, tf32, None, instance)
+
+
+def _run_biased_gemm(
+    a: Tensor, b: Tensor, bias: Tensor, *, instance: str | None = None, tf32: bool = False
+) -> Tensor:
+    return _core.fused_gemm(a, b, bias, None, None, (), False, tf32, None, instance)
 
 
 def _run_gemm_out(
@@ -167,26 +195,31 @@ def _new_products(
     return [_new_product(a, b) for a, b in zip(a_list, b_list, strict=True)]
 
 
-_gemm_op = custom_op("gemm", _run_gemm)
+_gemm_op = Operator("gemm", _run_gemm)
 _gemm_op.register_fake(_new_product)
 _gemm_op.register_autograd(_gemm_backward, setup_context=_save_inputs)
 
-_gemm_out_op = custom_op("gemm_out", _run_gemm_out, written=["out"])
+_biased_gemm_op = Operator("biased_gemm", _run_biased_gemm)
+_biased_gemm_op.register_fake(lambda a, b, bias, **_: _new_product(a, b))
+_biased_gemm_op.register_autograd(_biased_gemm_backward, setup_context=_save_with_bias)
 
-_fused_gemm_op = custom_op("fused_gemm", _run_fused_gemm)
+_gemm_out_op = Operator("gemm_out", _run_gemm_out, written=["out"])
+
+_fused_gemm_op = Operator("fused_gemm", _run_fused_gemm)
 _fused_gemm_op.register_fake(lambda a, b, *_, **keywords: _new_product(a, b, **keywords))
 
-_fused_gemm_out_op = custom_op("fused_gemm_out", _run_fused_gemm_out, written=["out"])
+_fused_gemm_out_op = Operator("fused_gemm_out", _run_fused_gemm_out, written=["out"])
 
-_grouped_gemm_op = custom_op("grouped_gemm", _run_grouped_gemm)
+_grouped_gemm_op = Operator("grouped_gemm", _run_grouped_gemm)
 _grouped_gemm_op.register_fake(_new_products)
 _grouped_gemm_op.register_autograd(_grouped_gemm_backward, setup_context=_save_lists)
 
-_ragged_gemm_op = custom_op("ragged_gemm", _run_ragged_gemm)
+_ragged_gemm_op = Operator("ragged_gemm", _run_ragged_gemm)
 _ragged_gemm_op.register_fake(_new_ragged_product)
 _ragged_gemm_op.register_autograd(_ragged_gemm_backward, setup_context=_save_inputs)
 
 
+@in_lower_precision("a", "b", "bias")
 def gemm(
     a: Tensor,
     b: Tensor,
@@ -199,14 +232,17 @@ def gemm(
     tf32: bool = False,
     out: Tensor | None = None,
     instance: str | None = None,
-) -> Tensor:
+) -> Any:
     """`ck_device_ops.gemm`, with a gradient unless `out` or `epilogue` is given.
 
-    `instance` applies to the forward pass only. Where a gradient is needed, PyTorch applies the
-    bias, the activation and the gate to the rounded product.
+    `instance` applies to the forward pass only. Where a gradient is needed, a second kernel
+    applies the activation and the gate to the rounded product, and `instance` is then not used.
     """
     tensors = [a, b, *ds, *given(bias, out)]
     check_arguments(instance, *tensors)
+    is_plain = bias is None and activation is None and epilogue is None and not ds and not gated
+    if is_plain and out is None:
+        return _gemm_op(a, b, instance=instance, tf32=tf32)
     with_gradient = needs_gradient(*tensors)
     if with_gradient and (out is not None or epilogue is not None):
         raise ValueError("an argument requires a gradient, which gemm lacks given out or epilogue")
@@ -214,13 +250,20 @@ def gemm(
         raise ValueError(
             f"b has the shape {tuple(b.shape)}, and a gated product needs an even number of columns"
         )
-    if bias is None and activation is None and epilogue is None and not ds and not gated:
-        if out is None:
-            return _gemm_op(a, b, instance=instance, tf32=tf32)
+    if is_plain and out is not None:
         _gemm_out_op(a, b, out, instance=instance, tf32=tf32)
         return out
     if with_gradient:
-        return _unfused(_gemm_op(a, b, tf32=tf32), bias, activation, ds, gated)
+        if ds:
+            raise ValueError("ds needs an epilogue that reads them")
+        if activation is None and not gated:
+            return _biased_gemm_op(a, b, bias, instance=instance, tf32=tf32)
+        y = (
+            _gemm_op(a, b, tf32=tf32)
+            if bias is None
+            else _biased_gemm_op(a, b, bias.detach(), tf32=tf32)
+        )
+        return activated(y, bias, activation, gated)
     if out is None:
         return _fused_gemm_op(
             a, b, bias, list(ds), activation, epilogue, instance, gated=gated, tf32=tf32
@@ -239,6 +282,7 @@ def grouped_gemm(
 def grouped_gemm(
     a_list: Tensor, b_list: Tensor, *, offsets: Tensor, instance: str | None = None
 ) -> Tensor: ...
+@in_lower_precision("a_list", "b_list")
 def grouped_gemm(
     a_list: Any, b_list: Any, *, offsets: Tensor | None = None, instance: str | None = None
 ) -> list[Tensor] | Tensor:

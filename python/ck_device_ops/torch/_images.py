@@ -26,7 +26,12 @@ def laid_out(tensor: Tensor, rank: int, *operands: Tensor) -> Tensor:
 
 
 def new_images(shape: Sequence[int], dtype: torch.dtype, rank: int, *operands: Tensor) -> Tensor:
-    return laid_out(operands[0].new_empty(shape, dtype=dtype), rank, *operands).detach()
+    if not any(_is_channels_last(each, rank) for each in operands):
+        return operands[0].new_empty(shape, dtype=dtype)
+    *batch, channels = shape[:-rank]
+    packed = operands[0].new_empty((*batch, *shape[-rank:], channels), dtype=dtype)
+    # Autograd forbids changing a view in place.
+    return packed.movedim(-1, -rank - 1).detach()
 
 
 def per_dim(values: list[int], rank: int) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from ._checks import check_arguments, needs_gradient, refuse_gradient
-from ._operators import custom_op
+from ._operators import Operator
 
 
 def define(name: str, arguments: str, run: Callable[..., object], *keywords: str) -> Any:
@@ -15,7 +15,7 @@ def define(name: str, arguments: str, run: Callable[..., object], *keywords: str
 
     written = [each.split()[-1] for each in arguments.split(",") if "!" in each]
     schema = f"({', '.join([arguments, 'str? instance', *keywords])}) -> ()"
-    return custom_op(name, discard_result, schema=schema, written=written)
+    return Operator(name, discard_result, schema=schema, written=written)
 
 
 def check(name: str, instance: object, *tensors: Tensor) -> None:

@@ -5,19 +5,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch._library.autograd import make_autograd_impl
 from torch.autograd import forward_ad
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.checkpoint import SAC_IGNORED_OPS
 
+from .. import _core
 from ._checks import refuse_gradient
 
 _library = torch.library.Library("ck_device_ops", "FRAGMENT")
+# As binding/interception.cpp numbers them.
+_DIRECT, _WITH_GRADIENT, _DISPATCHER = range(3)
 
 
 def _refuse_tangents(name: str, arguments: Sequence[object]) -> None:
     for each in tree_leaves(arguments):
-        if isinstance(each, torch.Tensor) and forward_ad.unpack_dual(each).tangent is not None:
+        if isinstance(each, Tensor) and forward_ad.unpack_dual(each).tangent is not None:
             raise ValueError(
                 f"an argument of {name} has a tangent, and the operators lack forward mode"
             )
@@ -25,7 +29,7 @@ def _refuse_tangents(name: str, arguments: Sequence[object]) -> None:
 
 def _any_requires_grad(arguments: Sequence[object]) -> bool:
     flat = (x for each in arguments for x in (each if isinstance(each, list) else (each,)))
-    return any(isinstance(x, torch.Tensor) and x.requires_grad for x in flat)
+    return any(isinstance(x, Tensor) and x.requires_grad for x in flat)
 
 
 def _run_each_sample(
@@ -49,10 +53,9 @@ def _run_each_sample(
     return tree_map(lambda *parts: torch.stack(parts), *results), 0
 
 
-def custom_op(
-    name: str, run: Callable[..., Any], *, schema: str | None = None, written: Sequence[str] = ()
+def _register(
+    name: str, run: Callable[..., Any], schema: str | None, written: Sequence[str]
 ) -> Any:
-    """`torch.library.custom_op` in our namespace. One that writes to arguments has no gradient."""
     operator = torch.library.custom_op(
         f"ck_device_ops::{name}", run, mutates_args=written, schema=schema
     )
@@ -74,3 +77,90 @@ def custom_op(
         # Selective checkpointing would save its result, which is None, and then skip the write.
         SAC_IGNORED_OPS.add(overload)
     return operator
+
+
+class Operator:
+    """A `torch.library.custom_op` in our namespace. One that writes to arguments has no gradient.
+
+    The dispatcher takes longer than a launch, so a call that nothing watches goes around it.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        run: Callable[..., Any],
+        *,
+        schema: str | None = None,
+        written: Sequence[str] = (),
+    ) -> None:
+        self._name, self._run = name, run
+        self._registered = _register(name, run, schema, written)
+        self._overload = getattr(torch.ops.ck_device_ops, name).default
+        self._apply: Callable[..., Any] | None = None
+        self.register_fake = self._registered.register_fake
+
+    def register_autograd(
+        self, backward: Callable[..., Any], setup_context: Callable[..., None]
+    ) -> None:
+        """`backward` returns a tuple. Its `needs_input_grad` may have an entry too many."""
+        self._registered.register_autograd(backward, setup_context=setup_context)
+        run = self._run
+        has_keywords = any(each.kwarg_only for each in self._overload._schema.arguments)
+
+        def forward(ctx: Any, *arguments: Any) -> Any:
+            inputs, keywords = arguments[:-1], arguments[-1]
+            output = run(*inputs, **keywords)
+            setup_context(ctx, inputs, *[keywords] * has_keywords, output)
+            return output
+
+        methods = {"forward": forward, "backward": lambda *grads: (*backward(*grads), None)}
+        function: Any = type(
+            self._name,
+            (torch.autograd.Function,),
+            {name: staticmethod(each) for name, each in methods.items()},
+        )
+        # `Function.apply` would look for transforms again.
+        self._apply = super(torch.autograd.Function, function).apply
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        route = _DISPATCHER if torch.compiler.is_compiling() else _core.route(arguments)
+        try:
+            if route == _DIRECT:
+                return self._run(*arguments, **keywords)
+            if route == _WITH_GRADIENT and self._apply is not None:
+                return self._apply(*arguments, keywords)
+        except ValueError:
+            pass  # The dispatcher resolves meta tensors and lazy views, and repeats other errors.
+        return self._overload(*arguments, **keywords)
+
+
+def gradient_operator(
+    signature: str, new_results: Callable[..., Any], run: Callable[..., None]
+) -> Operator:
+    """An operator without a gradient of its own.
+
+    Args:
+        signature: Its name and its schema.
+        new_results: Takes the arguments, and allocates the result or a tuple of them. One that is
+            None is returned empty: `is_grads_batched` takes no lists and no optional results.
+        run: Takes the arguments and then those, and writes to them.
+    """
+
+    def returned(like: Tensor, results: Any) -> Any:
+        if isinstance(results, Tensor):
+            return results
+        return tuple([like.new_empty(0) if each is None else each for each in results])
+
+    def allocate_and_run(*inputs: Any) -> Any:
+        results = new_results(*inputs)
+        run(*inputs, *([results] if isinstance(results, Tensor) else results))
+        return returned(inputs[0], results)
+
+    name, schema = signature.split(" ", 1)
+    operator = Operator(name, allocate_and_run, schema=schema)
+    operator.register_fake(lambda *inputs: returned(inputs[0], new_results(*inputs)))
+    return operator
+
+
+def only_needed(gradients: Sequence[Tensor], needs: Sequence[bool]) -> list[Tensor | None]:
+    return [each if needed else None for each, needed in zip(gradients, needs, strict=False)]

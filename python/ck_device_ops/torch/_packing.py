@@ -8,7 +8,7 @@ from .._quant import Format, PackedWeights, shape_of
 from .._sparse import SparseMatrix
 from ._checks import check_arguments, given
 from ._inference import check
-from ._operators import custom_op
+from ._operators import Operator
 
 
 def _ceil_div(count: int, divisor: int) -> int:
@@ -52,21 +52,21 @@ def _new_compressed(a: Tensor) -> tuple[Tensor, Tensor]:
 
 _SETTINGS = "str format, int? group_size, bool preshuffle"
 
-_quantize_weights_op = custom_op(
+_quantize_weights_op = Operator(
     "quantize_weights",
     _core.quantize_weights,
     schema=f"(Tensor weights, {_SETTINGS}) -> (Tensor, Tensor)",
 )
 _quantize_weights_op.register_fake(_new_quantized)
 
-_pack_weights_op = custom_op(
+_pack_weights_op = Operator(
     "pack_weights",
     _quant.checked_packing,
     schema=f"(Tensor weights, Tensor? scales, {_SETTINGS}) -> Tensor",
 )
 _pack_weights_op.register_fake(_new_packed)
 
-_compress_sparse_op = custom_op(
+_compress_sparse_op = Operator(
     "compress_sparse", _sparse.checked_compression, schema="(Tensor a) -> (Tensor, Tensor)"
 )
 _compress_sparse_op.register_fake(_new_compressed)

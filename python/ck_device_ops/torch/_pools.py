@@ -8,9 +8,10 @@ from torch import Tensor
 from .. import _core
 from .._conv import PerDim
 from . import _models
-from ._checks import check_arguments, number, numbers
-from ._images import new_images, per_dim, pooled_shape
+from ._checks import check_arguments, needs_gradient, number, numbers
+from ._images import laid_out, new_images, per_dim, pooled_shape
 from ._modelled import define
+from ._operators import Operator, gradient_operator
 
 _WINDOW = "Tensor x, SymInt[] kernel_size, SymInt[] stride, SymInt[] padding"
 _MAX = f"({_WINDOW}, SymInt[] dilation, bool ceil_mode, str? instance)"
@@ -24,9 +25,9 @@ def _new_averages(x: Tensor, size: list[int], stride: Any, padding: Any, *modes:
     return _new_maxima(x, size, stride, padding, [1] * len(size), modes[0])
 
 
-def _run_max_pool(return_indices: bool, *inputs: Any) -> Any:
+def _run_max_pool(index_type: str | None, *inputs: Any) -> Any:
     x, size, stride, padding, dilation, ceil_mode, instance = inputs
-    return _core.max_pool(x, size, stride, padding, dilation, ceil_mode, return_indices, instance)
+    return _core.max_pool(x, size, stride, padding, dilation, ceil_mode, index_type, instance)
 
 
 def _maxima(x: Tensor, *window: Any) -> Tensor:
@@ -35,24 +36,57 @@ def _maxima(x: Tensor, *window: Any) -> Tensor:
     return _models.picked(x, indices, len(window[0]))
 
 
+def _new_image(dy: Tensor, x: Tensor, _: object, *window: Any) -> Tensor:
+    return new_images(x.shape, dy.dtype, len(window[0]), dy, x)
+
+
+def _gradients(dy: Tensor, x: Tensor, indices: Tensor | None, *settings: Any) -> Any:
+    return [_pool_backward(laid_out(dy, len(settings[0]), x), x, indices, *settings)]
+
+
+def _max_gradients(_: object, dy: Tensor, x: Tensor, *others: Any) -> Any:
+    *window, indices = others
+    return _gradients(dy, x, indices.int(), *window, True, None)
+
+
+def _avg_gradients(_: object, dy: Tensor, x: Tensor, *settings: Any) -> Any:
+    return _gradients(dy, x, None, *settings[:3], [1] * len(settings[0]), *settings[3:])
+
+
+def _define_with_indices(name: str, index_type: str) -> Operator:
+    dtype = getattr(torch, index_type)
+    return define(
+        f"{name} {_MAX} -> (Tensor, Tensor)",
+        lambda *inputs: _run_max_pool(index_type, *inputs),
+        _maxima,
+        fake=lambda *inputs: (_new_maxima(*inputs), _new_maxima(*inputs, dtype=dtype)),
+        gradients=_max_gradients,
+        kept=[1],
+    )
+
+
+_pool_backward = gradient_operator(
+    "pool_backward (Tensor dy, Tensor x, Tensor? indices,"
+    " SymInt[] kernel_size, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool ceil_mode,"
+    " bool count_include_pad, int? divisor_override) -> Tensor",
+    _new_image,
+    lambda dy, _x, *others: _core.pool_backward(dy, *others),
+)
 _max_pool = define(
     f"max_pool {_MAX} -> Tensor",
-    lambda *inputs: _run_max_pool(False, *inputs),
+    lambda *inputs: _run_max_pool(None, *inputs),
     _maxima,
     fake=_new_maxima,
 )
-_max_pool_with_indices = define(
-    f"max_pool_with_indices {_MAX} -> (Tensor, Tensor)",
-    lambda *inputs: _run_max_pool(True, *inputs),
-    _maxima,
-    fake=lambda *inputs: (_new_maxima(*inputs), _new_maxima(*inputs, dtype=torch.int64)),
-)
+_max_pool_with_indices = _define_with_indices("max_pool_with_indices", "int64")
+_max_pool_for_training = _define_with_indices("max_pool_for_training", "int32")
 _avg_pool = define(
     f"avg_pool ({_WINDOW}, bool ceil_mode, bool count_include_pad, int? divisor_override,"
     " str? instance) -> Tensor",
     _core.avg_pool,
     _models.avg_pool,
     fake=_new_averages,
+    gradients=_avg_gradients,
 )
 
 
@@ -78,6 +112,8 @@ def max_pool(
     """`ck_device_ops.max_pool`, with a gradient."""
     check_arguments(instance, x)
     window = _window(x, kernel_size, stride, padding=padding, dilation=dilation)
+    if needs_gradient(x) and not return_indices:
+        return _max_pool_for_training(x, *window, bool(ceil_mode), instance)[0]
     operator = _max_pool_with_indices if return_indices else _max_pool
     return operator(x, *window, bool(ceil_mode), instance)
 

@@ -26,7 +26,8 @@ def _new_sorted(
 _topk_softmax = define(
     "topk_softmax (Tensor logits, int k, str? instance) -> (Tensor, Tensor)",
     _core.topk_softmax,
-    _models.topk_softmax,
+    lambda *inputs: _models.topk_softmax(*inputs)[0],
+    fake=_models.topk_softmax,
 )
 _moe_sorting = define(
     "moe_sorting (Tensor topk_ids, Tensor weights, int num_experts, int unit_size,"

@@ -8,8 +8,11 @@ from torch import Tensor
 from .. import _core
 from .._frameworks import Framework
 from . import _models
-from ._checks import check_arguments, given
-from ._modelled import define
+from ._autocast import in_float32
+from ._checks import check_arguments, given, torch_dtype
+from ._modelled import define, modelled_gradients
+from ._norm_gradients import norm_gradients
+from ._operators import gradient_operator
 
 _NORM = "bool centred, Tensor x, Tensor? gamma, Tensor? beta, float eps"
 
@@ -29,30 +32,86 @@ def _run_quantized_norm(*inputs: Any) -> list[Tensor]:
     return list(_core.norm(centred, x, gamma, beta, eps, residual, name, instance))
 
 
+def _norm_gradients(
+    needs: Any, dy: Tensor, centred: bool, x: Tensor, *others: Any, addend: Tensor | None = None
+) -> list[Tensor | None]:
+    *parameters, eps = others
+    # The gradient of a sum is a broadcast, which only the slowest instances read.
+    addend = None if addend is None else addend.contiguous()
+    inputs, dims = (x, *parameters), [x.dim() - 1]
+    return norm_gradients(needs, dy.contiguous(), inputs, dims, eps, centred=centred, addend=addend)
+
+
+def _save_sum(ctx: Any, inputs: Any, output: Any) -> None:
+    ctx.centred, _, gamma, beta, ctx.eps, *_ = inputs
+    ctx.save_for_backward(output[1], gamma, beta)
+    ctx.set_materialize_grads(False)
+
+
+def _residual_norm_backward(ctx: Any, dy: Tensor | None, dsum: Tensor | None) -> tuple[Any, ...]:
+    """x and the residual have the gradient of their sum, which is all that is saved of them."""
+    inputs = ctx.centred, *ctx.saved_tensors, ctx.eps
+    _, needs_x, needs_gamma, needs_beta, _, needs_residual, *_ = ctx.needs_input_grad
+    needs = needs_x or needs_residual, needs_gamma, needs_beta
+    if dy is None or torch.is_grad_enabled():
+        _, *found, _ = modelled_gradients(
+            _models.norm_and_input, (False, *needs), [dy, dsum], *inputs
+        )
+    else:
+        found = _norm_gradients(needs, dy, *inputs, addend=dsum)
+    return None, *found, None, found[0], None
+
+
+def _softmax_backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None]:
+    (y,) = ctx.saved_tensors
+    if torch.is_grad_enabled():
+        return _models.softmax_backward(y, dy), None
+    return _softmax_gradient(y, dy.contiguous()), None
+
+
 _layer_norm = define(
     "layer_norm (Tensor x, Tensor? gamma, Tensor? beta, float eps, str? instance) -> Tensor",
     lambda x, gamma, beta, eps, name: _core.norm(True, x, gamma, beta, eps, None, None, name),
     _models.layer_norm,
+    gradients=lambda needs, dy, *inputs: _norm_gradients(needs[:3], dy, True, *inputs),
 )
 _rms_norm = define(
     "rms_norm (Tensor x, Tensor? gamma, float eps, str? instance) -> Tensor",
     lambda x, gamma, eps, name: _core.norm(False, x, gamma, None, eps, None, None, name),
     _models.rms_norm,
+    gradients=lambda needs, dy, x, gamma, eps: _norm_gradients(
+        needs[:3], dy, False, x, gamma, None, eps
+    ),
 )
 _residual_norm = define(
     f"residual_norm ({_NORM}, Tensor residual, str? instance) -> (Tensor, Tensor)",
     lambda centred, x, gamma, beta, eps, residual, name: _core.norm(
         centred, x, gamma, beta, eps, residual, None, name
     ),
-    _models.residual_norm,
+    None,
+    fake=lambda _, x, *others: (x.new_empty(x.shape), x.new_empty(x.shape)),
 )
+_residual_norm.register_autograd(_residual_norm_backward, setup_context=_save_sum)
 _quantized_norm = define(
     f"quantized_norm ({_NORM}, Tensor? residual, ScalarType dtype, str? instance) -> Tensor[]",
     _run_quantized_norm,
     None,
     fake=_new_quantized_norm,
 )
-_softmax = define("softmax (Tensor x, str? instance) -> Tensor", _core.softmax, _models.softmax)
+_softmax = define(
+    "softmax (Tensor x, str? instance) -> Tensor",
+    _core.softmax,
+    None,
+    fake=lambda x: x.new_empty(x.shape),
+)
+_softmax.register_autograd(
+    _softmax_backward, lambda ctx, inputs, output: ctx.save_for_backward(output)
+)
+_softmax_gradient = gradient_operator(
+    "softmax_backward (Tensor y, Tensor dy) -> Tensor",
+    lambda y, dy: dy.new_empty(dy.shape),
+    _core.softmax_backward,
+)
 _quantize_rows = define(
     "quantize_rows (Tensor x, Tensor? smooth, ScalarType dtype, str? instance) -> (Tensor, Tensor)",
     lambda x, smooth, dtype, name: _core.quantize_rows(
@@ -64,10 +123,7 @@ _quantize_rows = define(
 
 
 def _quantized_type(name: str, dtype: Any) -> Any:
-    dtype = getattr(torch, dtype, dtype) if isinstance(dtype, str) else dtype
-    if not isinstance(dtype, torch.dtype):
-        raise TypeError(f"{name} is {dtype}, and must be int8 or an 8-bit float")
-    return dtype
+    return torch_dtype(name, dtype, "int8 or an 8-bit float")
 
 
 def _fused_norm(inputs: tuple[Any, ...], quantize: Any, instance: str | None) -> Any:
@@ -76,6 +132,7 @@ def _fused_norm(inputs: tuple[Any, ...], quantize: Any, instance: str | None) ->
     return tuple(_quantized_norm(*inputs, _quantized_type("quantize", quantize), instance))
 
 
+@in_float32("x", "gamma", "beta", "residual")
 def layer_norm(
     x: Tensor,
     gamma: Tensor | None,
@@ -109,6 +166,7 @@ def rms_norm(
     return _fused_norm((False, x, gamma, None, eps, residual), quantize, instance)
 
 
+@in_float32("x")
 def softmax(x: Tensor, *, instance: str | None = None) -> Any:
     """`ck_device_ops.softmax`, with a gradient."""
     check_arguments(instance, x)
