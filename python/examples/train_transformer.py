@@ -50,7 +50,7 @@ class Layer(nn.Module):
         q, k, v = self.split(ck.gemm(ck.rms_norm(x, self.attention_norm), self.qkv.T))
         heads = ck.attention(ck.rope(q, cos, sin), ck.rope(k, cos, sin), v, is_causal=True)
         attended = ck.gemm(heads.transpose(1, 2).flatten(2), self.out.T)
-        normed, x = ck.rms_norm(attended.float(), self.mlp_norm, residual=x)
+        normed, x = ck.rms_norm(attended, self.mlp_norm, residual=x)
         inner = ck.gemm(normed, self.gate_up.T, activation="silu", gated=True)
         return x + ck.gemm(inner, self.down.T)
 

@@ -175,11 +175,28 @@ class AttentionGradientTest(unittest.TestCase):
             ((1, 1), (3, 2), (3, 1)),
             ((), (), ()),
             ((2,), (), (2,)),
+            ((4,), (1,), (4,)),
         ):
             with self.subTest(batches):
                 self.assert_gradients(
                     ops.attention, sdpa, leaves(*((*each, 5, 8) for each in batches))
                 )
+
+    def test_keys_may_have_more_leading_ones_than_the_queries(self):
+        self.assert_gradients(
+            ops.attention,
+            lambda q, k, v: model(q, k, v[0])[0],
+            leaves((4, 5, 8), (1, 5, 8), (1, 4, 5, 8)),
+        )
+
+    def test_vmap_draws_a_dropout_for_each_sample(self):
+        (q,) = leaves((1, 1, 8, 8))
+        run = torch.vmap(
+            lambda zero: ops.attention(q, q, q, dropout_p=0.5) + zero, randomness="different"
+        )
+        for mode in (torch.enable_grad, torch.no_grad):
+            with mode():
+                self.assertFalse(torch.equal(*run(torch.zeros(2, device=DEVICE))))
 
     def test_a_gradient_that_is_not_computed_is_an_error(self):
         q, k, v, mask = leaves(*[(1, 1, 8, 8)] * 4)
@@ -191,6 +208,8 @@ class AttentionGradientTest(unittest.TestCase):
         ):
             with self.subTest(list(options)), self.assertRaisesRegex(ValueError, "gradient"):
                 ops.attention(q, k, v, **options)
+        with self.assertRaisesRegex(TypeError, "scale must be a float, not a tensor"):
+            ops.attention(*[q.detach()] * 3, scale=mask.sum())
         (dq,) = torch.autograd.grad(ops.attention(q, k, v).sum(), q, create_graph=True)
         with self.assertRaisesRegex(RuntimeError, "no autograd formula"):
             dq.sum().backward()

@@ -249,6 +249,21 @@ class GradientTest(unittest.TestCase):
                     *(with_gradients(y, inputs) for y in results), rtol=1e-4, atol=1e-4
                 )
 
+    def test_a_saturated_activation_passes_an_overflow_on(self):
+        (x,) = leaves((1, 1))
+        for name, is_stopped in (("tanh", False), ("sigmoid", False), ("relu", True)):
+            y = ops.gemm(x, torch.zeros_like(x), bias=x.detach() * 0 - 100, activation=name)
+            (dx,) = torch.autograd.grad(y, x, torch.full_like(y, torch.inf))
+            self.assertEqual(bool(dx.isfinite()), is_stopped)
+
+    def test_flags_and_mixed_types_are_converted(self):
+        x, w, bias = leaves((3, 16), (16, 8), 8)
+        torch.testing.assert_close(ops.gemm(x, w, tf32=0), x @ w)
+        y = ops.gemm(x.bfloat16(), (4 * w).to(torch.int8), bias=bias, activation="relu")
+        torch.testing.assert_close(torch.autograd.grad(y.sum(), bias)[0], (y > 0).sum(0).float())
+        _, total = ops.rms_norm(x.bfloat16(), None, residual=x)
+        torch.testing.assert_close(total, x.bfloat16() + x)
+
     def test_a_weight_has_a_gradient_of_its_layout(self):
         x, w, experts, image, filters = leaves(
             (4, 8), (6, 8), (2, 6, 8), (2, 4, 5, 5), (4, 4, 3, 3)

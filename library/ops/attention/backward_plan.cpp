@@ -127,7 +127,7 @@ class BackwardPlanner {
         DataType::f32, {ck_tile::kQueryTotals, queries[0], queries[1], queries[2]})));
     totals_ = {totals_.data, totals_.head_stride, totals_.token_stride, totals_.feature_stride,
                totals_.batch_stride};
-    if (is_fused()) {
+    if (kernel_.is_fused()) {
       const ck_tile::AttentionConfig& config = kernel.spec.config;
       sums_.partition = tiled(call_.args.partition, call_.heads, call_.key_heads, {config.keys});
       sum_bytes_ = sizeof(float) * sums_.partition.count * config.keys * config.head;
@@ -141,16 +141,14 @@ class BackwardPlanner {
 
   Draft draft() {
     Draft draft = prepare();
-    if (!is_fused()) draft.then(over_queries());
+    if (!kernel_.is_fused()) draft.then(over_queries());
     draft.then(over_keys());
-    if (is_fused()) draft.then(store_query_sums());
+    if (kernel_.is_fused()) draft.then(store_query_sums());
     return draft.then(clear_unused({as_input(p_.dquery)}, false))
         .then(clear_unused({as_input(p_.dkey), as_input(p_.dvalue)}, true));
   }
 
  private:
-  bool is_fused() const { return !kernel_.query_config; }
-
   void set_sides(GradientRowsArgs& args, bool keys_first) const {
     args.sides[int{keys_first}] = call_.args.partition.rows;
     args.sides[int{!keys_first}] = call_.args.keys;
@@ -180,16 +178,16 @@ class BackwardPlanner {
   }
 
   Draft over_keys() {
-    const PassSchedule schedule =
-        schedule_of(call_, kernel_.spec, is_fused() ? GradientPass::fused : GradientPass::keys,
-                    workspace_.is_ample() ? p_.splits : 1);
+    const PassSchedule schedule = schedule_of(
+        call_, kernel_.spec, kernel_.is_fused() ? GradientPass::fused : GradientPass::keys,
+        workspace_.is_ample() ? p_.splits : 1);
     const Tensors gradients{as_input(p_.dkey), as_input(p_.dvalue)};
     GradientRowsArgs summing = rows_args(p_.key, {}, gradients);
     summing.splits = static_cast<int>(schedule.partition.splits.value);
     GradientArgs args{};
     args.gradients = summing.to;
     args.column_heads = Divisor::of(call_.heads / std::max(call_.key_heads, 1));
-    if (call_.heads == 0) args.column_heads.value = 0;
+    if (call_.heads == 0) args.column_heads.value = 0;  // `of` would make it 1.
     for (int i = 0; i < 2 && summing.splits > 1; ++i) {
       std::vector<int64_t> lengths = gradients[i].lengths;
       lengths[3] = ck_tile::round_up(lengths[3], 8);

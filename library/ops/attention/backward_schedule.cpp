@@ -18,7 +18,7 @@ constexpr double kMostSplitBytes = 256 << 20;
 double step_microseconds(const AttentionSpec& spec, GradientPass pass, int parts) {
   const ck_tile::AttentionConfig& config = spec.config;
   const bool on_hopper = config.pipeline == AttentionPipeline::hopper;
-  const int gradients = static_cast<int>(pass) + 1;
+  const int gradients = pass == GradientPass::fused ? 3 : (pass == GradientPass::keys ? 2 : 1);
   const int features = 2 * config.head * (on_hopper ? 1 : parts) + gradients * config.value;
   const double adjusting = spec.scoring == ck_tile::Scoring::adjusted ? 200 : 0;
   // What a score costs beside its products, in features.

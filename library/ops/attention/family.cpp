@@ -17,9 +17,9 @@ std::string name_of(const Kernel& kernel) {
   name += fmt::format("_d{}", config.head);
   if (config.value != config.head) name += fmt::format("v{}", config.value);
   constexpr std::array kPipelines{"", "", "_async", "_hopper"};
-  const bool is_fused = kernel.query_image.threads > 0 && !kernel.query_config;
   return fmt::format("{}_{}x{}{}{}{}", name, config.rows, config.keys,
-                     kPipelines.at(static_cast<int>(config.pipeline)), is_fused ? "_fused" : "",
+                     kPipelines.at(static_cast<int>(config.pipeline)),
+                     kernel.is_fused() ? "_fused" : "",
                      scoring == ck_tile::Scoring::adjusted ? "_adjusted" : "");
 }
 

@@ -21,6 +21,7 @@ struct Kernel {
   std::optional<ck_tile::AttentionConfig> query_config = {};
 
   bool is_general() const { return spec.config.pipeline == ck_tile::AttentionPipeline::strided; }
+  bool is_fused() const { return query_image.threads > 0 && !query_config; }
   bool is_for_hopper() const { return spec.config.pipeline == ck_tile::AttentionPipeline::hopper; }
 };
 

@@ -1,4 +1,4 @@
-// The gradients of a norm: in one sweep, in two, or by the fused kernel.
+// The gradients of a norm: in one sweep, in several, or by the fused kernel.
 #include <bit>
 
 #include "ops/rows/gradients.hpp"
@@ -40,8 +40,8 @@ Sweep sweep_with(const NormBackwardProblem& p, Use sums) {
   return sweep;
 }
 
-/// The first gives dx, and any statistics that the second needs for dgamma and dbeta.
-Draft plan_two_sweeps(const NormBackwardProblem& p, const Kernel& kernel, Workspace& workspace) {
+/// dx comes last, since it may take the place of x or dy.
+Draft plan_in_turn(const NormBackwardProblem& p, const Kernel& kernel, Workspace& workspace) {
   NormBackwardProblem sums{.x = p.x,
                            .dy = p.dy,
                            .mean = p.mean,
@@ -53,24 +53,24 @@ Draft plan_two_sweeps(const NormBackwardProblem& p, const Kernel& kernel, Worksp
   for (int d = 0; d < std::ssize(lengths); ++d) {
     if (lengths[d] == 1) sums.reduce_dims.push_back(d);
   }
-  if (!p.dx && p.inv_std) return plan_rows(sweep_with(sums, row_result), kernel, workspace);
-
-  Sweep first = sweep_with(p, absent);
-  const auto keep = [&](int slot) {
-    const OutputTensor kept = workspace.take(kernel.general ? DataType::f64 : DataType::f32,
-                                             row_lengths(p.x, p.reduce_dims));
-    first.set(slot, row_result, "a statistic", kept);
-    return as_input(kept);
-  };
-  if (!p.inv_std) {
-    if (p.kind == NormKind::standard) sums.mean = keep(S::found_mean);
-    sums.inv_std = keep(S::found_inv_std);
-  }
   if (std::string why = why_types_differ(sweep_with(p, row_result), kernel); !why.empty())
     return {why};
-  Draft draft = plan_rows(first, kernel, workspace);
-  if (!draft.refusal.empty()) return draft;
-  return draft.then(inner_plan(sums, workspace));
+
+  NormProblem statistics{p.kind, p.x, p.reduce_dims, p.epsilon};
+  const auto keep = [&](std::optional<OutputTensor>& statistic) {
+    const DataType type = p.x.type == DataType::f64 ? DataType::f64 : DataType::f32;
+    return as_input(statistic.emplace(workspace.take(type, row_lengths(p.x, p.reduce_dims))));
+  };
+  if (!p.inv_std) sums.inv_std = keep(statistics.inv_std);
+  if (!p.inv_std && p.kind == NormKind::standard) sums.mean = keep(statistics.mean);
+  const Draft own = workspace.briefly([&] {
+    return plan_rows(p.dx ? sweep_with(p, absent) : sweep_with(sums, row_result), kernel,
+                     workspace);
+  });
+  if (!own.refusal.empty()) return own;
+  Draft draft = p.inv_std ? Draft{} : inner_plan(statistics, workspace);
+  if (p.dx) draft.then(inner_plan(sums, workspace));
+  return draft.then(own);
 }
 
 Draft plan_fused(const NormBackwardProblem& p, const Kernel& kernel, Workspace& workspace) {
@@ -107,7 +107,7 @@ Draft plan_fused(const NormBackwardProblem& p, const Kernel& kernel, Workspace& 
       ceil_div(plan.rows, 2 * threads / lanes), current_device().compute_units * (512 / threads)));
   const std::size_t part_bytes =
       sizeof(float) * dimensions[0].length * plan.parts * (p.dbeta ? 2 : 1);
-  // A misaligned run takes two sweeps instead, whose statistics must fit too.
+  // A misaligned run takes several sweeps instead, whose statistics must fit too.
   const std::size_t statistic_bytes =
       ck_tile::round_up(sizeof(float) * plan.rows, Workspace::kAlignment);
   plan.workspace = workspace.take(std::max(part_bytes, 2 * statistic_bytes));
@@ -151,7 +151,7 @@ void check(const NormBackwardProblem& p) {
 Draft plan(const NormBackwardProblem& p, const Kernel& kernel, Workspace& workspace) {
   if (kernel.engine == Engine::fused_norm_backward) return plan_fused(p, kernel, workspace);
   return sums_rows(p) ? plan_rows(sweep_with(p, row_result), kernel, workspace)
-                      : plan_two_sweeps(p, kernel, workspace);
+                      : plan_in_turn(p, kernel, workspace);
 }
 
 }  // namespace ck::rows

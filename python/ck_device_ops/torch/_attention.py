@@ -9,7 +9,7 @@ from .. import _core
 from .._attention import Precision, check_sage_options, mask_of
 from .._frameworks import torch_seed
 from ._autocast import in_lower_precision
-from ._checks import check_arguments, given, needs_gradient, refuse_gradient
+from ._checks import check_arguments, check_constant, given, needs_gradient, refuse_gradient
 from ._inference import check, define
 from ._operators import Operator, gradient_operator
 
@@ -108,6 +108,10 @@ _gradients = gradient_operator(
 def _broadcast_keys(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
     """Gives both the batch of the broadcast queries. Autograd then sums their gradients."""
     batch = query.shape[:-3]
+    key, value = (
+        x.squeeze(tuple(range(x.dim() - query.dim()))) if x.dim() > query.dim() else x
+        for x in (key, value)
+    )
     if (
         key.shape[:-2] == value.shape[:-2]
         and key.shape[:-3] == batch
@@ -153,13 +157,18 @@ def attention(
     sequences = query_starts, key_starts, key_lengths
     others = page_table, attn_mask, alibi_slopes
     check_arguments(instance, query, key, value, *given(*sequences, *others, out))
+    check_constant("scale", scale)
+    check_constant("soft_cap", soft_cap)
     if needs_gradient(*given(attn_mask, alibi_slopes, out)):
         raise ValueError(_ONLY_OPERANDS)
     query = _broadcast(query, key, value, query_starts, key_starts, page_table)
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
-    if needs_gradient(query, key, value):
-        if page_table is not None or out is not None:
+    if isinstance(seed, int) and not -(2**63) <= seed < 2**63:  # A schema's ints have a sign.
+        seed = (seed + 2**63) % 2**64 - 2**63
+    if page_table is not None or out is not None:
+        if needs_gradient(query, key, value):
             refuse_gradient("attention given page_table or out")
+    elif dropout_p or needs_gradient(query, key, value):
         if query_starts is None and key_starts is None:
             key, value = _broadcast_keys(query, key, value)
         device_seed = torch_seed(torch, query) if seed is None and dropout_p > 0 else None

@@ -9,7 +9,7 @@ from torch import Tensor
 from .. import _core
 from . import _models
 from ._autocast import in_float32
-from ._checks import check_arguments, given, needs_gradient, number
+from ._checks import check_arguments, check_constant, given, needs_gradient, number
 from ._images import laid_out, new_images
 from ._modelled import define
 from ._norm_gradients import norm_gradients
@@ -134,6 +134,7 @@ def group_norm(
 ) -> Any:
     """`ck_device_ops.group_norm`, with a gradient."""
     check_arguments(instance, x, *given(weight, bias))
+    check_constant("eps", eps)
     return _group_norm(x, number("num_groups", num_groups), weight, bias, eps, instance)
 
 
@@ -152,6 +153,7 @@ def batch_norm(
     """`ck_device_ops.batch_norm`, with a gradient. The update of the statistics has none."""
     running = given(running_mean, running_var)
     check_arguments(instance, x, *running, *given(weight, bias))
+    check_constant("eps", eps)
     if not training and not running:
         raise ValueError("running_mean is None, which needs training=True")
     if not training or len(running) < 2:

@@ -50,6 +50,12 @@ def torch_dtype(name: str, dtype: Any, wanted: str) -> Any:
     return dtype
 
 
+def check_constant(name: str, value: object) -> None:
+    """The dispatcher would take a tensor for a float, and drop its gradient."""
+    if isinstance(value, Tensor) and value.requires_grad:
+        raise TypeError(f"{name} must be a float, not a tensor that requires a gradient")
+
+
 def check_arguments(instance: object, *arguments: object) -> None:
     """The dispatcher would raise a RuntimeError for a wrong type."""
     if instance is not None and not isinstance(instance, str):

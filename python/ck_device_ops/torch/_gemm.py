@@ -219,6 +219,23 @@ _ragged_gemm_op.register_fake(_new_ragged_product)
 _ragged_gemm_op.register_autograd(_ragged_gemm_backward, setup_context=_save_inputs)
 
 
+def _in_steps(
+    a: Tensor, b: Tensor, bias: Tensor | None, activation: str | None, gated: bool, **options: Any
+) -> Any:
+    """The product with its bias, and then the rest, whose gradient needs that product."""
+    has_rest = activation is not None or gated
+    if has_rest:
+        options["instance"] = None
+    if bias is None:
+        y = _gemm_op(a, b, **options)
+    elif a.itemsize == 1 or a.dtype != b.dtype:  # No GEMM of these types adds a bias.
+        y = _gemm_op(a, b, **options)
+        y, bias = (y + bias.expand_as(y)).to(y.dtype), None
+    else:
+        y = _biased_gemm_op(a, b, bias.detach() if has_rest else bias, **options)
+    return activated(y, bias, activation, gated) if has_rest else y
+
+
 @in_lower_precision("a", "b", "bias")
 def gemm(
     a: Tensor,
@@ -256,14 +273,7 @@ def gemm(
     if with_gradient:
         if ds:
             raise ValueError("ds needs an epilogue that reads them")
-        if activation is None and not gated:
-            return _biased_gemm_op(a, b, bias, instance=instance, tf32=tf32)
-        y = (
-            _gemm_op(a, b, tf32=tf32)
-            if bias is None
-            else _biased_gemm_op(a, b, bias.detach(), tf32=tf32)
-        )
-        return activated(y, bias, activation, gated)
+        return _in_steps(a, b, bias, activation, gated, instance=instance, tf32=tf32)
     if out is None:
         return _fused_gemm_op(
             a, b, bias, list(ds), activation, epilogue, instance, gated=gated, tf32=tf32

@@ -36,10 +36,11 @@ def _run_each_sample(
     overload: Any, info: Any, dims: Sequence[Any], *arguments: Any, **keywords: object
 ) -> tuple[Any, int | None]:
     """The rule for `torch.vmap`. PyTorch's own loop takes no lists, and no operator that writes."""
+    draws = all(each.name != "device_seed" for each in overload._schema.arguments)
     for parameter, argument, dim in zip(overload._schema.arguments, arguments, dims, strict=False):
         if parameter.is_write and argument is not None and dim is None:
             raise ValueError(f"{overload} writes to {parameter.name}, which vmap must map over too")
-        if parameter.name == "dropout_p" and argument > 0 and info.randomness != "different":
+        if draws and parameter.name == "dropout_p" and argument and info.randomness != "different":
             raise ValueError("dropout under vmap needs randomness='different'")
 
     def sample(i: int) -> Any:
@@ -129,8 +130,8 @@ class Operator:
                 return self._run(*arguments, **keywords)
             if route == _WITH_GRADIENT and self._apply is not None:
                 return self._apply(*arguments, keywords)
-        except ValueError:
-            pass  # The dispatcher resolves meta tensors and lazy views, and repeats other errors.
+        except (TypeError, ValueError):
+            pass  # The dispatcher converts flags, meta tensors and lazy views, and repeats errors.
         return self._overload(*arguments, **keywords)
 
 

@@ -9,7 +9,7 @@ from .. import _core
 from .._frameworks import Framework
 from . import _models
 from ._autocast import in_float32
-from ._checks import check_arguments, given, torch_dtype
+from ._checks import check_arguments, check_constant, given, torch_dtype
 from ._modelled import define, modelled_gradients
 from ._norm_gradients import norm_gradients
 from ._operators import gradient_operator
@@ -128,7 +128,10 @@ def _quantized_type(name: str, dtype: Any) -> Any:
 
 def _fused_norm(inputs: tuple[Any, ...], quantize: Any, instance: str | None) -> Any:
     if quantize is None:
-        return _residual_norm(*inputs, instance)
+        centred, x, *parameters, residual = inputs
+        if x.dtype != residual.dtype:  # As under autocast, where x comes from a GEMM.
+            x, residual = (each.to(torch.result_type(x, residual)) for each in (x, residual))
+        return _residual_norm(centred, x, *parameters, residual, instance)
     return tuple(_quantized_norm(*inputs, _quantized_type("quantize", quantize), instance))
 
 
@@ -145,6 +148,7 @@ def layer_norm(
 ) -> Any:
     """`ck_device_ops.layer_norm`, with a gradient unless `quantize` is given."""
     check_arguments(instance, x, *given(gamma, beta, residual))
+    check_constant("eps", eps)
     if residual is None and quantize is None:
         return _layer_norm(x, gamma, beta, eps, instance)
     return _fused_norm((True, x, gamma, beta, eps, residual), quantize, instance)
@@ -161,6 +165,7 @@ def rms_norm(
 ) -> Any:
     """`ck_device_ops.rms_norm`, with a gradient unless `quantize` is given."""
     check_arguments(instance, x, *given(gamma, residual))
+    check_constant("eps", eps)
     if residual is None and quantize is None:
         return _rms_norm(x, gamma, eps, instance)
     return _fused_norm((False, x, gamma, None, eps, residual), quantize, instance)

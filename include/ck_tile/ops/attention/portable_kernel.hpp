@@ -31,9 +31,12 @@ class Attention {
       KeyGemm::kDepthChunks * kChunkBytes / sizeof(typename KeyGemm::Operand);
   static constexpr int kSlices = kConfig.head / kDepth;
   static constexpr int kGroups = kConfig.value / Values::kFeatures;
+  /// A step's scores leave no registers to keep queries or addresses from step to step.
+  static constexpr bool kIsCrowded = kBands > 1 && kKeys > 64;
   /// Otherwise they stay in shared memory.
   static constexpr bool kHoldsQueries =
-      !kStrided && kSlices * KeyGemm::kAChunks * (arch::kWaveSize == 32 ? kBands : 1) <= 8;
+      !kStrided && !kIsCrowded &&
+      kSlices * KeyGemm::kAChunks * (arch::kWaveSize == 32 ? kBands : 1) <= 8;
 
   using QueryTile = TokenTile<typename KeyGemm::Operand, kConfig.rows, kConfig.head>;
   using KeyTile = TokenTile<typename KeyGemm::Operand, kKeys, kConfig.head>;
@@ -195,9 +198,10 @@ class Attention {
   CK_TILE_DEVICE void start(TileLoader& loader, Tile& tile, const HeadTensor& tensor, int key,
                             int first, Features features, int used) const {
     const int64_t offset = first * tensor.feature_stride;
+    const int head = kIsCrowded ? arch::opaque(work_.key_head) : work_.key_head;
     if (args_.page_table.pages) {
       const auto rows = [&](int row) -> const char* {
-        const char* found = cached_row(tensor, args_.page_table, work_.sequence, work_.key_head,
+        const char* found = cached_row(tensor, args_.page_table, work_.sequence, head,
                                        min(key + row, keys_.count - 1));
         return seen_.has(key + row) && found != nullptr ? found + offset : nullptr;
       };
@@ -213,7 +217,7 @@ class Attention {
         loader.start(tile, shared_rows, features, used);
       }
     } else {
-      const char* base = tensor.row(keys_.batch, work_.key_head, keys_.start + key) + offset;
+      const char* base = tensor.row(keys_.batch, head, keys_.start + key) + offset;
       if constexpr (!kStrided) {
         if (seen_.has(key) && seen_.has(key + kKeys - 1) && features.count >= used)
           return loader.start_whole(tile, base, tensor.token_stride);

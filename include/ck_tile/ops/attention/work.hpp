@@ -58,6 +58,14 @@ CK_TILE_DEVICE int last_where(int count, Holds holds) {
   return last;
 }
 
+/// Among the slots of its entry of the batch.
+CK_TILE_DEVICE int first_slot_of(const RowPartition& partition, int sequence) {
+  if (!partition.rows.starts) return 0;
+  const int start = clamp(partition.rows.starts[sequence], 0, partition.rows.tokens);
+  return partition.tile_rows.divide(start * static_cast<int>(partition.bundled_heads.value)) +
+         sequence;
+}
+
 /// Of a sequence's tiles. From both ends in turn, any two neighbours have the same work under a
 /// causal mask.
 enum class TileOrder : uint8_t { both_ends, ascending, descending };
@@ -104,13 +112,9 @@ struct TileWork {
     work.sequence = index;
     const auto heads = static_cast<int>(partition.bundled_heads.value);
     if (partition.rows.starts) {
-      const auto first_slot = [&](int sequence) {
-        const int start = clamp(partition.rows.starts[sequence], 0, partition.rows.tokens);
-        return partition.tile_rows.divide(start * heads) + sequence;
-      };
-      work.sequence =
-          last_where(partition.sequences, [&](int each) { return first_slot(each) <= slot; });
-      slot -= first_slot(work.sequence);
+      work.sequence = last_where(partition.sequences,
+                                 [&](int each) { return first_slot_of(partition, each) <= slot; });
+      slot -= first_slot_of(partition, work.sequence);
     }
     work.span = Span::of(partition.rows, work.sequence);
     const auto tile_rows = static_cast<int>(partition.tile_rows.value);

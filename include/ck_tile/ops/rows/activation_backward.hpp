@@ -20,10 +20,14 @@ class ActivationBackward {
       const bool is_gated = row.has(Slot::up);
       const auto& dy = piece.inputs[1];
       const auto dactivated = is_gated ? dy * piece.load(Slot::up) : dy;
-      const auto points = points_of(row.args.settings.activation_backward.op, piece.inputs[0]);
+      const ElementwiseOp op = row.args.settings.activation_backward.op;
+      const auto points = points_of(op, piece.inputs[0]);
       // As in PyTorch, a ReLU that is shut stops a NaN too.
-      const auto dx = zip([](Acc g, Point<Acc> at) { return at.slope == 0 ? 0 : g * at.slope; },
-                          dactivated, points);
+      const auto dx = zip(
+          [&](Acc g, Point<Acc> at) {
+            return op == ElementwiseOp::relu && at.slope == 0 ? 0 : g * at.slope;
+          },
+          dactivated, points);
       const auto dup = zip([](Acc g, Point<Acc> at) { return g * at.value; }, dy, points);
       piece.store(Slot::dx, dx);
       if (is_gated) piece.store(Slot::dup, dup);

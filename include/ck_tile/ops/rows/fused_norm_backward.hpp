@@ -16,6 +16,8 @@ class FusedNormBackward {
   using Place = Site<Access, 2>;
   using Values = typename Access::Values;
   using Group = RowThreads<Threads, Access::kSize>;
+  /// Two rows of f32 do not fit the registers.
+  static constexpr bool kLoadsAhead = Pieces <= 2;
 
  public:
   using Args = SweepArgs;
@@ -36,7 +38,8 @@ class FusedNormBackward {
     TwoSums<float> of_gradient;
 
     CK_TILE_DEVICE static RowSums merge(RowSums a, RowSums b) {
-      return {a.of_x.merge(a.of_x, b.of_x), a.of_x.merge(a.of_gradient, b.of_gradient)};
+      return {TwoSums<float>::merge(a.of_x, b.of_x),
+              TwoSums<float>::merge(a.of_gradient, b.of_gradient)};
     }
   };
   struct Loaded {
@@ -56,8 +59,9 @@ class FusedNormBackward {
     for (; first < rows; first += stride) {
       const int row = first + group_.row();
       const Loaded now = next;
-      if (first + stride < rows) next = load(row + stride);
+      if (kLoadsAhead && first + stride < rows) next = load(row + stride);
       take_row(row, now);
+      if (!kLoadsAhead && first + stride < rows) next = load(row + stride);
     }
 
     // The threads that have the same columns now act as the lanes of a row.

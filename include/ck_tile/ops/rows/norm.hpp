@@ -163,10 +163,6 @@ struct NormBackward {
     const bool is_given = row.has(Slot::inv_std);
     typename Row::template Each<Statistics<Acc>> own{};
     if (!is_given) own = statistics_of(row, settings.centred, settings.epsilon);
-    if (row.reports()) {
-      row.store(Slot::found_mean, zip([](Statistics<Acc> s) { return s.mean(); }, own));
-      row.store(Slot::found_inv_std, zip([](Statistics<Acc> s) { return s.inv_std; }, own));
-    }
     const auto inv_std = [&](const auto& piece) {
       if (is_given) return piece.load(Slot::inv_std);
       return generate<Values::kSize>([&](int i) { return own[i % Row::kRows].inv_std; });

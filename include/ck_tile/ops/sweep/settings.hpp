@@ -37,7 +37,7 @@ struct NormSettings {
 };
 
 struct NormBackwardSettings {
-  enum Slot { x, dy, gamma, mean, inv_std, dx, dgamma, dbeta, addend, found_mean, found_inv_std };
+  enum Slot { x, dy, gamma, mean, inv_std, dx, dgamma, dbeta, addend };
   Real epsilon;
   bool centred;
 };

@@ -5,7 +5,10 @@ namespace ck::attention {
 
 void add_f32_backward_kernels(Kernels& kernels) {
   add_two_passes<DataType::f32, Scoring::adjusted, Tier::minimal, kGeneralBackward>(kernels);
-  add_two_passes<DataType::f32, Scoring::adjusted, Tier::full, portable(32, 64)>(kernels);
+  // A lane of a small wave has no registers for a longer step of the pass over the keys.
+  constexpr int kColumns = kFourWaves / 8;
+  add_two_passes<DataType::f32, Scoring::adjusted, Tier::full, portable(kColumns, 64),
+                 portable(32, 64)>(kernels);
 }
 
 const BackwardHelpers& backward_helpers() {

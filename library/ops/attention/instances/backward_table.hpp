@@ -49,8 +49,8 @@ void add_fused_pass([[maybe_unused]] Kernels& kernels) {
 consteval AttentionConfig on_hopper(int columns, int head, int kept = 0) {
   return {hopper, 128, columns, head, kept == 0 ? head : kept};
 }
-consteval AttentionConfig portable(int columns, int head) {
-  return {staged, 64, columns, head, head, kFourWaves};
+consteval AttentionConfig portable(int columns, int head, int threads = kFourWaves) {
+  return {staged, 64, columns, head, head, threads};
 }
 inline constexpr AttentionConfig kGeneralBackward{strided, 64, 32, 64, 64, kFourWaves};
 
@@ -76,7 +76,7 @@ void add_backward_kernels(Kernels& kernels) {
   add_two_passes<Type, plain, kFull, portable(64, 64)>(kernels);
   add_two_passes<Type, plain, kCore, portable(32, 128)>(kernels);
   add_two_passes<Type, adjusted, kCore, portable(32, 64)>(kernels);
-  add_two_passes<Type, adjusted, kFull, portable(32, 128)>(kernels);
+  add_two_passes<Type, adjusted, kFull, portable(32, 128, 256), portable(32, 128)>(kernels);
 }
 
 }  // namespace ck::attention

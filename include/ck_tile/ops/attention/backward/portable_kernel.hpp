@@ -29,6 +29,7 @@ class AttentionBackward {
   using Totals = typename Scores::Totals;
 
   static constexpr int kDepth = Gemm::kDepthChunks * kChunkBytes / sizeof(T);
+  static_assert(kConfig.keys % Product::kKeys == 0);
   static constexpr int kBands = kConfig.rows / Fragment::kSize;
   /// Where there are more waves than bands, those of a band share out the gradients' features.
   static constexpr int kWavesPerBand = kConfig.threads / arch::kWaveSize / kBands;

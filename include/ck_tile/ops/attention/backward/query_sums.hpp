@@ -68,7 +68,7 @@ class QuerySumAdder {
     const Span& queries = tile.queries();
     const int number = step.first_column / kConfig.keys;
     const int head = queries.batch * static_cast<int>(sums.partition.bundles.value) + step.head;
-    const int slot = queries.start / kConfig.keys + tile.work.sequence - queries.batch + number;
+    const int slot = first_slot_of(sums.partition, tile.work.sequence) + number;
     const int row = tile.work.first_row;
     return {head * static_cast<int>(sums.partition.slots.value) + slot, row / kConfig.rows,
             row == 0 || !tile.steps_from(row - kConfig.rows).has(number)};

@@ -31,7 +31,7 @@ class ScoreGradients {
   using Values = Array<float, kCount>;
   /// In shared memory: those of the tile's queries, or of the step's.
   static constexpr int kQueries = kOfKeys ? Spec.config.keys : Spec.config.rows;
-  using Totals = Array<Array<float, kQueries>, kIsAdjusted && kOfKeys ? kQueryTotals : kExcess>;
+  using Totals = Array<Array<float, kQueries>, kIsAdjusted && kOfKeys ? 3 : 2>;
 
   /// `band_row` is the first of the 16, within the tile.
   CK_TILE_DEVICE ScoreGradients(const GradientArgs& args, const Tile& tile, int band_row)
