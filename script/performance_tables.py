@@ -183,6 +183,21 @@ def quant(results: Results) -> str:
     return table("Problem | Peer | Peer µs | Ours µs | Ratio", cells)
 
 
+def against_cudnn(results: Results, labels: dict[str, str]) -> str:
+    """`labels` is by the rows' keys."""
+    rows = [results[key] for key in labels]
+    rows = [row | {"ratio": row["rates"]["ours"] / row["rates"]["cuDNN"]} for row in rows]
+    cells = (
+        [label, rate(row, "cuDNN"), rate(row, "FlashAttention-2"), rate(row), ratio(row)]
+        for label, row in zip(labels.values(), rows, strict=True)
+    )
+    headings = "Batch × heads × tokens × head dimension | cuDNN | FlashAttention-2 | Ours"
+    return (
+        f"In bf16, the geometric mean of the four shapes against cuDNN is **{mean(rows[:4])}**. "
+        f"Rates are in TFLOP/s.\n\n{table(f'{headings} | Against cuDNN', cells)}"
+    )
+
+
 def attention(results: Results) -> str:
     long = "1×16×16384×128"
     labels = {
@@ -193,19 +208,28 @@ def attention(results: Results) -> str:
         "sage/1x16x16384x128-sage-int8": f"SageAttention in int8, {long}, with its preparation",
         "sage/1x16x16384x128-sage-f8": "the same in f8",
     }
-    rows = [results[f"attention/{key}"] for key in labels]
-    rows = [row | {"ratio": row["rates"]["ours"] / row["rates"]["cuDNN"]} for row in rows]
+    return against_cudnn(results, {f"attention/{key}": label for key, label in labels.items()})
+
+
+def attention_backward(results: Results) -> str:
+    names = (row["name"] for row in complete(results, "training/attention-backward", 4))
+    return against_cudnn(
+        results,
+        {f"training/attention-backward/{name}": times(name).replace("-", ", ") for name in names},
+    )
+
+
+def both_passes(results: Results) -> str:
+    rows = complete(results, "training/attention", 4) + complete(results, "training/rows", 6)
     cells = (
-        [label, rate(row, "cuDNN"), rate(row, "FlashAttention-2"), rate(row), ratio(row)]
-        for label, row in zip(labels.values(), rows, strict=True)
+        [
+            code(("attention-" if row["section"].endswith("attention") else "") + row["name"]),
+            *comparison(row),
+            *(f"{row[key] / 2**20:.1f}" for key in ("peer_workspace_bytes", "workspace_bytes")),
+        ]
+        for row in rows
     )
-    headings = (
-        "Batch × heads × tokens × head size | cuDNN | FlashAttention-2 | Ours | Against cuDNN"
-    )
-    return (
-        f"In bf16, over the first four rows, the geometric mean against cuDNN is "
-        f"**{mean(rows[:4])}**. Rates are in TFLOP/s.\n\n{table(headings, cells)}"
-    )
+    return table("Both passes | PyTorch µs | Ours µs | Ratio | PyTorch MiB | Ours MiB", cells)
 
 
 def decoding(results: Results) -> str:
@@ -217,9 +241,11 @@ def decoding(results: Results) -> str:
     )
 
 
-def accuracy(results: Results) -> str:
-    both = (results[f"attention/accuracy/{name}"] for name in ("errors", "sage-similarities"))
-    return "\n\n".join(table(" | ".join(row["lines"][0]), row["lines"][1:]) for row in both)
+def verbatim(*keys: str) -> Callable[[Results], str]:
+    """The tables that hold no times."""
+    return lambda results: "\n\n".join(
+        table(" | ".join(results[key]["lines"][0]), results[key]["lines"][1:]) for key in keys
+    )
 
 
 def convolution(results: Results) -> str:
@@ -361,7 +387,10 @@ REGIONS: dict[str, Callable[[Results], str]] = {
     "quant": quant,
     "attention": attention,
     "decoding": decoding,
-    "accuracy": accuracy,
+    "accuracy": verbatim("attention/accuracy/errors", "attention/accuracy/sage-similarities"),
+    "attention-backward": attention_backward,
+    "both-passes": both_passes,
+    "gradient-errors": verbatim("training/accuracy/errors"),
     "convolution": convolution,
     "resnet50": resnet50,
     "matrices": matrices,

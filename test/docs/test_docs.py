@@ -163,7 +163,7 @@ class Cpp(Case):
     """
     # What a block assumes beyond those, by its page and a piece of its text.
     ASSUMED = {
-        ("attention.md", "AttentionProblem"): "void* k;",
+        ("attention.md", "AttentionProblem"): "void *k, *lse, *dout, *dq, *dk, *dv;",
         ("ck-interface.md", "MakeProblemArgument"): """
             using namespace ck::tensor_operation::device;
             using namespace ck::tensor_operation::device::instance;""",

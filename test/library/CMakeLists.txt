@@ -19,13 +19,15 @@ target_link_libraries(sweep_cases PUBLIC ck_internal ck_profiler PRIVATE GTest::
 target_compile_options(sweep_cases PRIVATE -O0)
 
 ck_add_test(sweep_test
-  lists_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp sweep/large_test.cpp)
+  lists_test.cpp sweep/gradients_test.cpp sweep/invalid_test.cpp sweep/known_values_test.cpp
+  sweep/large_test.cpp)
 target_link_libraries(sweep_test PRIVATE sweep_cases)
 target_compile_options(sweep_test PRIVATE -O0)
 set_tests_properties(sweep_test PROPERTIES LABELS kernels)
 
-ck_add_test(attention_test attention/hidden_test.cpp attention/indices_test.cpp
-  attention/invalid_test.cpp attention/known_values_test.cpp attention/robustness_test.cpp)
+ck_add_test(attention_test attention/backward_test.cpp attention/hidden_test.cpp
+  attention/indices_test.cpp attention/invalid_test.cpp attention/known_values_test.cpp
+  attention/robustness_test.cpp)
 target_link_libraries(attention_test PRIVATE sweep_cases)
 target_compile_options(attention_test PRIVATE -O0)
 set_tests_properties(attention_test PROPERTIES LABELS kernels)

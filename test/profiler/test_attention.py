@@ -29,6 +29,8 @@ class Runs(Case):
             "fmha_fwd --window 7,2 --group --value-size 16 --splits 2",
             "fmha_fwd --page-size 16 --bias --alibi --soft-cap 9 --dropout 0.25",
             "fmha_fwd --transpose-value",
+            "fmha_bwd --window 7,2 --group --value-size 16 --query-splits 2",
+            "fmha_bwd --causal --bias --alibi --soft-cap 9 --dropout 0.25 --dtype bf16",
             "sageattn_fwd --causal --precision f8",
             "sageattn_fwd --group --precision int4 --scale-mode per_block",
             "append_kv --page-size 8 --rotary 16 --interleaved",

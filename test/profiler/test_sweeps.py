@@ -46,6 +46,11 @@ class Runs(Case):
         for command in (
             "norm --length 3 40 --kind rms --residual --quantize f8 --smooth",
             "norm_backward --length 3,40",
+            "norm_backward --length 3 40 --kind rms --parameters",
+            "softmax_backward --length 3 40",
+            "activation_backward --length 3 40 --function silu --gated",
+            "cross_entropy --length 3 41 --label-smoothing 0.1",
+            "cross_entropy_backward --length 3 41 2",
             "quantize --length 3 40 --dtype bf16",
             "topk --length 3 40 -k 4 --softmax",
             "elementwise --length 3 40 --function normalize --order 1 0",

@@ -47,6 +47,16 @@ class SweepCases:
                 ):
                     self.assert_like(result, arrays[0], expected, tolerance)
 
+    def test_cross_entropy(self):
+        logits, classes = self.normal(5, 1001), np.array([0, 1000, -100, 7, 7])
+        logs = np.log(softmax(self.values(logits)))
+        losses = (classes >= 0) * -(0.9 * logs[range(5), classes] + 0.1 * logs.mean(-1))
+        reduced = {"none": losses, "sum": losses.sum(), "mean": losses.sum() / 4}
+        for (reduction, expected), dtype in itertools.product(reduced.items(), ("int32", "int64")):
+            target = self.array(classes, dtype)
+            loss = ck.cross_entropy(logits, target, reduction=reduction, label_smoothing=0.1)
+            self.assert_like(loss, logits, expected)
+
     def test_norms_with_a_residual_and_quantization(self):
         for dtype, shape in itertools.product(TOLERANCES, ((2, 3, 64), (5, 1001), (0, 8))):
             x, residual = self.normal(*shape, dtype=dtype), self.normal(2, *shape, dtype=dtype)[1]

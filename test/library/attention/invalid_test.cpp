@@ -55,6 +55,21 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
        {"random=i8:2x4x1x7", "random is [2 x 4 x 1 x 7]"}});
 }
 
+TEST(InvalidAttentionBackward, IsRefusedWithItsCause) {
+  expect_all_refused(
+      AttentionBackwardProblem{},
+      "query=f16:2x4x5x8/key=f16:2x2x7x8/value=f16:2x2x7x16/out=f16:2x4x5x16/log_sum_exp=f32:2x4x5/"
+      "dout=f16:2x4x5x16/dquery=f16:2x4x5x8/dkey=f16:2x2x7x8/dvalue=f16:2x2x7x16",
+      {{"dropout=1", "dropout is 1"},
+       {"log_sum_exp=f16:2x4x5", "log_sum_exp holds f16"},
+       {"dout=f16:2x4x5x8", "dout is [2 x 4 x 5 x 8]"},
+       {"dquery=f32:2x4x5x8", "dquery holds f32"},
+       {"dkey=f16:2x4x7x8", "dkey is [2 x 4 x 7 x 8], and must be [2 x 2 x 7 x 8]"},
+       {"dvalue=f16:2x2x7x8", "dvalue is [2 x 2 x 7 x 8]"},
+       {"dlog_sum_exp=f32:2x4x1", "dlog_sum_exp is [2 x 4 x 1]"},
+       {"min_query_length=1", "a backward pass needs 0"}});
+}
+
 TEST(InvalidSageAttention, IsRefusedWithItsCause) {
   expect_all_refused(
       SageAttentionProblem{},

@@ -38,5 +38,20 @@ TEST(InvalidSweep, IsRefusedWithItsCause) {
                  "a vector of at least 17");
 }
 
+TEST(InvalidGradient, IsRefusedWithItsCause) {
+  const std::string rows = "dy=f16:4x8/reduce_dims=1/dx=f16:4x8/";
+  expect_refused(NormBackwardProblem{}, rows + "x=f16:4x8/mean=f32:4x1", "come together");
+  expect_refused(NormBackwardProblem{}, rows + "x=f16:4x8/kind=rms/mean=f32:4x1", "has no mean");
+  expect_refused(NormBackwardProblem{}, rows + "x=f16:4x8/dgamma=f16:1x7", "dgamma is [1 x 7]");
+  expect_refused(SoftmaxBackwardProblem{}, rows + "y=f16:4x7", "dy is [4 x 8]");
+  expect_refused(ActivationBackwardProblem{}, rows + "x=f16:4x8/op=add", "add is no activation");
+  expect_refused(ActivationBackwardProblem{}, rows + "x=f16:4x8/up=f16:4x8", "come together");
+  const std::string loss = "logits=f16:4x8/target=i32:4x1/losses=f32:4x1/";
+  expect_refused(CrossEntropyProblem{}, loss + "dim=2", "no dimension 2");
+  expect_refused(CrossEntropyProblem{}, loss + "target=f32:4x1", "target holds f32");
+  expect_refused(CrossEntropyProblem{}, loss + "label_smoothing=2", "must be from 0 to 1");
+  expect_refused(CrossEntropyProblem{}, loss + "total=f32:4x1", "total is [4 x 1]");
+}
+
 }  // namespace
 }  // namespace ck::test
