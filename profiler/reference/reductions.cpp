@@ -51,7 +51,8 @@ Answers answers_to(const SoftmaxProblem& p) {
   const Values addend = rows.operand(p.addend, 0);
   Answers answers;
   answers["y"] = rows.each([&](size_t row, size_t column) {
-    return blended(probability(y(0, row, column), slack), p.alpha, p.beta,
+    const bool is_nan = !p.masked_rows_are_zero && std::isinf(logarithms(0, row));
+    return blended(probability(is_nan ? NAN : y(0, row, column), slack), p.alpha, p.beta,
                    Rows::at(addend, row, column), slack);
   });
   answers["log_sum_exp"] = tabulate(rows.count, [&](size_t row) {

@@ -190,6 +190,7 @@ Scratch Call::scratch(std::size_t bytes) const {
 void Call::run(const Problem& problem, nb::handle instance_name) {
   hipStream_t stream = framework_->stream(device_);
   Plan plan = plan_for(problem, instance_name);
+  if (rehearses(plan)) return;
   if (is_tuning() && instance_name.is_none()) {
     tune(problem, stream, [&](std::size_t bytes) { return scratch(bytes); });
     plan = plan_for(problem, instance_name);

@@ -1,5 +1,5 @@
-// What the gradients of `ck_device_ops.torch` run. Their callers allocate the results, and None
-// leaves one out. Arrays of a lower rank broadcast as in NumPy.
+// What training runs in `ck_device_ops.torch`. The callers allocate the gradients, and None leaves
+// one out. Arrays of a lower rank broadcast as in NumPy.
 #include <utility>
 
 #include "arguments.hpp"
@@ -27,6 +27,7 @@ class Arrays {
   OutputTensor whole_output(nb::handle array, const char* name) {
     return call_.output(array, name);
   }
+  Result new_output(DataType type, const Lengths& lengths) { return call_.output(type, lengths); }
   void run(const Problem& problem) { call_.run(problem, nb::none()); }
 
  private:
@@ -106,6 +107,43 @@ void bias_gradient(nb::handle dy, nb::handle dbias) {
       .x = arrays.first, .reduce_dims = dims_of_length_1(sums.lengths), .y = std::move(sums)});
 }
 
+/// Returns y, and each row's mean and inverse deviation in the rank of x. These are f32 unless
+/// `narrow`, and an RMS norm has no mean. Given None for y, it is a new, packed array.
+nb::tuple norm_with_statistics(nb::handle x, nb::handle gamma, nb::handle beta, nb::handle dims,
+                               bool centred, nb::handle eps, bool narrow, nb::handle running_mean,
+                               nb::handle running_var, nb::handle momentum, nb::handle y) {
+  Arrays arrays(x, "x");
+  const Lengths reduced = read_list(dims, 0, "dims");
+  NormProblem p{.kind = centred ? NormKind::standard : NormKind::rms,
+                .x = arrays.first,
+                .reduce_dims = {reduced.begin(), reduced.end()},
+                .epsilon = real_number(eps, "eps"),
+                .gamma = arrays.input(gamma, "gamma"),
+                .beta = arrays.input(beta, "beta"),
+                .y = arrays.output(y, "y"),
+                .momentum = real_number(momentum, "momentum"),
+                .running_mean = arrays.output(running_mean, "running_mean"),
+                .running_variance = arrays.output(running_var, "running_var"),
+                .unbiased_running_variance = true};
+  if (p.running_mean) p.old_mean = as_input(*p.running_mean);
+  if (p.running_variance) p.old_variance = as_input(*p.running_variance);
+
+  const auto allocate = [&](std::optional<OutputTensor>& field, DataType type,
+                            const Lengths& lengths) {
+    Result result = arrays.new_output(type, lengths);
+    field = std::move(result.tensor);
+    return std::move(result.array);
+  };
+  Lengths rows = p.x.lengths;
+  for (const std::int64_t dim : reduced) rows.at(dim) = 1;
+  const DataType type = narrow ? p.x.type : DataType::f32;
+  nb::tuple results = nb::make_tuple(p.y ? nb::borrow(y) : allocate(p.y, p.x.type, p.x.lengths),
+                                     centred ? allocate(p.mean, type, rows) : nb::none(),
+                                     allocate(p.inv_std, type, rows));
+  arrays.run(std::move(p));
+  return results;
+}
+
 void norm_backward(nb::handle x, nb::handle dy, nb::handle gamma, nb::handle mean,
                    nb::handle inv_std, nb::handle addend, nb::handle dims, bool centred,
                    nb::handle eps, nb::handle dx, nb::handle dgamma, nb::handle dbeta) {
@@ -140,6 +178,7 @@ void bind_gradients(nb::module_& module) {
   define(module, "activate", activate);
   define(module, "activation_backward", activation_backward);
   define(module, "bias_gradient", bias_gradient);
+  define(module, "norm_with_statistics", norm_with_statistics);
   define(module, "norm_backward", norm_backward);
   define(module, "softmax_backward", softmax_backward);
 }

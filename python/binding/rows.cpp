@@ -63,12 +63,17 @@ nb::object norm(bool centred, nb::handle x_array, nb::handle gamma, nb::handle b
   return results;
 }
 
+template <bool MaskedRowsAreZero>
 nb::object softmax(nb::handle x_array, nb::handle instance) {
   Call call;
   InputTensor x = float_input(call, x_array, "x");
   const int dim = last_dim(x, "x");
   Result y = call.output(x.type, x.lengths);
-  call.run(SoftmaxProblem{std::move(x), {dim}, std::move(y.tensor)}, instance);
+  call.run(SoftmaxProblem{.x = std::move(x),
+                          .reduce_dims = {dim},
+                          .y = std::move(y.tensor),
+                          .masked_rows_are_zero = MaskedRowsAreZero},
+           instance);
   return std::move(y.array);
 }
 
@@ -87,7 +92,8 @@ nb::tuple quantize_rows(nb::handle x_array, nb::handle smooth, nb::handle dtype,
 
 void bind_rows(nb::module_& module) {
   define(module, "norm", norm);
-  define(module, "softmax", softmax);
+  define(module, "softmax", softmax<true>);
+  define(module, "pytorch_softmax", softmax<false>);
   define(module, "quantize_rows", quantize_rows);
 }
 

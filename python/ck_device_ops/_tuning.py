@@ -10,6 +10,10 @@ from . import _core
 
 P = ParamSpec("P")
 
+# Those who have decided something by the tuning file, and must decide again when it changes.
+listeners: list[Callable[[], None]] = []
+_named_file = ""
+
 
 @dataclass(frozen=True)
 class Winner:
@@ -20,13 +24,27 @@ class Winner:
     microseconds: float
 
 
+def tuning_file() -> str:
+    """Empty if there is none."""
+    return _named_file or os.environ.get("CK_TUNING_FILE", "")
+
+
+def _announce_change() -> None:
+    for listener in listeners:
+        listener()
+
+
 def set_tuning_file(path: str | os.PathLike[str] | None) -> None:
     """Names the file whose winners all threads prefer, and to which `tune` adds.
 
     It need not exist. None restores the default: the file that CK_TUNING_FILE names, if any.
     Each call has the file read again.
     """
-    _core.set_tuning_file("" if path is None else str(Path(path).absolute()))
+    global _named_file
+    absolute = "" if path is None else str(Path(path).absolute())
+    _core.set_tuning_file(absolute)
+    _named_file = absolute
+    _announce_change()
 
 
 def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> list[Winner]:
@@ -34,7 +52,8 @@ def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) ->
 
     The function may be one of this package, as in `tune(gemm, a, b)`, or a whole model. For each
     problem that the tuning file lacks, every instance that accepts it is timed, and the fastest
-    whose results are right is stored. Operations that name their instance are left alone.
+    whose results are right is stored. Operations that name their instance are left alone. After
+    `ck_device_ops.torch.enable()`, each call also races PyTorch's kernel.
 
     Returns:
         The winner of each distinct problem, in the order in which they first ran.
@@ -44,6 +63,7 @@ def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) ->
         RuntimeError: The file is damaged or cannot be written, or `tune` is already running.
     """
     _core.start_tuning()
+    _announce_change()
     try:
         function(*args, **kwargs)
     finally:

@@ -144,14 +144,23 @@ class Rows(unittest.TestCase):
             with self.subTest(row.name):
                 _measure.check(row.make())
 
-    def test_a_model_runs_on_our_functions_and_then_on_its_own(self):
+    def test_a_model_runs_under_the_switch_and_without_it(self):
         torch.manual_seed(0)
-        linear = functional.linear
         for workload in (INFERENCE, TRAINING):
             case = _models.model_case(workload, Size())
             _measure.check(case)
-            self.assertEqual(case.facts["left_to_pytorch"], {})
-            self.assertIs(functional.linear, linear)
+            self.assertGreater(case.facts["share_taken"], 0.5 if DEVICE == "cpu" else 0)
+            before = _models.calls_taken()
+            case.peers["PyTorch"]()
+            self.assertEqual(_models.calls_taken(), before)
+            _measure.median_microseconds([case], Method("wall", rounds=1))
+            self.assertGreater(_models.calls_taken(), before)
+
+    def test_a_compiled_model_agrees_with_inductor(self):
+        torch.manual_seed(0)
+        before = _models.calls_taken()
+        _measure.check(_models.compiled_case(INFERENCE, Size()))
+        self.assertGreater(_models.calls_taken(), before)
 
 
 class Driver(WithFolder):

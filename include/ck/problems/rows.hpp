@@ -87,7 +87,7 @@ struct NormBackwardProblem {
 CK_FIELDS(NormBackwardProblem, "norm_backward", x, dy, reduce_dims, gamma, mean, inv_std, epsilon,
           dx, dgamma, dbeta, kind, addend)
 
-/// y = alpha * softmax(x) + beta * addend. The softmax of a row that is all -infinity is 0.
+/// y = alpha * softmax(x) + beta * addend.
 struct SoftmaxProblem {
   InputTensor x = {};
   std::vector<int> reduce_dims = {};
@@ -98,8 +98,11 @@ struct SoftmaxProblem {
   std::optional<InputTensor> addend = {};
   /// For each row.
   std::optional<OutputTensor> log_sum_exp = {};
+  /// The softmax of a row that is all -infinity is 0, and otherwise NaN as in PyTorch.
+  bool masked_rows_are_zero = true;
 };
-CK_FIELDS(SoftmaxProblem, "softmax", x, reduce_dims, y, alpha, beta, addend, log_sum_exp)
+CK_FIELDS(SoftmaxProblem, "softmax", x, reduce_dims, y, alpha, beta, addend, log_sum_exp,
+          masked_rows_are_zero)
 
 /// dx = y * (dy - the row's sum of y * dy), where y is the softmax.
 struct SoftmaxBackwardProblem {

@@ -113,7 +113,7 @@ Sweep sweep_of(const SoftmaxProblem& p) {
   sweep.set(S::y, result, "y", p.y);
   if (p.beta != 0) sweep.set(S::addend, operand, "addend", p.addend);
   sweep.set(S::log_sum_exp, row_result, "log_sum_exp", p.log_sum_exp);
-  sweep.settings.softmax = {Real::of(p.alpha), Real::of(p.beta)};
+  sweep.settings.softmax = {Real::of(p.alpha), Real::of(p.beta), p.masked_rows_are_zero ? 0 : NAN};
   return sweep;
 }
 

@@ -14,6 +14,8 @@ DEVICE_TURN_MICROSECONDS = 2000
 WALL_TURN_MICROSECONDS = 20000
 # Too few to fill the queue of launches, which would make the host wait for the device.
 HOST_CALLS = 200
+# The device stays busy for this long, while the host enqueues a call.
+HEAD_START_CYCLES = 400_000
 
 # Gives the microseconds per call, once the device is idle.
 Reading = Callable[[], float]
@@ -39,6 +41,14 @@ def timed_on_host(function: Callable[[], object], calls: int, *, wait: bool) -> 
         synchronize()
     seconds = time.perf_counter() - start
     return lambda: seconds * 1e6 / calls
+
+
+def timed_alone(work: Callable[[], object]) -> Reading:
+    """One call's time on the device, without the host's."""
+    if DEVICE != "cuda":
+        return timed_on_host(work, 1, wait=False)
+    torch.cuda._sleep(HEAD_START_CYCLES)
+    return timed_on_device(work, 1)
 
 
 def device_turn(copies: list[Function]) -> Turn:

@@ -28,7 +28,8 @@ def relative_error(result: Tensor | list[Tensor], expected: Tensor | list[Tensor
 
 def check(case: Case) -> float:
     """Returns the largest relative error against a peer."""
-    ours = flatten(case.ours())
+    with case.around_ours():
+        ours = flatten(case.ours())
     rounding = 0 if not ours.is_floating_point() else max(torch.finfo(ours.dtype).eps * 2, 1e-5)
     if case.expected is None:
         errors = {name: relative_error(ours, peer()) for name, peer in case.peers.items()}
@@ -62,13 +63,16 @@ def copies_beyond_cache(case: Case) -> int:
 def median_microseconds(cases: list[Case], method: Method) -> dict[str, float]:
     make_turn = TURNS[method.clock]
     turns = {name: make_turn([case.peers[name] for case in cases]) for name in cases[0].peers}
-    turns["ours"] = make_turn([case.ours for case in cases])
-    readings: dict[str, list[Reading]] = {name: [] for name in turns}
+    with cases[0].around_ours():
+        our_turn = make_turn([case.ours for case in cases])
+    readings: dict[str, list[Reading]] = {name: [] for name in (*turns, "ours")}
     for _ in range(method.rounds):
         for name, turn in turns.items():
             readings[name].append(turn())
+        with cases[0].around_ours():
+            readings["ours"].append(our_turn())
     synchronize()
-    return {name: round(statistics.median(read() for read in readings[name]), 3) for name in turns}
+    return {name: round(statistics.median(read() for read in each), 3) for name, each in readings.items()}
 
 
 def measure(row: Row) -> Result:

@@ -30,6 +30,8 @@ def notes_of(result: Result) -> str:
         notes.append(f"`{result['instance']}`")
     if result.get("workspace_bytes", 0) >= 2**20:
         notes.append(f"{result['workspace_bytes'] / 2**20:.0f} MiB of workspace")
+    if "share_taken" in result:
+        notes.append(f"{result['share_taken']:.0%} of the routed operators' time is ours")
     if result.get("left_to_pytorch"):
         notes.append(f"left to PyTorch: {', '.join(result['left_to_pytorch'])}")
     return "; ".join(notes)

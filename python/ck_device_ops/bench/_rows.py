@@ -1,6 +1,7 @@
 """What a row is, and the operands that rows are made of."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -39,6 +40,8 @@ class Case:
     facts: Result = field(default_factory=dict)
     # The right result, where the peers compute something else.
     expected: Tensor | None = None
+    # Holds while ours runs. Entering it is not timed.
+    around_ours: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
 @dataclass(frozen=True)

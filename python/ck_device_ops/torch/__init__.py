@@ -2,7 +2,7 @@
 
 Importing this module registers them in `torch.ops.ck_device_ops`, and lets `torch.compile` trace
 the functions of `ck_device_ops` as those of this module. Under any other tracer, those functions
-import it and call it themselves.
+import it and call it themselves. `enable()` routes PyTorch's own operators to the same kernels.
 """
 
 import inspect
@@ -23,6 +23,8 @@ from ._pools import avg_pool, max_pool
 from ._quant import fused_moe, scaled_gemm, sparse_gemm, weight_only_gemm
 from ._routing import moe_sorting, topk_softmax
 from ._rows import layer_norm, quantize_rows, rms_norm, softmax
+from ._switch import disable, enable, enabled, report
+from ._transformers import register_with_transformers
 
 __all__ = [
     "append_kv",
@@ -35,6 +37,9 @@ __all__ = [
     "conv_backward_weight",
     "conv_transpose",
     "cross_entropy",
+    "disable",
+    "enable",
+    "enabled",
     "fused_moe",
     "gemm",
     "group_norm",
@@ -46,6 +51,7 @@ __all__ = [
     "permute",
     "quantize_rows",
     "quantize_weights",
+    "report",
     "rms_norm",
     "rope",
     "sage_attention",
@@ -56,7 +62,9 @@ __all__ = [
     "weight_only_gemm",
 ]
 
-for _name in __all__:
+for _name in sorted(set(__all__) & set(ck_device_ops.__all__)):
     torch.compiler.substitute_in_graph(getattr(ck_device_ops, _name))(
         inspect.unwrap(globals()[_name])
     )
+
+register_with_transformers()

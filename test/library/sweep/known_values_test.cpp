@@ -172,6 +172,11 @@ TEST(Softmax, OfAMaskedRowIsZero) {
          {{"x", {-kInf}}}, {{"y", Values(16, 0)}, {"log_sum_exp", {-kInf, -kInf}}});
 }
 
+TEST(Softmax, OfAMaskedRowIsNanOnRequest) {
+  expect(SoftmaxProblem{}, "x=f16:2x8/reduce_dims=1/y=f16:2x8/masked_rows_are_zero=0",
+         {{"x", {-kInf}}}, {{"y", Values(16, kNan)}});
+}
+
 TEST(Reduce, ReturnsTheFirstWinner) {
   const std::string fields = "op=max/x=f16:1x8/reduce_dims=1/y=f16:1x1/indices=i32:1x1";
   const NamedValues inputs{{"x", {1, 5, 2, 5, kNan, 0, kNan, 5}}};

@@ -32,7 +32,8 @@ struct Softmax {
       row.store(Slot::log_sum_exp, zip([](Total total) { return total.logarithm(); }, totals));
     }
 
-    const auto factors = zip([](Total total) { return total.factor(); }, totals) * settings.alpha;
+    const auto factors =
+        zip([&](Total total) { return total.factor(settings.masked); }, totals) * settings.alpha;
     row.for_each([&](const auto& piece) {
       auto y = powers(piece) * factors;
       if (row.has(Slot::addend)) y = y + piece.load(Slot::addend) * settings.beta;

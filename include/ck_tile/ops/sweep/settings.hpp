@@ -46,6 +46,8 @@ struct SoftmaxSettings {
   enum Slot { x, y, addend, log_sum_exp };
   Real alpha;
   Real beta;
+  /// The softmax of a row that is all -infinity.
+  float masked;
 };
 
 struct SoftmaxBackwardSettings {

@@ -1,0 +1,182 @@
+"""Decides once for each signature who runs an operator's calls, and counts them."""
+
+import functools
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.backends import cuda, cudnn
+
+from ... import _core, _tuning
+from ..._frameworks import EMULATED, Framework
+from ..._registry import build_info
+from . import races
+from .stand_ins import Run, Slower, StandIn, require
+
+DISPATCH_KEY = "CPU" if EMULATED else "CUDA"
+# Beyond these, decisions are made again, and new calls are counted without their arguments.
+MOST_SIGNATURES = 50000
+_PLAIN = Tensor, torch.nn.Parameter
+
+
+@dataclass
+class Calls:
+    """The calls of an operator with the same arguments. `reason` says why PyTorch ran them."""
+
+    operator: str
+    arguments: str
+    reason: str | None
+    count: int = 0
+
+    @property
+    def taken(self) -> bool:
+        return self.reason is None
+
+
+class Report(list[Calls]):
+    """A list that prints as a table."""
+
+    def __str__(self) -> str:
+        lines = []
+        for title, taken in ("Taken", True), ("Left to PyTorch", False):
+            rows = sorted((x for x in self if x.taken == taken), key=lambda x: -x.count)
+            lines.append(f"{title}: {sum(x.count for x in rows)} calls")
+            for x in rows:
+                why = "" if taken else f": {x.reason}"
+                lines.append(f"{x.count:8}  {x.operator}({x.arguments}){why}")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+class _Decision(NamedTuple):
+    run: Run | None
+    calls: Calls
+
+
+_decisions: dict[Hashable, _Decision] = {}
+_counted: dict[tuple[str, str, str | None], Calls] = {}
+_tuning.listeners.append(_decisions.clear)
+
+
+def report(*, reset: bool = False) -> Report:
+    """Tells which calls we took, which were left to PyTorch, and why. `reset` starts a new count."""
+    found = Report(replace(each) for each in list(_counted.values()) if each.count)
+    if reset:
+        _decisions.clear()
+        _counted.clear()
+    return found
+
+
+def _calls(operator: str, arguments: str, reason: str | None) -> Calls:
+    key = operator, arguments, reason
+    if key not in _counted and len(_counted) >= MOST_SIGNATURES:
+        key = operator, "...", reason and "there are too many to tell apart"
+    return _counted.setdefault(key, Calls(*key))
+
+
+def _traits(x: Any) -> Hashable:
+    if type(x) in _PLAIN:
+        names = getattr(x, "names", None)
+        return x.dtype, x.shape, x.stride(), x.get_device(), x.data_ptr() % 16, names
+    if isinstance(x, Tensor):
+        return type(x)
+    return tuple(x) if type(x) is list else x
+
+
+def _precisions(first: Tensor) -> tuple[str, str] | None:
+    if type(first) in _PLAIN and first.dtype is torch.float32:
+        return cuda.matmul.fp32_precision, cudnn.conv.fp32_precision
+    return None
+
+
+def _text(x: object) -> str:
+    if not isinstance(x, Tensor):
+        return str(x)
+    if type(x) not in _PLAIN:
+        return type(x).__name__
+    strides = "" if x.is_contiguous() else f" by {list(x.stride())}"
+    misaligned = " misaligned" * bool(x.data_ptr() % 16)
+    return f"{Framework.dtype_name(x.dtype)}{list(x.shape)}{strides}{misaligned}"
+
+
+def _require_plain(x: Tensor) -> None:
+    require(type(x) in _PLAIN, "it has a subclass of Tensor")
+    require(not any(getattr(x, "names", ())), "it has named dimensions")
+
+
+def is_timed(device: torch.device) -> bool:
+    """Whether we know which calls are faster there. The emulator takes all that it can run."""
+    if EMULATED:
+        return bool(device.type == "cpu")
+    has_kernels = device.type == "cuda" and "sm_90a" in build_info().targets
+    return has_kernels and torch.cuda.get_device_capability(device) == (9, 0)
+
+
+def _why_slower(ours: Run | Slower, general: list[str], device: torch.device) -> str | None:
+    if not is_timed(device):
+        return "we have not been timed on this GPU: ck_device_ops.tune decides"
+    if EMULATED:
+        return None
+    if isinstance(ours, Slower):
+        return ours.why
+    return f"only the general kernel {general[0]} takes it" if general else None
+
+
+def _decide(name: str, stand_in: StandIn, pytorch: Run, *args: Any, **kwargs: Any) -> _Decision:
+    text = ", ".join([*map(_text, args), *(f"{key}={_text(x)}" for key, x in kwargs.items())])
+    try:
+        for x in *args, *kwargs.values():
+            if isinstance(x, Tensor):
+                _require_plain(x)
+        require(args[0].numel(), "it is empty")
+        ours = stand_in(*args, **kwargs)
+        run = ours.run if isinstance(ours, Slower) else ours
+        general = _core.rehearse(lambda: run(*args, **kwargs))
+    except (TypeError, ValueError) as error:
+        return _Decision(None, _calls(name, text, str(error)))
+
+    device = args[0].device
+    call = f"{name}({text})" + "".join(f" {each}" for each in _precisions(args[0]) or ())
+    times = races.stored(device, call)
+    if times is None and _core.is_tuning():
+        times = races.race(device, call, run, pytorch, args, kwargs)
+    why = _why_slower(ours, general, device) if times is None else times.why_slower()
+    return _Decision(None if why else run, _calls(name, text, why))
+
+
+def routed(name: str, stand_in: StandIn, pytorch: Run) -> Callable[..., Any]:
+    """The operator's kernel. Like `pytorch`, it takes the dispatch keys and then the arguments."""
+    is_grad_enabled, set_grad_enabled = torch.is_grad_enabled, torch._C._set_grad_enabled
+    is_cudnn_enabled = torch._C._get_cudnn_enabled
+
+    def kernel(keys: object, *args: Any, **kwargs: Any) -> Any:
+        signature = (name, _precisions(args[0]), is_cudnn_enabled(), *map(_traits, args))
+        if kwargs:
+            signature += (*kwargs, *map(_traits, kwargs.values()))
+        # Autograd has recorded the call already, and the binding refuses what it might miss.
+        had_grad = is_grad_enabled()
+        set_grad_enabled(False)
+        try:
+            decision = _decisions.get(signature)
+            if decision is None:
+                if len(_decisions) >= MOST_SIGNATURES:
+                    _decisions.clear()
+                peer = functools.partial(pytorch, keys)
+                decision = _decisions[signature] = _decide(name, stand_in, peer, *args, **kwargs)
+            run, calls = decision
+            if run is not None:
+                try:
+                    result = run(*args, **kwargs)
+                    calls.count += 1
+                    return result
+                except (TypeError, ValueError) as error:  # Such as an `out` that overlaps.
+                    calls = _calls(name, calls.arguments, str(error))
+        finally:
+            set_grad_enabled(had_grad)
+        calls.count += 1
+        return pytorch(keys, *args, **kwargs)
+
+    return kernel
