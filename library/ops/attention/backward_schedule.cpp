@@ -20,11 +20,12 @@ double step_microseconds(const AttentionSpec& spec, GradientPass pass, int parts
   const bool on_hopper = config.pipeline == AttentionPipeline::hopper;
   const int gradients = pass == GradientPass::fused ? 3 : (pass == GradientPass::keys ? 2 : 1);
   const int features = 2 * config.head * (on_hopper ? 1 : parts) + gradients * config.value;
-  const double adjusting = spec.scoring == ck_tile::Scoring::adjusted ? 200 : 0;
+  const double adjusting = spec.scoring == ck_tile::Scoring::adjusted ? 600 : 0;
   // What a score costs beside its products, in features.
-  const double overhead = 40 + adjusting;
+  const double overhead = 10 + adjusting;
+  const double hopper_rate = pass == GradientPass::fused ? 4.5e6 : 5.85e6;
   const double flops_in_a_microsecond =
-      on_hopper ? 5e6 : (config.pipeline == AttentionPipeline::staged ? 1.6e6 : 0.3e6);
+      on_hopper ? hopper_rate : (config.pipeline == AttentionPipeline::staged ? 1.6e6 : 0.3e6);
   return 2 * config.rows * config.keys * (features + overhead) / flops_in_a_microsecond *
          (spec.type == DataType::f32 ? 4 : 1);
 }
@@ -79,13 +80,14 @@ PassSchedule schedule_of(const Call& call, const AttentionSpec& spec, GradientPa
   const double tiles = std::ceil(typical_length(side.rows, side.sequences) / config.rows) *
                        side.sequences * heads * parts;
   const double step = step_microseconds(spec, pass, parts);
+  // A fused tile also waits for its first turn at the sums of dQ.
+  const double between_tiles = pass == GradientPass::fused ? 5.5 : 2.5;
   const double units = current_device().compute_units;
   const double split_bytes = 4.0 * call.key_batch * call.key_heads * call.key_tokens *
                              (args.head_size + args.value_size + 16);
   const auto microseconds_with = [&](int count) {
-    constexpr double kBetweenTiles = 1.5;
-    const double typical = steps.typical * column_heads / count * step + kBetweenTiles;
-    const double longest = std::ceil(steps.most * column_heads / count) * step + kBetweenTiles;
+    const double typical = steps.typical * column_heads / count * step + between_tiles;
+    const double longest = std::ceil(steps.most * column_heads / count) * step + between_tiles;
     // Short tiles fill the gaps between long ones.
     const double waves = tiles * count / units;
     const double multiplying = steps.typical < 0.8 * steps.most

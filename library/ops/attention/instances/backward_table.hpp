@@ -64,8 +64,7 @@ void add_backward_kernels(Kernels& kernels) {
       kernels);
 
   add_fused_pass<Type, kFull, on_hopper(128, 64)>(kernels);
-  add_fused_pass<Type, kCore, on_hopper(80, 128)>(kernels);
-  add_fused_pass<Type, kFull, on_hopper(64, 128)>(kernels);
+  add_fused_pass<Type, kCore, on_hopper(64, 128)>(kernels);
   add_two_passes<Type, plain, kCore, on_hopper(128, 64)>(kernels);
   add_two_passes<Type, plain, kFull, on_hopper(64, 128), on_hopper(128, 128)>(kernels);
   add_two_passes<Type, plain, kFull, on_hopper(48, 256, 128), on_hopper(48, 256)>(kernels);
