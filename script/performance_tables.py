@@ -307,6 +307,14 @@ def models(results: Results) -> str:
     return table("Model | PyTorch µs | Ours µs | Ratio | Left to PyTorch", cells)
 
 
+def switch(results: Results) -> str:
+    cells = (
+        [code(row["name"]), *comparison(row), f"{row['share_taken']:.0%}"]
+        for row in timed(results.under("switch"))
+    )
+    return table("Model under the switch | PyTorch µs | Ours µs | Ratio | On our kernels", cells)
+
+
 def by_part(rows: list[Result]) -> dict[str, list[Result]]:
     parts: dict[str, list[Result]] = {}
     for row in rows:
@@ -360,6 +368,7 @@ def widths(results: Results) -> str:
 
 REGIONS: dict[str, Callable[[Results], str]] = {
     "models": models,
+    "switch": switch,
     "calls": calls,
     "cliffs": cliffs,
     "kinds": kinds_of_calls,

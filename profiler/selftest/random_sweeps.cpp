@@ -127,7 +127,7 @@ class SweepDraw : Dice {
     return SoftmaxProblem{whole().in(),       dims_,
                           result(lengths_),   one_of({1.0, -2.5}),
                           one_of({0.0, 0.5}), result(lengths_).in(),
-                          maybe(per_row()), below(2) == 0};
+                          maybe(per_row()),   below(2) == 0};
   }
 
   Problem reduce() {

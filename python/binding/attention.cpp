@@ -111,9 +111,9 @@ struct Shared {
     if (out.is_none() && lengths.size() == 4 &&
         std::abs(given.strides[1]) < std::abs(given.strides[2])) {
       // As PyTorch's result does, it keeps a token's heads together where the queries do.
-      std::swap(lengths[1], lengths[2]);
-      result = call.output(given.type, lengths);
-      result = {result.array.attr("swapaxes")(1, 2), transposed(result.tensor, 1)};
+      const auto length = [&](int dim) { return std::max<std::int64_t>(lengths[dim], 1); };
+      const std::int64_t token = length(1) * length(3);
+      result = call.output(given.type, lengths, {length(2) * token, length(3), token, 1});
     } else {
       result = call.result(out, given.type, lengths);
     }

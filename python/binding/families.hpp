@@ -34,5 +34,6 @@ void bind_pools(nanobind::module_& module);
 void bind_quant(nanobind::module_& module);
 void bind_routing(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
+void bind_signature(nanobind::module_& module);
 
 }  // namespace ck::python

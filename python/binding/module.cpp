@@ -35,4 +35,5 @@ NB_MODULE(_core, module) {
   ck::python::bind_quant(module);
   ck::python::bind_routing(module);
   ck::python::bind_rows(module);
+  ck::python::bind_signature(module);
 }

@@ -1,5 +1,5 @@
-// The process's tuning file, the calls inside `ck_device_ops.tune`, and those that are only planned.
-// The GIL guards the state.
+// The process's tuning file, the calls inside `ck_device_ops.tune`, and those that are only
+// planned. The GIL guards the state.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -52,6 +52,8 @@ UNCHECKED = {
     ],
     "it needs PyTorch and a GPU": [
         ("performance.md", "bench models"),
+        ("performance.md", "bench switch"),
+        ("performance.md", "bench training"),
         ("performance.md", "bench calls"),
         ("performance.md", "bench rows"),
         ("performance.md", "bench tf32"),
@@ -66,7 +68,7 @@ UNCHECKED = {
         ("performance.md", "bench.record"),
         ("performance.md", "llama_layer.py"),
         ("profiler.md", "ck_device_ops.bench"),
-        ("python.md", "ck_device_ops.bench"),
+        ("python-reference.md", "ck_device_ops.bench"),
     ],
     "it needs an NVIDIA build": [
         ("building.md", "script/exports"),

@@ -134,7 +134,9 @@ class Backend(SwitchCase):
         def run(x, w):
             return [gated(x @ w, functional.gelu), (x @ w.T + x).relu()]
 
-        self.assert_folds(run, [normal(5, 16), normal(16, 16)], ["mm gated gelu", "mm residual relu"])
+        self.assert_folds(
+            run, [normal(5, 16), normal(16, 16)], ["mm gated gelu", "mm residual relu"]
+        )
         self.assertEqual([each.taken for each in ops.report()], [False, False])
 
     @needs_gpu

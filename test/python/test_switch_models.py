@@ -16,7 +16,10 @@ transformers.logging.disable_progress_bar()
 def padded_batch(vocabulary, tokens=12):
     mask = torch.ones(2, tokens, dtype=torch.long, device=DEVICE)
     mask[1, :4] = 0
-    return {"input_ids": torch.randint(5, vocabulary, mask.shape, device=DEVICE), "attention_mask": mask}
+    return {
+        "input_ids": torch.randint(5, vocabulary, mask.shape, device=DEVICE),
+        "attention_mask": mask,
+    }
 
 
 def outputs_and_gradients(model, batch):
@@ -88,7 +91,10 @@ class AttentionImplementation(SwitchCase):
                 self.assert_alike(ours, eager, 1e-4)
 
     def test_generating_with_a_cache(self):
-        models, batch = list(self.pair("llama", transformers.AutoModelForCausalLM)), padded_batch(64)
+        models, batch = (
+            list(self.pair("llama", transformers.AutoModelForCausalLM)),
+            padded_batch(64),
+        )
         settings = {"max_new_tokens": 3, "min_new_tokens": 3, "do_sample": False, "pad_token_id": 0}
         for prompt in batch, {key: x[:1] for key, x in batch.items()}:
             eager, ours = (model.generate(**prompt, **settings) for model in models)

@@ -103,7 +103,9 @@ class Convolutions(SwitchCase):
                 if name in ("1-D", "no batch") and channels_last == 1:
                     continue
                 x = inputs[channels_last].detach()
-                inputs[channels_last] = x.movedim(1, -1).contiguous().movedim(-1, 1).requires_grad_()
+                inputs[channels_last] = (
+                    x.movedim(1, -1).contiguous().movedim(-1, 1).requires_grad_()
+                )
             with self.subTest(name, dtype=dtype, channels_last=channels_last):
                 self.assert_taken(function, inputs)
 
@@ -164,7 +166,9 @@ class Norms(SwitchCase):
         if not EMULATED:  # On a CPU, PyTorch composes it of other operators.
             kinds["RMS"] = lambda x, w: functional.rms_norm(x / 1000, [24], w), [(2, 3, 24), (24,)]
         # On a CPU, PyTorch's own statistics of 16-bit inputs have 16 bits.
-        for (name, (function, shapes)), dtype in itertools.product(kinds.items(), TYPES[: 2 - EMULATED]):
+        for (name, (function, shapes)), dtype in itertools.product(
+            kinds.items(), TYPES[: 2 - EMULATED]
+        ):
             with self.subTest(name, dtype=dtype):
                 self.assert_taken(function, leaves(*shapes, dtype=dtype))
 

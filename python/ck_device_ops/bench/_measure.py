@@ -72,7 +72,10 @@ def median_microseconds(cases: list[Case], method: Method) -> dict[str, float]:
         with cases[0].around_ours():
             readings["ours"].append(our_turn())
     synchronize()
-    return {name: round(statistics.median(read() for read in each), 3) for name, each in readings.items()}
+    return {
+        name: round(statistics.median(read() for read in each), 3)
+        for name, each in readings.items()
+    }
 
 
 def measure(row: Row) -> Result:

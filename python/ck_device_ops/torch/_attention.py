@@ -11,7 +11,7 @@ from .._frameworks import torch_seed
 from ._autocast import in_lower_precision
 from ._checks import check_arguments, check_constant, given, needs_gradient, refuse_gradient
 from ._inference import check, define
-from ._operators import Operator, gradient_operator
+from ._operators import Operator, SavedInputs, gradient_operator
 
 _ARRAYS = (
     "Tensor query, Tensor key, Tensor value, Tensor? query_starts, Tensor? key_starts,"
@@ -37,6 +37,12 @@ _append_kv_op = define(
     " Tensor(c!)? rotated_query",
     _core.append_kv,
 )
+
+
+def _needs_no_broadcast(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    """The usual case, which is quicker to see than to compute."""
+    q, k, v = query.shape, key.shape, value.shape
+    return len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0] and q[1] >= k[1] == v[1]
 
 
 def _broadcast(query: Tensor, key: Tensor, value: Tensor, *tables: Tensor | None) -> Tensor:
@@ -68,24 +74,13 @@ def _new_results(query: Tensor, key: Tensor, value: Tensor, *_: object) -> tuple
 
 
 def _run_for_training(*inputs: Any) -> tuple[Tensor, Tensor]:
-    out, lse = _core.attention(*inputs[:10], True, None, *inputs[10:-1], True, None, inputs[-1])
-    return out.detach(), lse  # Autograd forbids changing a view in place.
-
-
-def _save(ctx: Any, inputs: Any, output: Any) -> None:
-    ctx.others = [None if isinstance(each, Tensor) else each for each in inputs[:-1]]
-    ctx.places = [i for i, each in enumerate(inputs) if isinstance(each, Tensor)]
-    ctx.save_for_backward(*[inputs[i] for i in ctx.places], *output)
-    ctx.set_materialize_grads(False)
+    return _core.attention(*inputs[:10], True, None, *inputs[10:-1], True, None, inputs[-1])
 
 
 def _backward(ctx: Any, dout: Tensor | None, dlse: Tensor | None) -> tuple[Tensor | None, ...]:
     if any(ctx.needs_input_grad[3:]):
         raise RuntimeError(_ONLY_OPERANDS)
-    *saved, out, lse = ctx.saved_tensors
-    inputs = list(ctx.others)
-    for i, tensor in zip(ctx.places, saved, strict=True):
-        inputs[i] = tensor
+    inputs, (out, lse) = _saved.restore(ctx)
     dout = torch.zeros_like(out) if dout is None else dout
     return *_gradients(*inputs, out, lse, dout, dlse), *[None] * (len(inputs) - 2)
 
@@ -96,7 +91,10 @@ _attention_for_training = Operator(
     schema=f"({_TRAINED}, str? instance) -> (Tensor, Tensor)",
 )
 _attention_for_training.register_fake(_new_results)
-_attention_for_training.register_autograd(_backward, setup_context=_save)
+_saved = SavedInputs(_attention_for_training)
+_attention_for_training.register_autograd(
+    _backward, setup_context=lambda ctx, inputs, output: _saved.save(ctx, inputs, *output)
+)
 _gradients = gradient_operator(
     f"attention_backward ({_TRAINED}, Tensor out, Tensor lse, Tensor dout, Tensor? dlse)"
     " -> (Tensor, Tensor, Tensor)",
@@ -156,12 +154,15 @@ def attention(
     """
     sequences = query_starts, key_starts, key_lengths
     others = page_table, attn_mask, alibi_slopes
-    check_arguments(instance, query, key, value, *given(*sequences, *others, out))
+    optional = given(*sequences, *others, out)
+    check_arguments(instance, query, key, value, *optional)
     check_constant("scale", scale)
     check_constant("soft_cap", soft_cap)
-    if needs_gradient(*given(attn_mask, alibi_slopes, out)):
+    if optional and needs_gradient(*given(attn_mask, alibi_slopes, out)):
         raise ValueError(_ONLY_OPERANDS)
-    query = _broadcast(query, key, value, query_starts, key_starts, page_table)
+    broadcasts = not _needs_no_broadcast(query, key, value)
+    if broadcasts:
+        query = _broadcast(query, key, value, query_starts, key_starts, page_table)
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     if isinstance(seed, int) and not -(2**63) <= seed < 2**63:  # A schema's ints have a sign.
         seed = (seed + 2**63) % 2**64 - 2**63
@@ -169,7 +170,7 @@ def attention(
         if needs_gradient(query, key, value):
             refuse_gradient("attention given page_table or out")
     elif dropout_p or needs_gradient(query, key, value):
-        if query_starts is None and key_starts is None:
+        if broadcasts and query_starts is None and key_starts is None:
             key, value = _broadcast_keys(query, key, value)
         device_seed = torch_seed(torch, query) if seed is None and dropout_p > 0 else None
         steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed, device_seed

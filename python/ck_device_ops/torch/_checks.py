@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 
 def given(*tensors: Tensor | None) -> list[Tensor]:
@@ -20,9 +21,12 @@ def _requires_grad_under_vmap(tensor: Tensor) -> bool:
 def needs_gradient(*tensors: Tensor) -> bool:
     if not torch.is_grad_enabled():
         return False
-    if not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active():
+    if not is_dynamo_compiling() and torch._C._are_functorch_transforms_active():
         return any(_requires_grad_under_vmap(each) for each in tensors)
-    return any(each.requires_grad for each in tensors)
+    for each in tensors:  # noqa: SIM110  # A generator takes three times as long.
+        if each.requires_grad:
+            return True
+    return False
 
 
 def refuse_gradient(name: str) -> NoReturn:
@@ -39,6 +43,8 @@ def number(name: str, value: Any) -> Any:
 
 
 def numbers(name: str, value: Any) -> list[int]:
+    if type(value) is int:
+        return [value]
     values = value if isinstance(value, (list, tuple)) else [value]
     return [number(name, each) for each in values]
 
@@ -52,7 +58,7 @@ def torch_dtype(name: str, dtype: Any, wanted: str) -> Any:
 
 def check_constant(name: str, value: object) -> None:
     """The dispatcher would take a tensor for a float, and drop its gradient."""
-    if isinstance(value, Tensor) and value.requires_grad:
+    if getattr(value, "requires_grad", False):
         raise TypeError(f"{name} must be a float, not a tensor that requires a gradient")
 
 

@@ -99,18 +99,16 @@ def _define(
 ) -> tuple[Any, Any]:
     """Returns the operator, and its form that writes to `out`."""
 
-    def run(*inputs: Any, tf32: bool = False) -> Tensor:
-        *first, padding, dilation, groups, out, instance = inputs
+    binding = getattr(_core, name)
+
+    def run(*inputs: Any, tf32: bool = False, out: Tensor | None = None) -> Tensor:
+        *first, padding, dilation, groups, instance = inputs
         padding = "same" if padding is None else padding
-        result: Tensor = getattr(_core, name)(
-            *first, padding, dilation, groups, tf32, out, instance
-        )
-        # Autograd forbids changing a view in place, and a channels-last result is one.
-        return result.detach()
+        return binding(*first, padding, dilation, groups, tf32, out, instance)
 
     def save(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Any) -> None:
         ctx.save_for_backward(*inputs[:2])
-        ctx.another_pass = _Pass(inputs[-5:-1], keyword_only_inputs["tf32"])
+        ctx.settings = inputs[-5:-1], keyword_only_inputs["tf32"]
         ctx.is_activated = "activation" in arguments and inputs[3] is not None
 
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -119,18 +117,21 @@ def _define(
         a, b = (
             each if each.dtype == grad.dtype else each.to(grad.dtype) for each in ctx.saved_tensors
         )
-        grads = gradients(ctx.needs_input_grad, grad, a, b, ctx.another_pass)
+        grads = gradients(ctx.needs_input_grad, grad, a, b, _Pass(*ctx.settings))
         return *grads, *[None] * (len(ctx.needs_input_grad) - len(grads))
 
     functional = Operator(
         name,
-        lambda *inputs, **keywords: run(*inputs[:-1], None, inputs[-1], **keywords),
+        run,
         schema=f"({arguments}, {_SETTINGS}, str? instance, {_KEYWORDS}) -> Tensor",
     )
     functional.register_fake(lambda *inputs, **_: fake(*inputs))
     functional.register_autograd(backward, setup_context=save)
     return functional, define(
-        f"{name}_out", f"{arguments}, {_SETTINGS}, Tensor(a!) out", run, _KEYWORDS
+        f"{name}_out",
+        f"{arguments}, {_SETTINGS}, Tensor(a!) out",
+        lambda *inputs, **keywords: run(*inputs[:-2], inputs[-1], out=inputs[-2], **keywords),
+        _KEYWORDS,
     )
 
 

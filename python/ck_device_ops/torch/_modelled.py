@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._operators import Operator
+from ._operators import Operator, SavedInputs
 
 
 def modelled_gradients(
@@ -65,21 +65,20 @@ def define(
     if model is None:
         return operator
 
+    saved = SavedInputs(operator, unread)
+
     def save(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.others = [None if isinstance(each, Tensor) else each for each in inputs[:-1]]
-        ctx.places = [i for i, x in enumerate(inputs) if isinstance(x, Tensor) and i not in unread]
-        ctx.save_for_backward(*[inputs[i] for i in ctx.places], *[output[i] for i in kept])
-        if not isinstance(output, Tensor):
+        if isinstance(output, Tensor):
+            saved.save(ctx, inputs)
+        else:
+            saved.save(ctx, inputs, *[output[i] for i in kept])
             ctx.mark_non_differentiable(*output[1:])
-        ctx.set_materialize_grads(False)
 
     def backward(ctx: Any, grad: Tensor | None, *_: object) -> tuple[Tensor | None, ...]:
-        inputs, saved, needs = list(ctx.others), ctx.saved_tensors, ctx.needs_input_grad
-        for i, tensor in zip(ctx.places, saved, strict=False):
-            inputs[i] = tensor
+        (inputs, results), needs = saved.restore(ctx), ctx.needs_input_grad
         found = None
         if gradients and grad is not None and not torch.is_grad_enabled():
-            found = gradients(needs, grad, *inputs, *saved[len(ctx.places) :])
+            found = gradients(needs, grad, *inputs, *results)
         if found is None:
             found = modelled_gradients(model, needs, [grad], *inputs)
         return *found, *[None] * (len(inputs) + 1 - len(found))

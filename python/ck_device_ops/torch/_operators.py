@@ -1,13 +1,14 @@
 """Custom operators that work under `vmap`, and raise where a derivative would be dropped."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._library.autograd import make_autograd_impl
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.checkpoint import SAC_IGNORED_OPS
 
@@ -97,6 +98,8 @@ class Operator:
         self._name, self._run = name, run
         self._registered = _register(name, run, schema, written)
         self._overload = getattr(torch.ops.ck_device_ops, name).default
+        self.schema = self._overload._schema
+        self._has_keywords = any(each.kwarg_only for each in self.schema.arguments)
         self._apply: Callable[..., Any] | None = None
         self.register_fake = self._registered.register_fake
 
@@ -106,15 +109,22 @@ class Operator:
         """`backward` returns a tuple. Its `needs_input_grad` may have an entry too many."""
         self._registered.register_autograd(backward, setup_context=setup_context)
         run = self._run
-        has_keywords = any(each.kwarg_only for each in self._overload._schema.arguments)
 
-        def forward(ctx: Any, *arguments: Any) -> Any:
-            inputs, keywords = arguments[:-1], arguments[-1]
-            output = run(*inputs, **keywords)
-            setup_context(ctx, inputs, *[keywords] * has_keywords, output)
+        def forward(ctx: Any, *inputs: Any) -> Any:
+            output = run(*inputs)
+            setup_context(ctx, inputs, output)
             return output
 
-        methods = {"forward": forward, "backward": lambda *grads: (*backward(*grads), None)}
+        def forward_with_keywords(ctx: Any, *arguments: Any) -> Any:
+            inputs, keywords = arguments[:-1], arguments[-1]
+            output = run(*inputs, **keywords)
+            setup_context(ctx, inputs, keywords, output)
+            return output
+
+        methods = {
+            "forward": forward_with_keywords if self._has_keywords else forward,
+            "backward": lambda *grads: (*backward(*grads), None),
+        }
         function: Any = type(
             self._name,
             (torch.autograd.Function,),
@@ -124,15 +134,39 @@ class Operator:
         self._apply = super(torch.autograd.Function, function).apply
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        route = _DISPATCHER if torch.compiler.is_compiling() else _core.route(arguments)
+        route = _DISPATCHER if is_dynamo_compiling() else _core.route(arguments)
         try:
             if route == _DIRECT:
                 return self._run(*arguments, **keywords)
             if route == _WITH_GRADIENT and self._apply is not None:
-                return self._apply(*arguments, keywords)
+                if self._has_keywords:
+                    return self._apply(*arguments, keywords)
+                return self._apply(*arguments)
         except (TypeError, ValueError):
             pass  # The dispatcher converts flags, meta tensors and lazy views, and repeats errors.
         return self._overload(*arguments, **keywords)
+
+
+class SavedInputs:
+    """Keeps an operator's arguments, but for the last, from one pass to the other."""
+
+    def __init__(self, operator: Operator, unread: Collection[int] = ()) -> None:
+        types = [str(each.type) for each in operator.schema.arguments[:-1]]
+        self._places = [i for i, each in enumerate(types) if "Tensor" in each and i not in unread]
+        self._others = [i for i, each in enumerate(types) if "Tensor" not in each]
+        self._count = len(types)
+
+    def save(self, ctx: Any, inputs: Sequence[Any], *results: Tensor) -> None:
+        at = inputs.__getitem__
+        ctx.others = tuple(map(at, self._others))
+        ctx.save_for_backward(*map(at, self._places), *results)
+        ctx.set_materialize_grads(False)
+
+    def restore(self, ctx: Any) -> tuple[list[Any], Sequence[Tensor]]:
+        """The arguments, with None for the unread ones, and the results."""
+        saved = ctx.saved_tensors
+        known = dict(zip([*self._others, *self._places], [*ctx.others, *saved], strict=False))
+        return [known.get(i) for i in range(self._count)], saved[len(self._places) :]
 
 
 def gradient_operator(

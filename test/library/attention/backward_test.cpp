@@ -43,12 +43,8 @@ TEST(AttentionBackward, GivesZerosToAQueryThatSeesNoKey) {
 }
 
 TEST(AttentionBackward, GivesZerosToAKeyThatNoQuerySees) {
-  const NamedValues inputs{{"query", {0}},
-                           {"key", tokens({1, kNan})},
-                           {"value", tokens({3, kInf})},
-                           {"out", {3}},
-                           {"log_sum_exp", {0}},
-                           {"dout", {2}}};
+  const NamedValues inputs{{"query", {0}}, {"key", tokens({1, kNan})}, {"value", tokens({3, kInf})},
+                           {"out", {3}},   {"log_sum_exp", {0}},       {"dout", {2}}};
   const NamedValues gradients{
       {"dquery", tokens({0})}, {"dkey", tokens({0, 0})}, {"dvalue", tokens({2, 0})}};
   expect(AttentionBackwardProblem{}, with_gradients(1, 2) + "/right=0", inputs, gradients,

@@ -14,14 +14,13 @@ const double kNan = std::nan("");
 
 // Each row has the mean 2 and the deviation 1, so it is normalized to -1, -1, 1, 1.
 TEST(NormBackward, GivesAllGradientsOfALayerNorm) {
-  expect(NormBackwardProblem{},
-         "x=f32:2x4/dy=f32:2x4/reduce_dims=1/epsilon=0/gamma=f32:1x4/addend=f32:2x4/dx=f32:2x4/"
-         "dgamma=f32:1x4/dbeta=f32:1x4",
-         {{"x", {1, 1, 3, 3}}, {"dy", {4, 0, 0, 0, 0, 0, 0, 1}}, {"gamma", {2}}, {"addend", {10}}},
-         {{"dx", {14, 6, 10, 10, 10, 10, 9, 11}},
-          {"dgamma", {-4, 0, 0, 1}},
-          {"dbeta", {4, 0, 0, 1}}},
-         kClose);
+  expect(
+      NormBackwardProblem{},
+      "x=f32:2x4/dy=f32:2x4/reduce_dims=1/epsilon=0/gamma=f32:1x4/addend=f32:2x4/dx=f32:2x4/"
+      "dgamma=f32:1x4/dbeta=f32:1x4",
+      {{"x", {1, 1, 3, 3}}, {"dy", {4, 0, 0, 0, 0, 0, 0, 1}}, {"gamma", {2}}, {"addend", {10}}},
+      {{"dx", {14, 6, 10, 10, 10, 10, 9, 11}}, {"dgamma", {-4, 0, 0, 1}}, {"dbeta", {4, 0, 0, 1}}},
+      kClose);
 }
 
 TEST(NormBackward, SubtractsNoMeanInAnRmsNorm) {
@@ -55,11 +54,12 @@ TEST(SoftmaxBackward, GivesAKnownGradient) {
 }
 
 TEST(ActivationBackward, GivesTheGradientsOfAGateAndItsBiases) {
-  expect(ActivationBackwardProblem{},
-         "op=relu/x=f32:2x2/dy=f32:2x2/reduce_dims=0/dx=f32:2x2/dbias=f32:1x2/up=f32:2x2/"
-         "dup=f32:2x2/dup_bias=f32:1x2",
-         {{"x", {1, -1, 2, 3}}, {"dy", {1, 2, 3, 4}}, {"up", {5}}},
-         {{"dx", {5, 0, 15, 20}}, {"dbias", {20, 20}}, {"dup", {1, 0, 6, 12}}, {"dup_bias", {7, 12}}});
+  expect(
+      ActivationBackwardProblem{},
+      "op=relu/x=f32:2x2/dy=f32:2x2/reduce_dims=0/dx=f32:2x2/dbias=f32:1x2/up=f32:2x2/"
+      "dup=f32:2x2/dup_bias=f32:1x2",
+      {{"x", {1, -1, 2, 3}}, {"dy", {1, 2, 3, 4}}, {"up", {5}}},
+      {{"dx", {5, 0, 15, 20}}, {"dbias", {20, 20}}, {"dup", {1, 0, 6, 12}}, {"dup_bias", {7, 12}}});
 }
 
 // The classes have the probabilities 1/2, 1/4, 1/8 and 1/8.

@@ -109,7 +109,9 @@ struct ExpSum {
 
   // Multiplying by 0 makes both NaN if the row holds an infinity, however the sum was taken.
   /// What turns exp(x - largest) into the softmax.
-  CK_TILE_DEVICE T factor(T masked = 0) const { return sum == 0 ? masked : (largest * 0 + 1) / sum; }
+  CK_TILE_DEVICE T factor(T masked = 0) const {
+    return sum == 0 ? masked : (largest * 0 + 1) / sum;
+  }
   CK_TILE_DEVICE T logarithm() const { return largest * 0 + largest + arch::log(sum); }
 };
 

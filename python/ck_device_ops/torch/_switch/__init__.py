@@ -24,7 +24,9 @@ def _overriding_library() -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # PyTorch warns of an override, even one that is allowed.
         for name, stand_in in STAND_INS.items():
-            if torch._C._dispatch_has_computed_kernel_for_dispatch_key(f"aten::{name}", DISPATCH_KEY):
+            if torch._C._dispatch_has_computed_kernel_for_dispatch_key(
+                f"aten::{name}", DISPATCH_KEY
+            ):
                 original = torch.library.get_kernel(f"aten::{name}", DISPATCH_KEY).call_boxed
                 kernel = routed(name, stand_in, original)
                 library.impl(name, kernel, DISPATCH_KEY, with_keyset=True, allow_override=True)

@@ -31,6 +31,7 @@ class _Attention:
         self.lengths = query.shape[2], key.shape[2]
         # As the binding takes them, from `query_starts` to `bottom_right`.
         self._mask = None, None, None, scale, -1, 0 if is_causal else -1, False
+        self._has_bias = bias is not None
         self._slower = [
             (query.itemsize == 4, "in float32"),
             (bias is not None and query.shape[3] <= 64, "with a mask and small heads"),
@@ -39,6 +40,9 @@ class _Attention:
 
     def unless_slower(self, run: Run) -> Run | Slower:
         return unless_slower(run, *self._slower)
+
+    def unless_slower_backward(self, run: Run) -> Run | Slower:
+        return unless_slower(run, *self._slower, (self._has_bias, "at the gradients with a mask"))
 
     def forward(
         self, query: Tensor, key: Tensor, value: Tensor, bias: Any, lse: Any, out: Any = None
@@ -119,7 +123,7 @@ def _flash_forward(
 def _flash_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Run | Slower:
     dropout, is_causal = inputs[9:11]
     ours = _flash(inputs[:3], dropout, is_causal, scale)
-    return ours.unless_slower(
+    return ours.unless_slower_backward(
         lambda dout, *inputs, **_: ours.backward(dout, inputs[:3], None, inputs[3:5])
     )
 
@@ -159,7 +163,7 @@ def _cudnn_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> 
         out, lse = inputs[3:5]
         return ours.backward(dout, inputs[:3], inputs[7], (out, lse.view(out.shape[:-1])))
 
-    return ours.unless_slower(run)
+    return ours.unless_slower_backward(run)
 
 
 @stands_in("_scaled_dot_product_efficient_attention")
@@ -180,7 +184,10 @@ def _efficient_forward(
     padded = batch, heads, math.ceil(tokens / 32) * 32 * needs_lse
 
     def run(query: Tensor, key: Tensor, value: Tensor, bias: Any, *_: object, **__: object) -> Any:
-        out, lse = _by_token(query, value.shape[3]), query.new_full(padded, math.inf, dtype=torch.float32)
+        out, lse = (
+            _by_token(query, value.shape[3]),
+            query.new_full(padded, math.inf, dtype=torch.float32),
+        )
         ours.forward(query, key, value, bias, lse[..., :tokens] if needs_lse else None, out)
         return out, lse, *(torch.empty((), dtype=torch.int64, device="cpu") for _ in range(2))
 
@@ -198,7 +205,7 @@ def _efficient_backward(_dout: Tensor, *inputs: Any, scale: float | None = None)
         results = inputs[4], inputs[5][..., : dout.shape[2]]
         return *ours.backward(dout, inputs[:3], inputs[3], results, _by_token), None
 
-    return ours.unless_slower(run)
+    return ours.unless_slower_backward(run)
 
 
 @stands_in("_scaled_dot_product_flash_attention_for_cpu")

@@ -39,7 +39,10 @@ def _define(name: str, schema: str, ours: StandIn, pytorch: Run, layouts: Any = 
 
 def _channels_last(_node: object, *args: Any, **kwargs: Any) -> tuple[list[Any], Any]:
     """Inductor does the same for its own convolutions, and restores strides where they matter."""
-    layouts = {4: ir.ExternKernel.require_channels_last, 5: ir.ExternKernel.require_channels_last_3d}
+    layouts = {
+        4: ir.ExternKernel.require_channels_last,
+        5: ir.ExternKernel.require_channels_last_3d,
+    }
 
     def laid_out(x: Any) -> Any:
         rank = len(x.get_size()) if isinstance(x, ir.IRNode) else None

@@ -40,7 +40,9 @@ _READERS = {
 
 def _spelled_gelu(x: Tensor) -> Tensor:
     """The approximation as models wrote it before PyTorch had it."""
-    return 0.5 * x * (1.0 + torch.tanh(math.sqrt(2.0 / math.pi) * (x + 0.044715 * torch.pow(x, 3.0))))
+    return (
+        0.5 * x * (1.0 + torch.tanh(math.sqrt(2.0 / math.pi) * (x + 0.044715 * torch.pow(x, 3.0))))
+    )
 
 
 def _batch_norm(x: Tensor, *vectors: Tensor) -> Tensor:
@@ -141,7 +143,9 @@ def fold_product(node: Node) -> None:
     build = Builder(steps.last)
     a, b = node.args[-2:]
     matrix = [build.length(a, 0), build.length(b, 1)]
-    residual, up = (x and build(aten.reshape.default, x, matrix) for x in (steps.residual, steps.up))
+    residual, up = (
+        x and build(aten.reshape.default, x, matrix) for x in (steps.residual, steps.up)
+    )
     others = steps.bias, residual, up, steps.activation, steps.gated
     result = build(ours.folded_product, a, b, *others)
     if steps.lengths is not None:

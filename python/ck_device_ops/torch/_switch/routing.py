@@ -77,15 +77,6 @@ def _calls(operator: str, arguments: str, reason: str | None) -> Calls:
     return _counted.setdefault(key, Calls(*key))
 
 
-def _traits(x: Any) -> Hashable:
-    if type(x) in _PLAIN:
-        names = getattr(x, "names", None)
-        return x.dtype, x.shape, x.stride(), x.get_device(), x.data_ptr() % 16, names
-    if isinstance(x, Tensor):
-        return type(x)
-    return tuple(x) if type(x) is list else x
-
-
 def _precisions(first: Tensor) -> tuple[str, str] | None:
     if type(first) in _PLAIN and first.dtype is torch.float32:
         return cuda.matmul.fp32_precision, cudnn.conv.fp32_precision
@@ -153,9 +144,7 @@ def routed(name: str, stand_in: StandIn, pytorch: Run) -> Callable[..., Any]:
     is_cudnn_enabled = torch._C._get_cudnn_enabled
 
     def kernel(keys: object, *args: Any, **kwargs: Any) -> Any:
-        signature = (name, _precisions(args[0]), is_cudnn_enabled(), *map(_traits, args))
-        if kwargs:
-            signature += (*kwargs, *map(_traits, kwargs.values()))
+        signature = name, _precisions(args[0]), is_cudnn_enabled(), _core.signature(args, kwargs)
         # Autograd has recorded the call already, and the binding refuses what it might miss.
         had_grad = is_grad_enabled()
         set_grad_enabled(False)
