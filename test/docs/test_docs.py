@@ -307,13 +307,16 @@ class Commands(Case):
 @functools.cache
 def definitions_in(package):
     """What a package exports, from its source: importing ck_device_ops.torch takes PyTorch."""
-    folder = ROOT / "python" / package.replace(".", "/")
+    path = ROOT / "python" / package.replace(".", "/")
+    source = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     found = {}
-    for statement in ast.parse(read(folder / "__init__.py")).body:
-        if isinstance(statement, ast.ImportFrom) and statement.module:
-            module = ast.parse(read(folder / f"{statement.module}.py"))
-            defined = {node.name: node for node in module.body if hasattr(node, "name")}
-            found |= {alias.name: defined[alias.name] for alias in statement.names}
+    for statement in ast.parse(read(source)).body:
+        if hasattr(statement, "name"):
+            found[statement.name] = statement
+        elif path.is_dir() and getattr(statement, "level", 0) == 1 and statement.module:
+            defined = definitions_in(f"{package}.{statement.module}")
+            names = {alias.name for alias in statement.names} & defined.keys()
+            found |= {name: defined[name] for name in names}
     return found
 
 

@@ -133,9 +133,11 @@ class Attention(SwitchCase):
                 inputs = [x.transpose(1, 2) if by_token else x for x in inputs]
                 return functional.scaled_dot_product_attention(*inputs, **settings)
 
-            with self.subTest(name, backend=backend, by_token=by_token):
-                with attention.sdpa_kernel(backend):
-                    self.assert_taken(run, leaves(*shapes, dtype=torch.float16))
+            with (
+                self.subTest(name, backend=backend, by_token=by_token),
+                attention.sdpa_kernel(backend),
+            ):
+                self.assert_taken(run, leaves(*shapes, dtype=torch.float16))
 
     def test_dropout_keeps_its_random_numbers(self):
         q, results = normal(1, 2, 16, 32, dtype=torch.float16), []

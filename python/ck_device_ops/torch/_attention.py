@@ -22,10 +22,16 @@ _SHARED = f"{_ARRAYS}, bool is_out_new"
 _STEPS = "Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap, float dropout_p, SymInt? seed"
 _TRAINED = f"{_ARRAYS}, {_STEPS}, Tensor? device_seed"
 
+
+def _run(*inputs: Any) -> None:
+    without_device_seed = *inputs[:-3], None, *inputs[-3:]
+    _core.attention(*without_device_seed)
+
+
 _attention_op = define(
     "attention",
     f"{_SHARED}, Tensor? page_table, {_STEPS}, Tensor(a!)? lse, Tensor(b!) out",
-    lambda *inputs: _core.attention(*inputs[:-3], None, *inputs[-3:]),
+    _run,
 )
 _sage_attention_op = define(
     "sage_attention", f"{_SHARED}, str precision, Tensor(a!) out", _core.sage_attention
@@ -73,8 +79,9 @@ def _new_results(query: Tensor, key: Tensor, value: Tensor, *_: object) -> tuple
     )
 
 
-def _run_for_training(*inputs: Any) -> tuple[Tensor, Tensor]:
-    return _core.attention(*inputs[:10], True, None, *inputs[10:-1], True, None, inputs[-1])
+def _run_for_training(*inputs: Any) -> Any:
+    with_new_results = *inputs[:10], True, None, *inputs[10:-1], True, None, inputs[-1]
+    return _core.attention(*with_new_results)
 
 
 def _backward(ctx: Any, dout: Tensor | None, dlse: Tensor | None) -> tuple[Tensor | None, ...]:

@@ -16,8 +16,10 @@ _SHARED = "Tensor logits, Tensor target, int ignore_index, str reduction, float 
 
 
 def _run(*inputs: Any) -> tuple[Tensor, Tensor]:
-    *shared, dtype, instance = inputs
-    return _core.cross_entropy(*shared, type_name(dtype), instance)
+    logits, target, ignored, reduction, smoothing, dtype, instance = inputs
+    return _core.cross_entropy(
+        logits, target, ignored, reduction, smoothing, type_name(dtype), instance
+    )
 
 
 def _new_results(logits: Tensor, target: Tensor, *settings: Any) -> tuple[Tensor, Tensor]:

@@ -47,14 +47,14 @@ _permute = define(
 _permute.register_autograd(_permute_backward, setup_context=_save_inverse)
 _rope = define(
     f"rope {_ROPE}",
-    lambda *inputs: _core.rope(*inputs[:-1], False, inputs[-1]),
+    lambda x, cos, sin, interleaved, name: _core.rope(x, cos, sin, interleaved, False, name),
     None,
     fake=_models.rope,
 )
 _rope.register_autograd(_rope_backward, setup_context=_save_tables)
 _inverse_rope = define(
     f"inverse_rope {_ROPE}",
-    lambda *inputs: _core.rope(*inputs[:-1], True, inputs[-1]),
+    lambda x, cos, sin, interleaved, name: _core.rope(x, cos, sin, interleaved, True, name),
     lambda x, cos, sin, interleaved: _models.rope(x, cos, -sin, interleaved),
 )
 

@@ -121,7 +121,7 @@ class Operator:
             setup_context(ctx, inputs, keywords, output)
             return output
 
-        methods = {
+        methods: dict[str, Callable[..., Any]] = {
             "forward": forward_with_keywords if self._has_keywords else forward,
             "backward": lambda *grads: (*backward(*grads), None),
         }
@@ -131,7 +131,7 @@ class Operator:
             {name: staticmethod(each) for name, each in methods.items()},
         )
         # `Function.apply` would look for transforms again.
-        self._apply = super(torch.autograd.Function, function).apply
+        self._apply = super(torch.autograd.Function, function).apply  # type: ignore[misc]
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         route = _DISPATCHER if is_dynamo_compiling() else _core.route(arguments)

@@ -67,8 +67,10 @@ def enabled() -> Iterator[None]:
         restore()
 
 
-@torch._dynamo.register_backend(name="ck_device_ops")  # type: ignore[untyped-decorator]
 def _backend(*arguments: Any, **settings: Any) -> Any:
     from .backend import compile_graph  # Inductor takes seconds to import.
 
     return compile_graph(*arguments, **settings)
+
+
+torch._dynamo.register_backend(_backend, name="ck_device_ops")

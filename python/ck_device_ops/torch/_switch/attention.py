@@ -223,9 +223,9 @@ def _cpu_forward(
     _require_usual_layout(query, value)
     batch, heads, tokens, _ = query.shape
 
-    def run(*inputs: Any, attn_mask: Tensor | None = None, **_: object) -> Any:
-        lse = inputs[0].new_empty((batch, tokens, heads), dtype=torch.float32).transpose(1, 2)
-        return ours.forward(*inputs[:3], attn_mask, lse)
+    def run(query: Tensor, key: Tensor, value: Tensor, *_: object, **named: Any) -> Any:
+        lse = query.new_empty((batch, tokens, heads), dtype=torch.float32).transpose(1, 2)
+        return ours.forward(query, key, value, named.get("attn_mask"), lse)
 
     return run
 

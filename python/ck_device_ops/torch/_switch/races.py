@@ -88,7 +88,7 @@ def race(
 
     name = _device_name(device)
     _read(_file())[name, call] = times
-    with open(_file(), "a") as file:
+    with Path(_file()).open("a") as file:
         # The first newline ends a last line that an editor left open.
         file.write("\n" + json.dumps({"device": name, "call": call, **times._asdict()}))
     return times

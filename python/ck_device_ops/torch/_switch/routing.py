@@ -62,7 +62,7 @@ _tuning.listeners.append(_decisions.clear)
 
 
 def report(*, reset: bool = False) -> Report:
-    """Tells which calls we took, which were left to PyTorch, and why. `reset` starts a new count."""
+    """Tells which calls we took, which we left to PyTorch, and why. `reset` starts a new count."""
     found = Report(replace(each) for each in list(_counted.values()) if each.count)
     if reset:
         _decisions.clear()
