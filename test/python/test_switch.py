@@ -91,6 +91,16 @@ class Switch(SwitchCase):
             self.assertTrue(taken())
             self.assertTrue(torch.is_grad_enabled())
 
+    def test_dynamo_does_not_compile_the_switch(self):
+        counters, frames = torch._dynamo.utils.counters, []
+        for context in contextlib.nullcontext(), ops.enabled():
+            torch._dynamo.reset()
+            counters.clear()
+            with context:
+                torch.compile(torch.nn.GRU(4, 4, device=DEVICE), backend="eager")(normal(2, 4))
+            frames.append(counters["frames"]["total"])
+        self.assertEqual(frames[1], frames[0])
+
 
 class Report(SwitchCase):
     def test_it_counts_each_call_and_gives_the_reason(self):

@@ -139,6 +139,22 @@ class Backend(SwitchCase):
         )
         self.assertEqual([each.taken for each in ops.report()], [False, False])
 
+    def test_autocast_does_not_reach_a_call_that_is_left(self):
+        self.why_slower.return_value = "we are slower"
+        x, w, dy = *leaves((8, 8)), normal(8, 8), normal(8, 8)
+        y = torch.compile(lambda x: x.sin() @ w, backend="ck_device_ops")(x)
+        with torch.autocast(DEVICE):
+            (dx,) = torch.autograd.grad(y, x, dy)
+        torch.testing.assert_close(dx, dy @ w.T * x.cos())
+
+    def test_a_near_miss_of_an_activation_is_not_folded(self):
+        def run(x, w):
+            y = x @ w
+            inner = torch.add(y, 0.044715 * y.pow(3.0), alpha=5)
+            return [0.5 * y * (1.0 + torch.tanh(math.sqrt(2.0 / math.pi) * inner))]
+
+        self.assert_folds(run, [normal(5, 8), normal(8, 8)], ["mm"])
+
     @needs_gpu
     def test_graphs_replay(self):
         model = nn.Sequential(nn.Linear(64, 64), nn.GELU(), nn.Linear(64, 8)).to(DEVICE).half()

@@ -80,6 +80,7 @@ class AttentionImplementation(SwitchCase):
         kinds = {
             "llama": {},
             "bert": {},
+            "bloom": {},  # It has an attention of its own, and adds the mask to its scores.
             "gemma2": windowed | {"attn_logit_softcapping": 0.2},
             "gpt_oss": windowed | {"num_local_experts": 2, "num_experts_per_tok": 1},
         }
@@ -89,6 +90,18 @@ class AttentionImplementation(SwitchCase):
                 batch = batch if is_padded else {"input_ids": batch["input_ids"]}
                 eager, ours = (outputs_and_gradients(x, batch) for x in self.pair(kind, **settings))
                 self.assert_alike(ours, eager, 1e-4)
+
+    def test_a_causal_model_needs_no_mask_and_compiles(self):
+        eager, ours = self.pair("llama")
+        tokens, masks = padded_batch(64)["input_ids"], []
+        ours.layers[0].register_forward_pre_hook(
+            lambda _, __, named: masks.append(named["attention_mask"]), with_kwargs=True
+        )
+        with torch.no_grad():
+            ours(tokens)
+            self.assertEqual(masks, [None])
+            compiled = torch.compile(ours, backend="eager", fullgraph=True)
+            self.assert_alike([compiled(tokens)[0]], [eager(tokens)[0]], 1e-4)
 
     def test_generating_with_a_cache(self):
         models, batch = (

@@ -167,12 +167,16 @@ class Norms(SwitchCase):
         }
         if not EMULATED:  # On a CPU, PyTorch composes it of other operators.
             kinds["RMS"] = lambda x, w: functional.rms_norm(x / 1000, [24], w), [(2, 3, 24), (24,)]
-        # On a CPU, PyTorch's own statistics of 16-bit inputs have 16 bits.
-        for (name, (function, shapes)), dtype in itertools.product(
-            kinds.items(), TYPES[: 2 - EMULATED]
-        ):
+        for (name, (function, shapes)), dtype in itertools.product(kinds.items(), TYPES):
             with self.subTest(name, dtype=dtype):
                 self.assert_taken(function, leaves(*shapes, dtype=dtype))
+
+    def test_an_rms_norm_trains_where_pytorch_composes_it(self):
+        inputs = leaves((3, 8), (8,))
+        expected = with_gradients(functional.rms_norm(inputs[0], [8], inputs[1]), inputs)
+        with ops.enabled():
+            results = with_gradients(functional.rms_norm(inputs[0], [8], inputs[1]), inputs)
+        self.assert_alike(results, expected)
 
     def test_running_statistics_follow_pytorch(self):
         for dtype in torch.float32, torch.float16, torch.bfloat16:

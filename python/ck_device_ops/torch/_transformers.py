@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
@@ -14,6 +15,8 @@ from ._attention import attention
 _NAME = "ck_device_ops"
 _MASKS = "transformers.masking_utils"
 _REGISTRY = "transformers.modeling_utils"
+# Of `_takes_boolean_masks`, by the class of a model's configuration.
+_verdicts: dict[type, bool] = {}
 
 
 def _attention(
@@ -56,12 +59,34 @@ def _attention(
     return out.transpose(1, 2).contiguous(), None
 
 
+def _subclasses(base: type) -> Iterator[Any]:
+    for each in base.__subclasses__():
+        yield each
+        yield from _subclasses(each)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[misc]
+def _takes_boolean_masks(config_class: type) -> bool:
+    """Other models add the mask to their scores themselves, and rely on it for causality."""
+    if config_class not in _verdicts:
+        models = _subclasses(sys.modules[_REGISTRY].PreTrainedModel)
+        flags = [each._supports_sdpa for each in models if each.config_class is config_class]
+        _verdicts[config_class] = bool(flags) and all(flags)
+    return _verdicts[config_class]
+
+
+def _mask(*arguments: Any, config: object = None, **named: Any) -> Any:
+    masks = sys.modules[_MASKS]
+    make = masks.sdpa_mask if _takes_boolean_masks(type(config)) else masks.eager_mask
+    return make(*arguments, config=config, **named)
+
+
 def _register() -> None:
     if not importlib.util.find_spec(_MASKS):  # Before version 4.53, padding would be ignored.
         return
     masks = importlib.import_module(_MASKS)
     sys.modules[_REGISTRY].AttentionInterface.register(_NAME, _attention)
-    masks.AttentionMaskInterface.register(_NAME, masks.sdpa_mask)
+    masks.AttentionMaskInterface.register(_NAME, _mask)
 
 
 class _AfterImport:

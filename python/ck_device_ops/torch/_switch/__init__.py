@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,14 +20,18 @@ _lock = threading.Lock()
 _library: Any = None
 
 
+def _has_kernel(name: str) -> bool:
+    """An operator that PyTorch composes of others here has no backward kernel either."""
+    has = partial(torch._C._dispatch_has_kernel_for_dispatch_key, f"aten::{name}")
+    return bool(has(DISPATCH_KEY) or has("CompositeExplicitAutograd"))
+
+
 def _overriding_library() -> Any:
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # PyTorch warns of an override, even one that is allowed.
         for name, stand_in in STAND_INS.items():
-            if torch._C._dispatch_has_computed_kernel_for_dispatch_key(
-                f"aten::{name}", DISPATCH_KEY
-            ):
+            if _has_kernel(name):
                 original = torch.library.get_kernel(f"aten::{name}", DISPATCH_KEY).call_boxed
                 kernel = routed(name, stand_in, original)
                 library.impl(name, kernel, DISPATCH_KEY, with_keyset=True, allow_override=True)

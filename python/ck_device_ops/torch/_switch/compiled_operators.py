@@ -28,8 +28,12 @@ ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
 
 
 def _define(name: str, schema: str, ours: StandIn, pytorch: Run, layouts: Any = None) -> Any:
+    def left_to_pytorch(_keys: object, *args: Any, **kwargs: Any) -> Any:
+        with torch._C._DisableAutocast():  # The graph has fixed the types.
+            return pytorch(*args, **kwargs)
+
     _library.define(f"routed_{name}{schema}", tags=torch.Tag.flexible_layout)
-    kernel = routed(name, ours, lambda _, *args, **kwargs: pytorch(*args, **kwargs))
+    kernel = routed(name, ours, left_to_pytorch)
     _library.impl(f"routed_{name}", kernel, DISPATCH_KEY, with_keyset=True)
     operator = getattr(torch.ops.ck_device_ops, f"routed_{name}").default
     torch.library.register_fake(operator, pytorch, lib=_library)

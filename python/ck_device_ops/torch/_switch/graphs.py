@@ -71,7 +71,9 @@ def applied(function: Callable[..., Tensor], node: Node, *others: tuple[int, Any
         last = next(iter(last.users))
         match = pattern.match(last)
         if isinstance(match, Match) and match.kwargs["0"] is node:
-            return match if set(node.users) <= set(match.nodes) else None
+            # The matcher passes over keywords that the pattern lacks, such as `alpha`.
+            is_exact = not any(each.kwargs for each in match.nodes)
+            return match if is_exact and set(node.users) <= set(match.nodes) else None
     return None
 
 

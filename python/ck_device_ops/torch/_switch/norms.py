@@ -28,9 +28,14 @@ def _require_parameters(needs: Sequence[bool], *parameters: Tensor | None) -> No
     require(all(w is not None for needed, w in pairs if needed), "a parameter is absent")
 
 
+def _has_narrow_statistics(x: Tensor, *vectors: Tensor | None) -> bool:
+    return not x.is_cuda and all(each is None or each.dtype == x.dtype for each in vectors)
+
+
 @stands_in("native_layer_norm")
 def _layer_norm(x: Tensor, shape: list[int], weight: Any, bias: Any, eps: float) -> Run:
-    settings = _last_dims(x, shape, weight, bias), True, eps, False, *_NOT_RUNNING, None
+    narrow = _has_narrow_statistics(x)
+    settings = _last_dims(x, shape, weight, bias), True, eps, narrow, *_NOT_RUNNING, None
     return lambda x, _, weight, bias, __: _core.norm_with_statistics(x, weight, bias, *settings)
 
 
@@ -134,6 +139,7 @@ def _batch_norm(x: Tensor, *others: Any) -> Run:
     *vectors, is_training, momentum, eps = others
     channels = _Channels(x, *vectors)
     require(not is_training or x.numel() > x.shape[1], "a channel has one value")
+    narrow = _has_narrow_statistics(x, *vectors)
 
     def infer(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *_: object) -> Any:
         y = _core.batch_norm(x, mean, variance, weight, bias, False, 0.0, eps, None)
@@ -141,7 +147,7 @@ def _batch_norm(x: Tensor, *others: Any) -> Run:
 
     def train(x: Tensor, *others: Any) -> Any:
         weight, bias, *running = _viewed(channels.shape, *others[:4])
-        settings = channels.others, True, eps, False, *running, momentum, torch.empty_like(x)
+        settings = channels.others, True, eps, narrow, *running, momentum, torch.empty_like(x)
         y, mean, inv_std = _core.norm_with_statistics(x, weight, bias, *settings)
         return y, mean.view(-1), inv_std.view(-1)
 

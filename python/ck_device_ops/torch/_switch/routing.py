@@ -141,10 +141,11 @@ def _decide(name: str, stand_in: StandIn, pytorch: Run, *args: Any, **kwargs: An
 def routed(name: str, stand_in: StandIn, pytorch: Run) -> Callable[..., Any]:
     """The operator's kernel. Like `pytorch`, it takes the dispatch keys and then the arguments."""
     is_grad_enabled, set_grad_enabled = torch.is_grad_enabled, torch._C._set_grad_enabled
-    is_cudnn_enabled = torch._C._get_cudnn_enabled
+    # The vendor's library decides a convolution's layout.
+    uses_library = torch._C._get_mkldnn_enabled if EMULATED else torch._C._get_cudnn_enabled
 
     def kernel(keys: object, *args: Any, **kwargs: Any) -> Any:
-        signature = name, _precisions(args[0]), is_cudnn_enabled(), _core.signature(args, kwargs)
+        signature = name, _precisions(args[0]), uses_library(), _core.signature(args, kwargs)
         # Autograd has recorded the call already, and the binding refuses what it might miss.
         had_grad = is_grad_enabled()
         set_grad_enabled(False)
@@ -168,4 +169,8 @@ def routed(name: str, stand_in: StandIn, pytorch: Run) -> Callable[..., Any]:
         calls.count += 1
         return pytorch(keys, *args, **kwargs)
 
+    # Dynamo would compile this function when a compiled one calls the operator eagerly.
+    skip = torch._dynamo.types.FrameAction.SKIP
+    strategy = torch._dynamo.types.FrameExecStrategy(skip, skip)
+    torch._C._dynamo.eval_frame.set_code_exec_strategy(kernel.__code__, strategy)
     return kernel
