@@ -131,7 +131,15 @@ print(torch.jit.trace(lambda x: ck.gemm(x, x) + 1, x)(2 * x).sum().item())"""
         with self.assertRaisesRegex(ValueError, "writes to out, which vmap must map over"):
             torch.vmap(lambda y: ck.gemm(y, y, out=torch.empty_like(x[0])))(x)
         with self.assertRaisesRegex(ValueError, "needs randomness='different'"):
-            torch.vmap(lambda y: ck.attention(y, y, y, dropout_p=0.5), randomness="same")(x)
+            torch.vmap(
+                lambda y, out: ck.attention(y, y, y, dropout_p=0.5, out=out), randomness="same"
+            )(x, torch.empty_like(x))
+
+    def test_dropout_under_vmap_follows_its_randomness(self):
+        x = tensor(small_integers(8, 8), "float16").expand(2, 8, 8) / 4
+        for randomness in "same", "different":
+            run = torch.vmap(lambda y: ck.attention(y, y, y, dropout_p=0.5), randomness=randomness)
+            self.assertEqual(torch.equal(*run(x)), randomness == "same")
 
     def test_functionalize_gives_the_value_or_raises(self):
         for name, (function, *operands) in calls().items():
