@@ -97,8 +97,10 @@ DATA_TYPES = (*WIDE_TYPES, "i8", "f8_ocp", "bf8_ocp", "f8_fnuz", "bf8_fnuz")
 # These have many arguments, and may keep scalars in the lanes of one vector register.
 RICH_IN_SCALARS = re.compile(
     r"::(RowKernel|MapKernel|Topk|MoeSorting|ListedSteps|FusedGroups|Attention"
-    r"|CommonEpilogue|ImplicitGemm|DirectConv)"
+    r"|CommonEpilogue|GatedGemm|ImplicitGemm|DirectConv)"
 )
+# On gfx908 half of a wave's registers are AGPRs, and the compiler spills to those first.
+VECTORS_IN_AGPRS = 16
 SCALARS_IN_LANES = 64
 
 ATOMIC = re.compile(r"(global|flat|buffer)_atomic_")
@@ -162,7 +164,8 @@ def faults(kernel: Kernel) -> Iterator[str]:
     target = BY_FAMILY[family.name]
     if (multiply := expected_multiply(kernel)) and not has(kernel, multiply):
         yield f"lacks the instruction {multiply}"
-    if kernel.spilled_vgprs:
+    uses_agprs = family.name == "gfx908" and "::RowKernel" in kernel.name
+    if kernel.spilled_vgprs > (VECTORS_IN_AGPRS if uses_agprs else 0):
         yield f"spills {kernel.spilled_vgprs} vector registers"
     if kernel.spilled_sgprs > (SCALARS_IN_LANES if RICH_IN_SCALARS.search(kernel.name) else 0):
         yield f"spills {kernel.spilled_sgprs} scalar registers"

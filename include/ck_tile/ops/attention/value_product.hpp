@@ -46,13 +46,14 @@ class ValueProduct {
   }
 
   template <class Tile>
-  CK_TILE_DEVICE static Array<Operand, kRun> values_of(const Tile& tile, int step, int group) {
+  CK_TILE_DEVICE static Array<Operand, kRun> values_of(const Tile& tile, int step, int group,
+                                                       int lane = arch::lane_id()) {
     using Run = Bytes<kRun * sizeof(T)>;
     constexpr int kChunkRuns = kChunkElements / kRun;
     Array<Operand, kRun> operands;
     CK_TILE_UNROLL
     for (int chunk = 0; chunk < Operand::kSize; ++chunk) {
-      const int run = group * Fragment::kSize + Instruction::b_chunk(arch::lane_id(), chunk).row;
+      const int run = group * Fragment::kSize + Instruction::b_chunk(lane, chunk).row;
       const auto keys = generate<kChunkElements>([&](int e) {
         const int key = Fragment::column(Fragment::index(0, step * kChunkElements + e)) +
                         (kSharesWeights ? chunk : Fragment::lane_column());
@@ -104,12 +105,12 @@ struct MatrixValueProduct : ValueProduct<Instruction> {
   static constexpr int kRun = 2;
 
   template <class Tile>
-  CK_TILE_DEVICE static auto values_of(const Tile& tile, int step, int group) {
+  CK_TILE_DEVICE static auto values_of(const Tile& tile, int step, int group,
+                                       int lane = arch::lane_id()) {
     return generate<Base::kSquares>([&](int square) {
-      return Instruction::template load<false, true>(
-          arch::lane_id(), [&](Coord at) -> const Chunk& {
-            return tile.read({step * Base::kKeys, 2 * (group * Base::kSquares + square)}, at);
-          });
+      return Instruction::template load<false, true>(lane, [&](Coord at) -> const Chunk& {
+        return tile.read({step * Base::kKeys, 2 * (group * Base::kSquares + square)}, at);
+      });
     });
   }
 

@@ -77,7 +77,7 @@ class DirectGemm {
     for (int tile = arch::block_id(); tile < args.partition.whole_tiles;
          tile += arch::block_count()) {
       const TilePosition at = args.partition.position(tile);
-      multiply(args.views, at, shared[arch::wave_id()]);
+      multiply(gemm_of(arch::reread(given)).views, at, shared[arch::wave_id()]);
       arch::block_barrier();
       store(arch::reread(given), at, shared);
       arch::block_barrier();

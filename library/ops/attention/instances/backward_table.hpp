@@ -52,6 +52,8 @@ consteval AttentionConfig on_hopper(int columns, int head, int kept = 0) {
 consteval AttentionConfig portable(int columns, int head, int threads = kFourWaves) {
   return {staged, 64, columns, head, head, threads};
 }
+/// With more, AMD's kernels would spill registers on RDNA 3.
+inline constexpr int kMostColumns = kFourWaves == 128 ? 64 : 32;
 inline constexpr AttentionConfig kGeneralBackward{strided, 64, 32, 64, 64, kFourWaves};
 
 /// The core set has other kernels than the general one only for f16.
@@ -72,7 +74,7 @@ void add_backward_kernels(Kernels& kernels) {
   add_two_passes<Type, adjusted, kFull, on_hopper(48, 128), on_hopper(64, 128)>(kernels);
   add_two_passes<Type, adjusted, kFull, on_hopper(48, 256, 128), on_hopper(48, 256)>(kernels);
 
-  add_two_passes<Type, plain, kFull, portable(64, 64)>(kernels);
+  add_two_passes<Type, plain, kFull, portable(kMostColumns, 64)>(kernels);
   add_two_passes<Type, plain, kCore, portable(32, 128)>(kernels);
   add_two_passes<Type, adjusted, kCore, portable(32, 64)>(kernels);
   add_two_passes<Type, adjusted, kFull, portable(32, 128, 256), portable(32, 128)>(kernels);

@@ -162,9 +162,14 @@ class AttentionBackward {
       shared_.totals[which][arch::thread_id()] = totals_[which];
   }
 
+  /// RDNA lacks the registers to keep the addresses of all fragments from step to step.
+  CK_TILE_DEVICE static int lane() {
+    return arch::kVectorsAreScarce ? arch::opaque(arch::lane_id()) : arch::lane_id();
+  }
+
   template <bool IsRow, class Loaded>
   CK_TILE_DEVICE static auto read(const Loaded& tile, int row, int depth) {
-    return load_fragment<Gemm, IsRow, true>(arch::lane_id(), [&](Coord at) -> const Chunk& {
+    return load_fragment<Gemm, IsRow, true>(lane(), [&](Coord at) -> const Chunk& {
       return tile.read({row, depth * Gemm::kDepthChunks}, at);
     });
   }
@@ -198,7 +203,7 @@ class AttentionBackward {
       for (int group = 0; group < kWaveFeatures / Product::kFeatures; ++group) {
         const int first_group = kWavesPerBand == 1 ? 0 : wave_feature_ / Product::kFeatures;
         const auto columns =
-            Product::values_of(shared_.columns[which], i / kGradients, first_group + group);
+            Product::values_of(shared_.columns[which], i / kGradients, first_group + group, lane());
         CK_TILE_UNROLL
         for (int t = 0; t < Product::kSquares; ++t)
           Gemm::multiply(results[which][group * Product::kSquares + t], weights, columns[t]);
