@@ -63,7 +63,7 @@ Draft plan_in_turn(const NormBackwardProblem& p, const Kernel& kernel, Workspace
   };
   if (!p.inv_std) sums.inv_std = keep(statistics.inv_std);
   if (!p.inv_std && p.kind == NormKind::standard) sums.mean = keep(statistics.mean);
-  const Draft own = workspace.briefly([&] {
+  Draft own = workspace.briefly([&] {
     return plan_rows(p.dx ? sweep_with(p, absent) : sweep_with(sums, row_result), kernel,
                      workspace);
   });
