@@ -99,9 +99,9 @@ RICH_IN_SCALARS = re.compile(
     r"::(RowKernel|MapKernel|Topk|MoeSorting|ListedSteps|FusedGroups|Attention"
     r"|CommonEpilogue|GatedGemm|ImplicitGemm|DirectConv)"
 )
+SCALARS_IN_LANES = 64
 # On gfx908 half of a wave's registers are AGPRs, and the compiler spills to those first.
 VECTORS_IN_AGPRS = 16
-SCALARS_IN_LANES = 64
 
 ATOMIC = re.compile(r"(global|flat|buffer)_atomic_")
 WRITE = re.compile(r"(global|flat|buffer)_(store|atomic)_")

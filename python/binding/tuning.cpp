@@ -49,10 +49,16 @@ std::vector<std::string> rehearse(const nb::callable& function) {
   return general;
 }
 
-std::string tuning_file() {
+/// Empty if there is none.
+std::string tuning_file_if_any() {
   if (!options.tuning_file.empty()) return options.tuning_file;
   const char* path = std::getenv("CK_TUNING_FILE");
-  if (path == nullptr || *path == 0) {
+  return path == nullptr ? "" : path;
+}
+
+std::string tuning_file() {
+  std::string path = tuning_file_if_any();
+  if (path.empty()) {
     raise_value_error("there is no tuning file: call set_tuning_file, or set CK_TUNING_FILE");
   }
   return path;
@@ -115,6 +121,7 @@ void bind_tuning(nb::module_& module) {
     options.tuning_file = std::move(path);
     reload_tuning();
   });
+  module.def("tuning_file", [] { return nb::bytes(tuning_file_if_any().c_str()); });
   module.def("start_tuning", start_tuning);
   module.def("stop_tuning", stop_tuning);
   module.def("is_tuning", is_tuning);

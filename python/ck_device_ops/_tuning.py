@@ -12,7 +12,6 @@ P = ParamSpec("P")
 
 # Those who have decided something by the tuning file, and must decide again when it changes.
 listeners: list[Callable[[], None]] = []
-_named_file = ""
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,6 @@ class Winner:
     problem: str
     instance: str
     microseconds: float
-
-
-def tuning_file() -> str:
-    """Empty if there is none."""
-    return _named_file or os.environ.get("CK_TUNING_FILE", "")
 
 
 def _announce_change() -> None:
@@ -40,10 +34,7 @@ def set_tuning_file(path: str | os.PathLike[str] | None) -> None:
     It need not exist. None restores the default: the file that CK_TUNING_FILE names, if any.
     Each call has the file read again.
     """
-    global _named_file
-    absolute = "" if path is None else str(Path(path).absolute())
-    _core.set_tuning_file(absolute)
-    _named_file = absolute
+    _core.set_tuning_file("" if path is None else str(Path(path).absolute()))
     _announce_change()
 
 

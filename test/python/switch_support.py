@@ -4,7 +4,7 @@ import importlib
 import unittest
 from unittest import mock
 
-from torch_support import DEVICE, torch
+from torch_support import DEVICE, torch, with_gradients
 
 ops = importlib.import_module("ck_device_ops.torch")
 routing = importlib.import_module("ck_device_ops.torch._switch.routing")
@@ -14,15 +14,6 @@ TOLERANCES = {torch.float64: 1e-12, torch.float32: 3e-3, torch.float16: 5e-3, to
 
 def normal(*shape, dtype=torch.float32):
     return torch.randn(shape, device=DEVICE).to(dtype)
-
-
-def leaves(*shapes, dtype=torch.float32):
-    return [normal(*each, dtype=dtype).requires_grad_() for each in shapes]
-
-
-def with_gradients(y, inputs):
-    weights = torch.arange(y.numel(), device=DEVICE).reshape(y.shape).sin().to(y.dtype)
-    return [y, *torch.autograd.grad(y, inputs, weights)]
 
 
 def layout(x):

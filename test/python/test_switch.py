@@ -9,18 +9,8 @@ from unittest import mock
 
 import ck_device_ops as ck
 from support import run_python
-from switch_support import (
-    SwitchCase,
-    functional,
-    leaves,
-    normal,
-    ops,
-    reasons,
-    routing,
-    taken,
-    with_gradients,
-)
-from torch_support import DEVICE, torch
+from switch_support import SwitchCase, functional, normal, ops, reasons, routing, taken
+from torch_support import DEVICE, leaves, torch, with_gradients
 
 races = importlib.import_module("ck_device_ops.torch._switch.races")
 why_slower = routing._why_slower

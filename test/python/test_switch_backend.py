@@ -4,8 +4,8 @@ import importlib
 import math
 from unittest import mock
 
-from switch_support import SwitchCase, functional, leaves, normal, ops, taken, with_gradients
-from torch_support import DEVICE, needs_gpu, torch
+from switch_support import SwitchCase, functional, normal, ops, taken
+from torch_support import DEVICE, leaves, needs_gpu, torch, with_gradients
 
 backend = importlib.import_module("ck_device_ops.torch._switch.backend")
 inductor = importlib.import_module("torch._inductor.config")

@@ -5,8 +5,8 @@ import copy
 import itertools
 
 from support import import_or_skip, run_python
-from switch_support import SwitchCase, normal, ops, taken, with_gradients
-from torch_support import DEVICE, torch
+from switch_support import SwitchCase, normal, ops, taken
+from torch_support import DEVICE, torch, with_gradients
 
 transformers = import_or_skip("transformers")
 transformers.logging.set_verbosity_error()

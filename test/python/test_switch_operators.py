@@ -5,18 +5,8 @@ import importlib
 import itertools
 from functools import partial
 
-from switch_support import (
-    SwitchCase,
-    functional,
-    layout,
-    leaves,
-    normal,
-    ops,
-    reasons,
-    taken,
-    with_gradients,
-)
-from torch_support import DEVICE, EMULATED, needs_gpu, torch
+from switch_support import SwitchCase, functional, layout, normal, ops, reasons, taken
+from torch_support import DEVICE, EMULATED, leaves, needs_gpu, torch, with_gradients
 
 attention = importlib.import_module("torch.nn.attention")
 STAND_INS = importlib.import_module("ck_device_ops.torch._switch.stand_ins").STAND_INS

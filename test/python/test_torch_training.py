@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 import ck_device_ops as ck
-from torch_support import DEVICE, torch
+from torch_support import DEVICE, leaves, torch, with_gradients
 
 ops = importlib.import_module("ck_device_ops.torch")
 functional = torch.nn.functional
@@ -18,15 +18,6 @@ ACTIVATIONS = {
     "fast_gelu": lambda x: functional.gelu(x, approximate="tanh"),
     **{name: getattr(functional, name) for name in ("relu", "gelu", "silu", "sigmoid", "tanh")},
 }
-
-
-def leaves(*shapes, dtype=torch.float32):
-    return [torch.randn(each, device=DEVICE).to(dtype).requires_grad_() for each in shapes]
-
-
-def with_gradients(y, inputs):
-    weights = torch.arange(y.numel(), device=DEVICE).reshape(y.shape).sin().to(y.dtype)
-    return [y, *torch.autograd.grad(y, inputs, weights)]
 
 
 def layers():

@@ -14,3 +14,12 @@ needs_gpu = unittest.skipIf(EMULATED, "it needs a GPU, and this build is for the
 
 def tensor(values, dtype="float32"):
     return torch.as_tensor(values).to(getattr(torch, dtype)).to(DEVICE)
+
+
+def leaves(*shapes, dtype=torch.float32):
+    return [torch.randn(each, device=DEVICE).to(dtype).requires_grad_() for each in shapes]
+
+
+def with_gradients(y, inputs):
+    weights = torch.arange(y.numel(), device=DEVICE).reshape(y.shape).sin().to(y.dtype)
+    return [y, *torch.autograd.grad(y, inputs, weights)]

@@ -10,7 +10,7 @@ from .. import _core
 from . import _models
 from ._autocast import in_float32
 from ._checks import check_arguments, check_constant, given, needs_gradient, number
-from ._images import laid_out, new_images
+from ._images import laid_out, new_images, viewed
 from ._modelled import define
 from ._norm_gradients import norm_gradients
 
@@ -28,10 +28,6 @@ def _run_batch_norm(x: Tensor, mean: Tensor | None, variance: Tensor | None, *ot
     return _core.batch_norm(x, mean, variance, weight, bias, mean is None, 0.0, eps, instance)
 
 
-def _viewed(shape: Sequence[int], *vectors: Tensor | None) -> list[Tensor | None]:
-    return [None if each is None else each.view(shape) for each in vectors]
-
-
 def _group_gradients(needs: Any, dy: Tensor, x: Tensor, groups: int, *others: Any) -> list[Any]:
     *vectors, eps = others
     rank, channels = x.dim() - 2, (groups, x.shape[1] // groups)
@@ -39,11 +35,11 @@ def _group_gradients(needs: Any, dy: Tensor, x: Tensor, groups: int, *others: An
     dx, *found = norm_gradients(
         (needs[0], *needs[2:4]),
         laid_out(dy, rank, x).view(shape),
-        [x.view(shape), *_viewed([*channels, *[1] * rank], *vectors)],
+        [x.view(shape), *viewed([*channels, *[1] * rank], *vectors)],
         range(2, x.dim() + 1),
         eps,
     )
-    return [None if dx is None else dx.reshape(x.shape), None, *_viewed(x.shape[1:2], *found)]
+    return [None if dx is None else dx.reshape(x.shape), None, *viewed(x.shape[1:2], *found)]
 
 
 def _batch_gradients(
@@ -51,7 +47,7 @@ def _batch_gradients(
 ) -> list[Any]:
     """Those of x, weight and bias, in their places. `vectors` has the last two, and statistics."""
     rank = x.dim() - 2
-    vectors = _viewed([x.shape[1], *[1] * rank], *vectors)
+    vectors = viewed([x.shape[1], *[1] * rank], *vectors)
     dx, *found = norm_gradients(
         (needs[0], *needs[3:5]),
         laid_out(dy, rank, x),
@@ -60,7 +56,7 @@ def _batch_gradients(
         eps,
         statistics=vectors[2:],
     )
-    return [dx, None, None, *_viewed(x.shape[1:2], *found)]
+    return [dx, None, None, *viewed(x.shape[1:2], *found)]
 
 
 def _plain_gradients(

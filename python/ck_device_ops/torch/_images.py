@@ -34,6 +34,10 @@ def new_images(shape: Sequence[int], dtype: torch.dtype, rank: int, *operands: T
     return packed.movedim(-1, -rank - 1).detach()
 
 
+def viewed(shape: Sequence[int], *vectors: Tensor | None) -> list[Tensor | None]:
+    return [None if each is None else each.view(shape) for each in vectors]
+
+
 def per_dim(values: list[int], rank: int) -> list[int]:
     return values * rank if len(values) == 1 else values
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ... import _core
+from ..._attention import mask_of
 from .stand_ins import Run, Slower, require, require_one_float_type, stands_in, unless_slower
 
 
@@ -30,7 +31,7 @@ class _Attention:
         require(key.shape[:3] == value.shape[:3], "its keys and values differ")
         self.lengths = query.shape[2], key.shape[2]
         # As the binding takes them, from `query_starts` to `bottom_right`.
-        self._mask = None, None, None, scale, -1, 0 if is_causal else -1, False
+        self._mask = None, None, None, scale, *mask_of(is_causal, None, None)
         self._has_bias = bias is not None
         self._slower = [
             (query.itemsize == 4, "in float32"),

@@ -7,13 +7,10 @@ import torch
 from torch import Tensor
 
 from ... import _core
+from .._images import viewed
 from .stand_ins import Run, new_like, require, require_one_float_type, stands_in
 
 _NOT_RUNNING = None, None, 0.0
-
-
-def _viewed(shape: Sequence[int], *vectors: Tensor | None) -> list[Tensor | None]:
-    return [None if each is None else each.view(shape) for each in vectors]
 
 
 def _last_dims(x: Tensor, shape: list[int], *parameters: Tensor | None) -> list[int]:
@@ -91,9 +88,9 @@ def _group_norm(x: Tensor, weight: Any, bias: Any, *others: Any) -> Run:
     settings = [2, 3], True, eps, True, *_NOT_RUNNING, None
 
     def run(x: Tensor, weight: Any, bias: Any, *_: object) -> Any:
-        parameters = _viewed([*shape[1:3], 1], weight, bias)
+        parameters = viewed([*shape[1:3], 1], weight, bias)
         y, *statistics = _core.norm_with_statistics(x.view(shape), *parameters, *settings)
-        return y.view(x.shape), *_viewed(shape[:2], *statistics)
+        return y.view(x.shape), *viewed(shape[:2], *statistics)
 
     return run
 
@@ -107,9 +104,9 @@ def _group_norm_backward(dy: Tensor, x: Tensor, mean: Tensor, _: Tensor, *others
 
     def run(dy: Tensor, x: Tensor, mean: Tensor, inv_std: Tensor, weight: Any, *_: object) -> Any:
         dx, *of_parameters = gradients = tuple(map(new_like, (x, weight, weight), needs))
-        x_view, dy_view, dx_view = _viewed(shape, x, dy.contiguous(), dx)
-        gamma, *written = _viewed([*shape[1:3], 1], weight, *of_parameters)
-        statistics = _viewed([*shape[:2], 1, 1], mean, inv_std)
+        x_view, dy_view, dx_view = viewed(shape, x, dy.contiguous(), dx)
+        gamma, *written = viewed([*shape[1:3], 1], weight, *of_parameters)
+        statistics = viewed([*shape[:2], 1, 1], mean, inv_std)
         settings = None, [2, 3], True, 0.0
         _core.norm_backward(x_view, dy_view, gamma, *statistics, *settings, dx_view, *written)
         return gradients
@@ -146,7 +143,7 @@ def _batch_norm(x: Tensor, *others: Any) -> Run:
         return y, mean.new_empty(0), mean.new_empty(0)
 
     def train(x: Tensor, *others: Any) -> Any:
-        weight, bias, *running = _viewed(channels.shape, *others[:4])
+        weight, bias, *running = viewed(channels.shape, *others[:4])
         settings = channels.others, True, eps, narrow, *running, momentum, torch.empty_like(x)
         y, mean, inv_std = _core.norm_with_statistics(x, weight, bias, *settings)
         return y, mean.view(-1), inv_std.view(-1)
@@ -170,7 +167,7 @@ def _batch_norm_backward(dy: Tensor, x: Tensor, weight: Any, *others: Any) -> Ru
     def run(dy: Tensor, x: Tensor, weight: Any, *others: Any) -> Any:
         dx = torch.empty_like(x) if needs[0] else None
         of_parameters = [new_like(weight, needed) for needed in needs[1:]]
-        *read, dgamma, dbeta = _viewed(channels.shape, weight, *others[2:4], *of_parameters)
+        *read, dgamma, dbeta = viewed(channels.shape, weight, *others[2:4], *of_parameters)
         dy = dy.contiguous(memory_format=channels.layout)
         _core.norm_backward(x, dy, *read, None, channels.others, True, 0.0, dx, dgamma, dbeta)
         return dx, *of_parameters

@@ -5,6 +5,7 @@ That file has a JSON object on each line. Processes only append to it, so none l
 
 import functools
 import json
+import os
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ class Times(NamedTuple):
 
 
 def _file() -> str:
-    tuning_file = _tuning.tuning_file()
+    tuning_file = os.fsdecode(_core.tuning_file())
     return tuning_file and tuning_file + ".pytorch"
 
 
