@@ -1,6 +1,8 @@
 // Makes another device current for a while. The Python package uses it.
 #pragma once
 
+#include <optional>
+
 #include "ck/ck.hpp"
 #include "ck_tile/host/hip_check_error.hpp"
 
@@ -63,5 +65,12 @@ inline DeviceScope::DeviceScope(int device) {
 inline DeviceScope::~DeviceScope() { static_cast<void>(hipSetDevice(previous_)); }
 
 #endif
+
+/// The scope stays empty if the device is current already.
+inline void enter_device(std::optional<DeviceScope>& scope, int device) {
+  int current = 0;
+  HIP_CHECK_ERROR(hipGetDevice(&current));
+  if (current != device) scope.emplace(device);
+}
 
 }  // namespace ck

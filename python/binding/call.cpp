@@ -9,10 +9,10 @@
 
 #include "capture.hpp"
 #include "ck/select.hpp"
-#include "ck_tile/host/hip_check_error.hpp"
 #include "errors.hpp"
 #include "graph_memory.hpp"
 #include "overlap.hpp"
+#include "rehearsal.hpp"
 #include "runtime/tensors.hpp"
 
 namespace ck::python {
@@ -35,13 +35,6 @@ std::string text_of(nb::handle text, const char* name) {
   return std::string(view);
 }
 
-void Call::make_current(int device) {
-  int current = 0;
-  HIP_CHECK_ERROR(hipGetDevice(&current));
-  if (current != device) other_device_.emplace(device);
-  device_ = device;
-}
-
 OutputTensor Call::view(nb::handle array, const char* name, std::optional<DataType> as) {
   const Framework& framework = Framework::of(array, name);
   if (framework_ != nullptr && framework != *framework_) {
@@ -53,7 +46,8 @@ OutputTensor Call::view(nb::handle array, const char* name, std::optional<DataTy
     framework_ = &framework;
     first_ = array;
     first_name_ = name;
-    make_current(device);
+    device_ = device;
+    enter_device(other_device_, device);
   } else if (device != device_) {
     raise_value_error(name, " is on GPU ", device, ", and ", first_name_, " is on GPU ", device_);
   }
@@ -190,7 +184,10 @@ Scratch Call::scratch(std::size_t bytes) const {
 void Call::run(const Problem& problem, nb::handle instance_name) {
   hipStream_t stream = framework_->stream(device_);
   Plan plan = plan_for(problem, instance_name);
-  if (rehearses(plan)) return;
+  if (is_rehearsing()) {
+    note_step(plan, problem);
+    return;
+  }
   if (is_tuning() && instance_name.is_none()) {
     tune(problem, stream, [&](std::size_t bytes) { return scratch(bytes); });
     plan = plan_for(problem, instance_name);

@@ -71,7 +71,6 @@ class Call {
 
   OutputTensor view(nb::handle array, const char* name, std::optional<DataType> as = {});
   Scratch scratch(std::size_t bytes) const;
-  void make_current(int device);
   Plan plan_for(const Problem& problem, nb::handle instance_name) const;
   [[noreturn]] void refuse(const Problem& problem, const std::string& why) const;
 

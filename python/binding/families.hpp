@@ -32,6 +32,7 @@ void bind_loss(nanobind::module_& module);
 void bind_maps(nanobind::module_& module);
 void bind_pools(nanobind::module_& module);
 void bind_quant(nanobind::module_& module);
+void bind_rehearsal(nanobind::module_& module);
 void bind_routing(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
 void bind_signature(nanobind::module_& module);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "errors.hpp"
+#include "rehearsal.hpp"
 
 namespace ck::python {
 namespace {
@@ -99,6 +100,7 @@ DataType Framework::type_of(nb::handle array, const char* name) const {
 
 DeviceTensor Framework::view_as(DataType type, nb::handle array, const char* name,
                                 bool is_new) const {
+  note_array(array);
   if (shortcut_ && (is_new || shortcut_->is_plain(array))) {
     if (const auto viewed = shortcut_->view(array)) return from_dlpack(*viewed, type, name);
   }

@@ -27,26 +27,14 @@ PrepareOptions options;
 /// Present while tuning.
 std::optional<Log> tuning_log;
 
-/// What a thread's calls do for the length of a function.
-struct Mode {
-  bool tunes = true;
-  /// Receives the names of the general instances that they would have run.
-  std::vector<std::string>* rehearsed = nullptr;
-};
-thread_local Mode mode;
+thread_local bool is_paused = false;
 
-void call_in(Mode inner, const nb::callable& function) {
+void without_tuning(const nb::callable& function) {
   struct Restore {
-    Mode outer;
-    ~Restore() { mode = outer; }
-  } const restore{std::exchange(mode, inner)};
+    bool was_paused;
+    ~Restore() { is_paused = was_paused; }
+  } const restore{std::exchange(is_paused, true)};
   function();
-}
-
-std::vector<std::string> rehearse(const nb::callable& function) {
-  std::vector<std::string> general;
-  call_in({.tunes = false, .rehearsed = &general}, function);
-  return general;
 }
 
 /// Empty if there is none.
@@ -94,13 +82,7 @@ Log stop_tuning() { return std::exchange(tuning_log, std::nullopt).value_or(Log{
 
 const PrepareOptions& prepare_options() { return options; }
 
-bool is_tuning() { return tuning_log.has_value() && mode.tunes; }
-
-bool rehearses(const Plan& plan) {
-  if (mode.rehearsed == nullptr) return false;
-  if (plan.instance().traits().general) mode.rehearsed->push_back(plan.instance().name());
-  return true;
-}
+bool is_tuning() { return tuning_log.has_value() && !is_paused; }
 
 void tune(const Problem& problem, hipStream_t stream, const Allocator& allocate) {
   const std::string file = tuning_file();
@@ -125,9 +107,7 @@ void bind_tuning(nb::module_& module) {
   module.def("start_tuning", start_tuning);
   module.def("stop_tuning", stop_tuning);
   module.def("is_tuning", is_tuning);
-  module.def("without_tuning",
-             [](const nb::callable& function) { call_in({.tunes = false}, function); });
-  module.def("rehearse", rehearse);
+  module.def("without_tuning", without_tuning);
 }
 
 }  // namespace ck::python

@@ -1,5 +1,4 @@
-// The process's tuning file, the calls inside `ck_device_ops.tune`, and those that are only
-// planned. The GIL guards the state.
+// The process's tuning file, and the calls inside `ck_device_ops.tune`. The GIL guards the state.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -21,9 +20,6 @@ using Allocator = std::function<Scratch(std::size_t bytes)>;
 
 const PrepareOptions& prepare_options();
 bool is_tuning();
-
-/// Whether this thread is inside `rehearse`, which then notes the plan's instance. Nothing may run.
-bool rehearses(const Plan& plan);
 
 /// Finds and stores a winner, unless the tuning file has one.
 void tune(const Problem& problem, hipStream_t stream, const Allocator& allocate);

@@ -59,4 +59,5 @@ def tune(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) ->
         function(*args, **kwargs)
     finally:
         winners = _core.stop_tuning()
+        _announce_change()
     return list({winner[0]: Winner(*winner) for winner in winners}.values())

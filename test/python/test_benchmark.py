@@ -144,13 +144,6 @@ class Rows(unittest.TestCase):
             with self.subTest(row.name):
                 _measure.check(row.make())
 
-    def test_a_model_runs_on_our_functions_and_then_on_its_own(self):
-        torch.manual_seed(0)
-        linear, case = functional.linear, _models.model_case(INFERENCE, Size())
-        _measure.check(case)
-        self.assertEqual(case.facts["left_to_pytorch"], {})
-        self.assertIs(functional.linear, linear)
-
     def test_a_model_runs_under_the_switch_and_without_it(self):
         torch.manual_seed(0)
         for workload in (INFERENCE, TRAINING):

@@ -81,6 +81,21 @@ class Switch(SwitchCase):
             self.assertTrue(taken())
             self.assertTrue(torch.is_grad_enabled())
 
+    def test_a_warm_call_is_not_planned_again(self):
+        x, w = normal(3, 8), normal(8)
+        with ops.enabled():
+            functional.layer_norm(x, [8], w)
+            with mock.patch.object(ck._core, "norm_with_statistics", side_effect=AssertionError):
+                y = functional.layer_norm(x.flip(0), [8], -w)
+        self.assert_alike([y], [functional.layer_norm(x.flip(0), [8], -w)])
+
+    def test_operands_that_were_one_tensor_may_differ_in_a_later_call(self):
+        a, b = normal(4, 4), normal(4, 4)
+        pairs = (a, a), (a, b), (b, a), (a._neg_view(), b)
+        with ops.enabled():
+            results = [x @ y for x, y in pairs]
+        self.assert_alike(results, [x @ y for x, y in pairs])
+
     def test_dynamo_does_not_compile_the_switch(self):
         counters, frames = torch._dynamo.utils.counters, []
         for context in contextlib.nullcontext(), ops.enabled():

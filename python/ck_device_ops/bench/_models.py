@@ -1,4 +1,4 @@
-"""Whole models: with our functions put in by hand, under the switch, and compiled."""
+"""Whole models, under the switch and compiled."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +15,6 @@ from ._measure import relative_error, workspace_bytes
 from ._networks import Size
 from ._rows import DEVICE, Case, Method, Result, Row
 from ._settings import torch_settings
-from ._swap import Swap
 from ._workloads import WORKLOADS, Workload
 
 # Rounding errors add up over the layers.
@@ -64,12 +63,6 @@ def switch_facts(step: Callable[[], Any]) -> Result:
     return facts
 
 
-def model_case(workload: Workload, size: Size) -> Case:
-    step, swap = workload.prepare(size), Swap()
-    facts = {"left_to_pytorch": swap.refusals, "tolerance": TOLERANCE}
-    return Case([], partial(swap.run, step), {"PyTorch": step}, TOLERANCE, facts)
-
-
 def switch_case(workload: Workload, size: Size) -> Case:
     step, tolerance = workload.prepare(size), TOLERANCE
     if workload.trained:  # Some gradients are ill-conditioned, so PyTorch's own error is the scale.
@@ -89,11 +82,7 @@ def compiled_case(workload: Workload, size: Size) -> Case:
 
 ROWS = [
     Row(section, each.name, partial(make, each, Size()), method=WALL, tf32=each.tf32)
-    for section, make in (
-        ("models", model_case),
-        ("switch", switch_case),
-        ("compiled", compiled_case),
-    )
+    for section, make in (("models", switch_case), ("compiled", compiled_case))
     for each in WORKLOADS
-    if section == "switch" or not each.trained
+    if section == "models" or not each.trained
 ]

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ... import _core
 from ..._attention import mask_of
-from .stand_ins import Run, Slower, require, require_one_float_type, stands_in, unless_slower
+from .stand_ins import Run, Offer, require, require_one_float_type, stands_in, unless_slower
 
 
 class _Attention:
@@ -39,10 +39,10 @@ class _Attention:
             (query.shape[2] == 1, "at decoding without pages"),
         ]
 
-    def unless_slower(self, run: Run) -> Run | Slower:
-        return unless_slower(run, *self._slower)
+    def unless_slower(self, run: Run, adjusts_lse: bool = False) -> Offer:
+        return unless_slower(run, *self._slower)._replace(pytorch_writes=adjusts_lse)
 
-    def unless_slower_backward(self, run: Run) -> Run | Slower:
+    def unless_slower_backward(self, run: Run) -> Offer:
         return unless_slower(run, *self._slower, (self._has_bias, "at the gradients with a mask"))
 
     def forward(
@@ -108,7 +108,7 @@ def _flash_forward(
     returns_weights: bool = False,
     *,
     scale: float | None = None,
-) -> Run | Slower:
+) -> Offer:
     require(not returns_weights, "it returns the weights")
     ours = _flash((query, key, value), dropout, is_causal, scale)
 
@@ -121,7 +121,7 @@ def _flash_forward(
 
 
 @stands_in("_scaled_dot_product_flash_attention_backward")
-def _flash_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Run | Slower:
+def _flash_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Offer:
     dropout, is_causal = inputs[9:11]
     ours = _flash(inputs[:3], dropout, is_causal, scale)
     return ours.unless_slower_backward(
@@ -141,7 +141,7 @@ def _cudnn_forward(
     returns_weights: bool = False,
     *,
     scale: float | None = None,
-) -> Run | Slower:
+) -> Offer:
     require(not returns_weights, "it returns the weights")
     ours = _Attention((query, key, value, bias), dropout, is_causal, scale)
     _require_usual_layout(query, value)
@@ -151,11 +151,11 @@ def _cudnn_forward(
         unused = (query.new_empty((), dtype=torch.int64) for _ in range(2))
         return out, lse[..., None] if needs_lse else None, None, None, *ours.lengths, *unused, None
 
-    return ours.unless_slower(run)
+    return ours.unless_slower(run, needs_lse and bias is not None)
 
 
 @stands_in("_scaled_dot_product_cudnn_attention_backward")
-def _cudnn_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Run | Slower:
+def _cudnn_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Offer:
     query, key, value, *_, bias, starts, _, _, _, dropout, is_causal = inputs
     require(starts is None, "its sequences are packed")
     ours = _Attention((query, key, value, bias), dropout, is_causal, scale)
@@ -178,7 +178,7 @@ def _efficient_forward(
     is_causal: bool = False,
     *,
     scale: float | None = None,
-) -> Run | Slower:
+) -> Offer:
     require(torch.version.hip is None, "ROCm has other layouts")
     ours = _Attention((query, key, value, bias), dropout, is_causal, scale)
     batch, heads, tokens, _ = query.shape
@@ -192,11 +192,11 @@ def _efficient_forward(
         ours.forward(query, key, value, bias, lse[..., :tokens] if needs_lse else None, out)
         return out, lse, *(torch.empty((), dtype=torch.int64, device="cpu") for _ in range(2))
 
-    return ours.unless_slower(run)
+    return ours.unless_slower(run, needs_lse)
 
 
 @stands_in("_scaled_dot_product_efficient_attention_backward")
-def _efficient_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Run | Slower:
+def _efficient_backward(_dout: Tensor, *inputs: Any, scale: float | None = None) -> Offer:
     dropout, needs, is_causal = (*inputs, False)[8:11]
     require(torch.version.hip is None, "ROCm has other layouts")
     require(inputs[3] is None or not needs[3], "its mask needs a gradient")
@@ -219,7 +219,7 @@ def _cpu_forward(
     *,
     attn_mask: Tensor | None = None,
     scale: float | None = None,
-) -> Run:
+) -> Offer:
     ours = _Attention((query, key, value, attn_mask), dropout, is_causal, scale)
     _require_usual_layout(query, value)
     batch, heads, tokens, _ = query.shape
@@ -228,7 +228,7 @@ def _cpu_forward(
         lse = query.new_empty((batch, tokens, heads), dtype=torch.float32).transpose(1, 2)
         return ours.forward(query, key, value, named.get("attn_mask"), lse)
 
-    return run
+    return Offer(run, pytorch_writes=attn_mask is not None)
 
 
 @stands_in("_scaled_dot_product_flash_attention_for_cpu_backward")

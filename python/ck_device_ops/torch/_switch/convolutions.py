@@ -10,7 +10,8 @@ from torch.backends import cudnn
 from ... import _core
 from .stand_ins import (
     Run,
-    Slower,
+    Offer,
+    lacking_tf32,
     require,
     require_one_float_type,
     rounds_to_tf32,
@@ -38,6 +39,7 @@ class Convolution:
         self.is_dense = groups == 1 or w.shape[1] > 1
         self.has_few_channels = groups == 1 and min(w.shape[:2]) < 8
         self.slower = [
+            lacking_tf32(self.tf32),
             (self.is_dense and x.dtype.itemsize == 4 and not self.tf32, "in float32 without TF32"),
             (self.has_few_channels and w.shape[-1] < 5, "with few channels and a small filter"),
         ]
@@ -72,22 +74,18 @@ def _bias_gradient(dy: Tensor) -> Tensor:
 @stands_in("convolution")
 def convolution(
     x: Tensor, w: Tensor, bias: Tensor | None, *settings: Any, activation: str | None = None
-) -> Run | Slower:
+) -> Offer:
     chosen = Convolution(x, w, bias, *settings)
-    results: list[Tensor] = []
-    _core.rehearse(lambda: results.append(chosen.forward(x, w, bias, activation, None)))
-    shape = results[0].shape
-    # The binding allocates faster than we can.
-    has_layout = results.pop().stride() == chosen.empty(shape).stride()
+    shape = _core.rehearse(lambda: chosen.forward(x, w, bias, activation, None))[0].shape
 
     def run(x: Tensor, w: Tensor, bias: Tensor | None, *_: object, **__: object) -> Tensor:
-        return chosen.forward(x, w, bias, activation, None if has_layout else chosen.empty(shape))
+        return chosen.forward(x, w, bias, activation, chosen.empty(shape))
 
     return unless_slower(run, *chosen.slower)
 
 
 @stands_in("convolution_backward")
-def _backward(dy: Tensor, x: Tensor, w: Tensor, _bias_sizes: object, *others: Any) -> Run | Slower:
+def _backward(dy: Tensor, x: Tensor, w: Tensor, _bias_sizes: object, *others: Any) -> Offer:
     *settings, (needs_x, needs_w, needs_bias) = others
     require_one_float_type(x, dy)
     require(dy.dim() == x.dim() and (needs_x or needs_w), "it has no product")

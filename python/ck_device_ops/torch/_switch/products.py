@@ -10,7 +10,8 @@ from torch.backends import cuda
 from ... import _core
 from .stand_ins import (
     Run,
-    Slower,
+    Offer,
+    lacking_tf32,
     require,
     require_one_float_type,
     rounds_to_tf32,
@@ -25,12 +26,13 @@ def _require_matrices(rank: int, a: Tensor, b: Tensor, *others: Tensor | None) -
     require(a.numel() and b.numel(), "it is empty")
 
 
-def _product(rank: int, a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Run | Slower:
+def _product(rank: int, a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Offer:
     _require_matrices(rank, a, b, out)
     tf32 = rounds_to_tf32(a, cuda.matmul)
     return unless_slower(
         lambda a, b, out=None: _core.gemm(a, b, tf32, out, None),
         (a.dtype is torch.float64, "in float64"),
+        lacking_tf32(tf32),
     )
 
 
@@ -43,7 +45,7 @@ def _biased_product(
     beta: complex = 1,
     alpha: complex = 1,
     out: Tensor | None = None,
-) -> Run | Slower:
+) -> Offer:
     _require_matrices(rank, a, b, bias, out)
     require(alpha == 1 and beta == 1, "its alpha or beta is not 1")
     tf32 = rounds_to_tf32(a, cuda.matmul)
@@ -51,7 +53,7 @@ def _biased_product(
     def run(bias: Tensor, a: Tensor, b: Tensor, out: Tensor | None = None, **_: object) -> Tensor:
         return _core.fused_gemm(a, b, bias, None, None, (), False, tf32, out, None)
 
-    return unless_slower(run, (a.dtype is torch.float64, "in float64"))
+    return unless_slower(run, (a.dtype is torch.float64, "in float64"), lacking_tf32(tf32))
 
 
 stands_in("mm", "mm.out")(partial(_product, 2))
@@ -93,7 +95,7 @@ def _scaled(
     result_scale: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
     fast_accumulation: bool = False,
-) -> Run | Slower:
+) -> Offer:
     require(a.dtype == b.dtype and a.is_floating_point(), "its types differ, or are not floats")
     require(a.dim() == b.dim() == 2 and a.stride(1) == b.stride(0) == 1, "K is not contiguous")
     require(_is_in_chunks(a) and _is_in_chunks(b), "it is not aligned")

@@ -15,7 +15,8 @@ from torch import Tensor
 
 from ... import _core, _tuning
 from ..._frameworks import EMULATED
-from .stand_ins import Run
+from . import replays
+from .stand_ins import Offer, Run
 
 ROUNDS, CALLS = (1, 1) if EMULATED else (3, 10)
 
@@ -75,16 +76,20 @@ def _microseconds(device: torch.device, function: Run) -> float:
 
 
 def race(
-    device: torch.device, call: str, ours: Run, pytorch: Run, args: Any, kwargs: dict[str, Any]
+    device: torch.device, call: str, offer: Offer, pytorch: Run, args: Any, kwargs: dict[str, Any]
 ) -> Times:
     # A batch norm writes to its running statistics.
     args = [x.clone() if isinstance(x, Tensor) and x.dim() == 1 else x for x in args]
-    contenders = [functools.partial(each, *args, **kwargs) for each in (ours, pytorch)]
-    for each in contenders:
-        each()  # We tune our instance, and cuDNN searches for its own.
+    for each in offer.run, pytorch:
+        each(*args, **kwargs)  # We tune our instance, and cuDNN searches for its own.
     rounds: list[list[float]] = []
-    for _ in range(ROUNDS):
-        _core.without_tuning(lambda: rounds.append([_microseconds(device, f) for f in contenders]))
+
+    def take_turns() -> None:
+        ours = functools.partial(replays.prepared(offer, args, kwargs)[0], args, kwargs)
+        contenders = ours, functools.partial(pytorch, *args, **kwargs)
+        rounds.extend([_microseconds(device, f) for f in contenders] for _ in range(ROUNDS))
+
+    _core.without_tuning(take_turns)
     times = Times(*(round(min(each), 2) for each in zip(*rounds, strict=True)))
 
     name = _device_name(device)

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.backends import cuda, cudnn
 
 from ... import _core, _tuning
 from ..._frameworks import EMULATED, Framework
 from ..._registry import build_info
-from . import races
-from .stand_ins import Run, Slower, StandIn, require
+from . import races, replays
+from .stand_ins import Offer, Run, StandIn, require
 
 DISPATCH_KEY = "CPU" if EMULATED else "CUDA"
 # Beyond these, decisions are made again, and new calls are counted without their arguments.
@@ -52,7 +51,7 @@ class Report(list[Calls]):
 
 
 class _Decision(NamedTuple):
-    run: Run | None
+    run: replays.Prepared | None
     calls: Calls
 
 
@@ -79,7 +78,8 @@ def _calls(operator: str, arguments: str, reason: str | None) -> Calls:
 
 def _precisions(first: Tensor) -> tuple[str, str] | None:
     if type(first) in _PLAIN and first.dtype is torch.float32:
-        return cuda.matmul.fp32_precision, cudnn.conv.fp32_precision
+        precision = torch._C._get_fp32_precision_getter  # Far faster than `torch.backends`.
+        return precision("cuda", "matmul"), precision("cuda", "conv")
     return None
 
 
@@ -106,26 +106,26 @@ def is_timed(device: torch.device) -> bool:
     return has_kernels and torch.cuda.get_device_capability(device) == (9, 0)
 
 
-def _why_slower(ours: Run | Slower, general: list[str], device: torch.device) -> str | None:
+def _why_slower(offer: Offer, steps: replays.Steps, device: torch.device) -> str | None:
     if not is_timed(device):
         return "we have not been timed on this GPU: ck_device_ops.tune decides"
     if EMULATED:
         return None
-    if isinstance(ours, Slower):
-        return ours.why
-    return f"only the general kernel {general[0]} takes it" if general else None
+    general = (f"only the general kernel {x.instance} takes it" for x, _ in steps if x.is_general)
+    return offer.why_slower or next(general, None)
 
 
-def _decide(name: str, stand_in: StandIn, pytorch: Run, *args: Any, **kwargs: Any) -> _Decision:
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def _decide(name: str, stand_in: StandIn, pytorch: Run, args: Any, kwargs: Any) -> _Decision:
     text = ", ".join([*map(_text, args), *(f"{key}={_text(x)}" for key, x in kwargs.items())])
     try:
         for x in *args, *kwargs.values():
             if isinstance(x, Tensor):
                 _require_plain(x)
         require(args[0].numel(), "it is empty")
-        ours = stand_in(*args, **kwargs)
-        run = ours.run if isinstance(ours, Slower) else ours
-        general = _core.rehearse(lambda: run(*args, **kwargs))
+        offer = stand_in(*args, **kwargs)
+        offer = offer if isinstance(offer, Offer) else Offer(offer)
+        run, steps = replays.prepared(offer, args, kwargs)
     except (TypeError, ValueError) as error:
         return _Decision(None, _calls(name, text, str(error)))
 
@@ -133,39 +133,34 @@ def _decide(name: str, stand_in: StandIn, pytorch: Run, *args: Any, **kwargs: An
     call = f"{name}({text})" + "".join(f" {each}" for each in _precisions(args[0]) or ())
     times = races.stored(device, call)
     if times is None and _core.is_tuning():
-        times = races.race(device, call, run, pytorch, args, kwargs)
-    why = _why_slower(ours, general, device) if times is None else times.why_slower()
+        times = races.race(device, call, offer, pytorch, args, kwargs)
+    why = _why_slower(offer, steps, device) if times is None else times.why_slower()
     return _Decision(None if why else run, _calls(name, text, why))
 
 
 def routed(name: str, stand_in: StandIn, pytorch: Run) -> Callable[..., Any]:
     """The operator's kernel. Like `pytorch`, it takes the dispatch keys and then the arguments."""
-    is_grad_enabled, set_grad_enabled = torch.is_grad_enabled, torch._C._set_grad_enabled
     # The vendor's library decides a convolution's layout.
     uses_library = torch._C._get_mkldnn_enabled if EMULATED else torch._C._get_cudnn_enabled
+    current_device, signature_of = replays.current_device, _core.signature
 
     def kernel(keys: object, *args: Any, **kwargs: Any) -> Any:
-        signature = name, _precisions(args[0]), uses_library(), _core.signature(args, kwargs)
-        # Autograd has recorded the call already, and the binding refuses what it might miss.
-        had_grad = is_grad_enabled()
-        set_grad_enabled(False)
-        try:
-            decision = _decisions.get(signature)
-            if decision is None:
-                if len(_decisions) >= MOST_SIGNATURES:
-                    _decisions.clear()
-                peer = functools.partial(pytorch, keys)
-                decision = _decisions[signature] = _decide(name, stand_in, peer, *args, **kwargs)
-            run, calls = decision
-            if run is not None:
-                try:
-                    result = run(*args, **kwargs)
-                    calls.count += 1
-                    return result
-                except (TypeError, ValueError) as error:  # Such as an `out` that overlaps.
-                    calls = _calls(name, calls.arguments, str(error))
-        finally:
-            set_grad_enabled(had_grad)
+        settings = _precisions(args[0]), uses_library(), current_device()
+        signature = name, settings, signature_of(args, kwargs)
+        decision = _decisions.get(signature)
+        if decision is None:
+            if len(_decisions) >= MOST_SIGNATURES:
+                _decisions.clear()
+            peer = functools.partial(pytorch, keys)
+            decision = _decisions[signature] = _decide(name, stand_in, peer, args, kwargs)
+        run, calls = decision
+        if run is not None:
+            try:
+                result = run(args, kwargs)
+                calls.count += 1
+                return result
+            except (TypeError, ValueError) as error:  # Such as an `out` that overlaps.
+                calls = _calls(name, calls.arguments, str(error))
         calls.count += 1
         return pytorch(keys, *args, **kwargs)
 
