@@ -155,16 +155,19 @@ ProductOptions options_of(const InputTensor& a, const InputTensor& b, bool tf32)
 /// A transposed convolution is the gradient of a convolution's input, with x in the place of dy.
 template <class Pass>
 nb::object run_layer(nb::handle x_array, nb::handle w_array, nb::handle bias, nb::handle activation,
-                     const Settings& settings, bool tf32, nb::handle out, nb::handle instance) {
+                     const Settings& settings, bool tf32, nb::handle out, nb::handle instance, nb::handle residual = nb::none()) {
   Call call;
   const InputTensor x = call.input(x_array, "x");
   const InputTensor w = call.input(w_array, "w");
   const Geometry geometry(x.lengths, w.lengths, settings);
   ProductOptions options = options_of(x, w, tf32);
-  if (!bias.is_none()) {
-    options.ds.push_back(geometry.bias(call.input(bias, "bias")));
-    options.epilogue.push_back({StepKind::add});
-  }
+  const auto add = [&](InputTensor addend) {
+    options.epilogue.push_back({StepKind::add, static_cast<int>(options.ds.size())});
+    options.ds.push_back(std::move(addend));
+  };
+  if (!bias.is_none()) add(geometry.bias(call.input(bias, "bias")));
+  if (!residual.is_none())
+    add(geometry.images(broadcastable(call.input(residual, "residual"), "residual", geometry.y())));
   if (!activation.is_none()) options.epilogue.push_back({read_activation(activation)});
   Result y = geometry.output(call, x, w, geometry.y(), out);
   call.run(Pass{geometry.images(x), geometry.filters(w), geometry.images(y.tensor),
@@ -178,6 +181,14 @@ nb::object conv(nb::handle x, nb::handle w, nb::handle bias, nb::handle activati
                 bool tf32, nb::handle out, nb::handle instance) {
   return run_layer<ConvProblem>(x, w, bias, activation, {stride, padding, dilation, groups}, tf32,
                                 out, instance);
+}
+
+/// For the backend of `torch.compile`. The residual is added before the activation.
+nb::object residual_conv(nb::handle x, nb::handle w, nb::handle bias, nb::handle residual,
+                         nb::handle activation, nb::handle stride, nb::handle padding,
+                         nb::handle dilation, nb::handle groups, bool tf32, nb::handle out) {
+  return run_layer<ConvProblem>(x, w, bias, activation, {stride, padding, dilation, groups}, tf32,
+                                out, nb::none(), residual);
 }
 
 nb::object conv_transpose(nb::handle x, nb::handle w, nb::handle bias, nb::handle activation,
@@ -227,6 +238,7 @@ nb::object backward_weight(nb::handle dy_array, nb::handle x_array, nb::handle w
 
 void bind_conv(nb::module_& module) {
   define(module, "conv", conv);
+  define(module, "residual_conv", residual_conv);
   define(module, "conv_transpose", conv_transpose);
   define(module, "conv_backward_data", backward_data);
   define(module, "conv_backward_weight", backward_weight);

@@ -101,14 +101,13 @@ nb::object gemm(nb::handle a_array, nb::handle b_array, bool tf32, nb::handle ou
   return std::move(c.array);
 }
 
-/// A tuple for `bias` holds several arrays to add.
-nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
+/// Only the backend of `torch.compile` passes a residual, which is added after the bias.
+nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias, nb::handle residual,
                       nb::handle activation, nb::handle expression, const nb::tuple& d_arrays,
                       bool gated, bool tf32, nb::handle out, nb::handle instance) {
   constexpr std::array<const char*, ck_tile::kMaxDs> kNames{"ds[0]", "ds[1]", "ds[2]", "ds[3]"};
   const std::size_t d_count = d_arrays.size();
-  const bool has_several = nb::isinstance<nb::tuple>(bias);
-  if (d_count + (has_several ? nb::len(bias) : (bias.is_none() ? 0 : 1)) > kNames.size()) {
+  if (d_count + (bias.is_none() ? 0 : 1) + (residual.is_none() ? 0 : 1) > kNames.size()) {
     raise_value_error("ds and bias may hold ", kNames.size(), " arrays in all");
   }
   if (expression.is_none() && d_count > 0)
@@ -128,14 +127,10 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias,
   };
   for (const nb::handle d : d_arrays) add_d(d, kNames.at(ds.size()));
   std::vector<EpilogueStep> steps;
-  const auto add_bias = [&](nb::handle array) {
+  for (const auto& [array, name] : {std::pair{bias, "bias"}, {residual, "residual"}}) {
+    if (array.is_none()) continue;
     steps.push_back({StepKind::add, static_cast<int>(ds.size())});
-    add_d(array, "bias");
-  };
-  if (has_several) {
-    for (const nb::handle each : bias) add_bias(each);
-  } else if (!bias.is_none()) {
-    add_bias(bias);
+    add_d(array, name);
   }
   const StepKind activate = activation.is_none() ? StepKind::scale : read_activation(activation);
   if (!activation.is_none() && !gated) steps.push_back({activate});

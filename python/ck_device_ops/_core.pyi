@@ -32,7 +32,8 @@ def gemm(
 def fused_gemm(
     a: _Array,
     b: _Array,
-    bias: _Array | tuple[_Array, ...] | None,
+    bias: _Array | None,
+    residual: _Array | None,
     activation: str | None,
     epilogue: str | None,
     ds: tuple[_Array, ...],
@@ -59,6 +60,20 @@ def conv(
     tf32: bool,
     out: _Array | None,
     instance: str | None,
+    /,
+) -> _Array: ...
+def residual_conv(
+    x: _Array,
+    w: _Array,
+    bias: _Array | None,
+    residual: _Array | None,
+    activation: str | None,
+    stride: _PerDim,
+    padding: _PerDim,
+    dilation: _PerDim,
+    groups: int,
+    tf32: bool,
+    out: _Array | None,
     /,
 ) -> _Array: ...
 def conv_transpose(

@@ -53,7 +53,7 @@ def gemm(
     if bias is None and activation is None and epilogue is None and not ds and not gated:
         return _core.gemm(a, b, bool(tf32), out, instance)
     result: Array = _core.fused_gemm(
-        a, b, bias, activation, epilogue, tuple(ds), bool(gated), bool(tf32), out, instance
+        a, b, bias, None, activation, epilogue, tuple(ds), bool(gated), bool(tf32), out, instance
     )
     return result
 

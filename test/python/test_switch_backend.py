@@ -50,7 +50,8 @@ class Backend(SwitchCase):
             named = zip(("bias", "residual", "up", "gated"), (*tensors, is_gated), strict=True)
             return " ".join(["mm", *(name for name, x in named if x), activation or ""]).strip()
         if "folded_convolution" in str(node.target):
-            return f"conv{' bias' * bool(node.args[2])} {node.kwargs['activation'] or ''}".strip()
+            addends = " bias" * bool(node.args[2]) + " residual" * bool(node.args[-1])
+            return f"conv{addends} {node.kwargs['activation'] or ''}".strip()
         return None
 
     def assert_folds(self, function, inputs, folds):
@@ -98,6 +99,22 @@ class Backend(SwitchCase):
         folds = ["conv bias relu", "conv bias", "conv bias"]
         self.assert_folds(run, [normal(2, 8, 6, 5, dtype=torch.float16)], folds)
         self.assertEqual(taken(), {"folded_convolution"})
+
+    def test_residual_blocks_run_channels_last_and_without_the_dispatcher(self):
+        first, second, third = (nn.Conv2d(8, 8, side, padding=side // 2) for side in (3, 3, 1))
+        norm = batch_norm(8)
+        nn.Sequential(first, second, third, norm).to(DEVICE, torch.float16).eval()
+
+        def run(x):
+            x = functional.max_pool2d(first(x).relu(), 2)
+            return [third((norm(second(x)) + x).relu()) + x.flip(0)]
+
+        x = normal(2, 8, 6, 10, dtype=torch.float16)
+        self.assert_folds(run, [x], ["conv bias relu", "conv bias residual relu", "conv bias residual"])
+        self.assertTrue(all("] by [" in each.arguments.split("float16")[1] for each in ops.report()))
+        with torch.no_grad(), torch.profiler.profile() as profile:
+            torch.compile(run, backend="ck_device_ops", fullgraph=True)(x)
+        self.assertFalse([each.name for each in profile.events() if "routed" in each.name])
 
     def test_training_with_dynamic_shapes(self):
         def run(x, filters, w):

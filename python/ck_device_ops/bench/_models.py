@@ -11,7 +11,7 @@ import ck_device_ops.torch as ops
 
 from ..torch._switch.stand_ins import STAND_INS
 from ._clocks import Reading, synchronize, timed_alone
-from ._measure import relative_error, workspace_bytes
+from ._measure import relative_error
 from ._networks import Size
 from ._rows import DEVICE, Case, Method, Result, Row
 from ._settings import torch_settings
@@ -45,13 +45,20 @@ class RoutedTimes(TorchDispatchMode):  # type: ignore[misc]
         return results[0]
 
 
+def peak_bytes(step: Callable[[], Any]) -> int:
+    """With the weights and the input."""
+    torch.cuda.reset_peak_memory_stats()
+    step()
+    return int(torch.cuda.max_memory_allocated())
+
+
 def switch_facts(step: Callable[[], Any]) -> Result:
     ops.report(reset=True)
     with ops.enabled():
         step()
         with RoutedTimes() as timed:
             step()
-        memory = workspace_bytes(step) if DEVICE == "cuda" else None
+        memory = peak_bytes(step) if DEVICE == "cuda" else None
     synchronize()
     times = [(is_ours, read()) for is_ours, read in timed.readings]
     facts: Result = {
@@ -59,7 +66,7 @@ def switch_facts(step: Callable[[], Any]) -> Result:
         "left_to_pytorch": {x.operator: x.reason for x in ops.report() if not x.taken},
     }
     if memory is not None:
-        facts |= {"workspace_bytes": memory, "peer_workspace_bytes": workspace_bytes(step)}
+        facts |= {"peak_bytes": memory, "peer_peak_bytes": peak_bytes(step)}
     return facts
 
 

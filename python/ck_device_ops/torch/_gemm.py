@@ -128,7 +128,7 @@ def _run_gemm(a: Tensor, b: Tensor, *, instance: str | None = None, tf32: bool =
 def _run_biased_gemm(
     a: Tensor, b: Tensor, bias: Tensor, *, instance: str | None = None, tf32: bool = False
 ) -> Tensor:
-    return _core.fused_gemm(a, b, bias, None, None, (), False, tf32, None, instance)
+    return _core.fused_gemm(a, b, bias, None, None, None, (), False, tf32, None, instance)
 
 
 def _run_gemm_out(
@@ -150,7 +150,7 @@ def _run_fused_gemm(
     tf32: bool = False,
 ) -> Tensor:
     return _core.fused_gemm(
-        a, b, bias, activation, epilogue, tuple(ds), gated, tf32, None, instance
+        a, b, bias, None, activation, epilogue, tuple(ds), gated, tf32, None, instance
     )
 
 
@@ -167,7 +167,7 @@ def _run_fused_gemm_out(
     gated: bool = False,
     tf32: bool = False,
 ) -> None:
-    _core.fused_gemm(a, b, bias, activation, epilogue, tuple(ds), gated, tf32, out, instance)
+    _core.fused_gemm(a, b, bias, None, activation, epilogue, tuple(ds), gated, tf32, out, instance)
 
 
 def _run_ragged_gemm(

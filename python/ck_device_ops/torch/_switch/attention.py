@@ -36,7 +36,6 @@ class _Attention:
         self._slower = [
             (query.itemsize == 4, "in float32"),
             (bias is not None and query.shape[3] <= 64, "with a mask and small heads"),
-            (query.shape[2] == 1, "at decoding without pages"),
         ]
 
     def unless_slower(self, run: Run, adjusts_lse: bool = False) -> Offer:

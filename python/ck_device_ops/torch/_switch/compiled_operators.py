@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._inductor import ir, lowering
+from torch._inductor.select_algorithm import extern_kernels
+from torch._inductor.virtualized import V
 from torch.backends import cuda
 from torch.nn import functional
 
@@ -27,6 +29,24 @@ ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
 }
 
 
+def _add_lowering(operator: Any, function_name: str, layouts: Any) -> None:
+    """The generated code calls that function. The dispatcher would take longer than the launch."""
+    fall_back = lowering.fallback_handler(operator)
+
+    def lower(*args: Any, **kwargs: Any) -> Any:
+        if layouts is not None:
+            args, kwargs = layouts(V.graph.current_node, *args, **kwargs)
+        earlier = len(V.graph.operations)
+        results = fall_back(*args, **kwargs)
+        for each in V.graph.operations[earlier:]:
+            if getattr(each, "op_overload", None) is operator:
+                each.python_kernel_name = f"extern_kernels.{function_name}"
+        return results
+
+    lowering.add_needs_realized_inputs(operator)
+    lowering.register_lowering(operator, type_promotion_kind=None)(lower)
+
+
 def _define(name: str, schema: str, ours: StandIn, pytorch: Run, layouts: Any = None) -> Any:
     def left_to_pytorch(_keys: object, *args: Any, **kwargs: Any) -> Any:
         with torch._C._DisableAutocast():  # The graph has fixed the types.
@@ -37,7 +57,8 @@ def _define(name: str, schema: str, ours: StandIn, pytorch: Run, layouts: Any = 
     _library.impl(f"routed_{name}", kernel, DISPATCH_KEY, with_keyset=True)
     operator = getattr(torch.ops.ck_device_ops, f"routed_{name}").default
     torch.library.register_fake(operator, pytorch, lib=_library)
-    lowering.make_fallback(operator, layouts, warn=False)
+    setattr(extern_kernels, f"ck_{name}", partial(kernel, None))
+    _add_lowering(operator, f"ck_{name}", layouts)
     return operator
 
 
@@ -50,7 +71,10 @@ def _channels_last(_node: object, *args: Any, **kwargs: Any) -> tuple[list[Any],
 
     def laid_out(x: Any) -> Any:
         rank = len(x.get_size()) if isinstance(x, ir.IRNode) else None
-        return layouts[rank](x) if rank in layouts else x
+        if rank not in layouts:
+            return x
+        x.realize()  # Otherwise it would be computed once more, for a copy.
+        return layouts[rank](x)
 
     return [laid_out(each) for each in args], kwargs
 
@@ -61,9 +85,9 @@ def _product(a: Tensor, b: Tensor, *others: Any) -> Run:
     tf32 = rounds_to_tf32(a, cuda.matmul)
 
     def run(a: Tensor, b: Tensor, bias: Any, residual: Any, up: Any, *_: object) -> Tensor:
-        addends = tuple(each for each in (bias, residual) if each is not None)
         epilogue, ds = (None, ()) if up is None else ("acc * d0", (up,))
-        return _core.fused_gemm(a, b, addends, activation, epilogue, ds, gated, tf32, None, None)
+        steps = bias, residual, activation, epilogue, ds, gated
+        return _core.fused_gemm(a, b, *steps, tf32, None, None)
 
     return run
 
@@ -78,7 +102,9 @@ def _product_in_steps(a: Tensor, b: Tensor, *others: Any) -> Tensor:
 
 
 def _convolution_in_steps(*args: Any, activation: str | None = None) -> Tensor:
-    return ACTIVATIONS[activation](aten.convolution.default(*args))
+    *arguments, residual = args
+    y = aten.convolution.default(*arguments)
+    return ACTIVATIONS[activation](y if residual is None else y.add_(residual))
 
 
 def _like(name: str, layouts: Any) -> tuple[Any, Any]:
@@ -98,7 +124,8 @@ folded_product = _define(
 folded_convolution = _define(
     "folded_convolution",
     "(Tensor x, Tensor w, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation,"
-    " bool transposed, SymInt[] output_padding, SymInt groups, *, str? activation=None) -> Tensor",
+    " bool transposed, SymInt[] output_padding, SymInt groups, Tensor? residual, *,"
+    " str? activation=None) -> Tensor",
     convolution,
     _convolution_in_steps,
     _channels_last,

@@ -48,11 +48,14 @@ class Convolution:
     def empty(self, shape: Sequence[int]) -> Tensor:
         return torch.empty(shape, **self._type)
 
-    def forward(self, x: Tensor, w: Tensor, bias: Any, activation: Any, out: Any) -> Tensor:
+    def forward(
+        self, x: Tensor, w: Tensor, bias: Any, activation: Any, out: Any, residual: Any = None
+    ) -> Tensor:
+        """A transposed convolution takes no residual."""
         if self.is_transposed:
             steps = bias, activation, self.output_padding
             return _core.conv_transpose(x, w, *steps, *self.settings, out, None)
-        return _core.conv(x, w, bias, activation, *self.settings, out, None)
+        return _core.residual_conv(x, w, bias, residual, activation, *self.settings, out)
 
     def data_gradient(self, dy: Tensor, x: Tensor, w: Tensor) -> Tensor:
         if self.is_transposed:
@@ -75,11 +78,12 @@ def _bias_gradient(dy: Tensor) -> Tensor:
 def convolution(
     x: Tensor, w: Tensor, bias: Tensor | None, *settings: Any, activation: str | None = None
 ) -> Offer:
-    chosen = Convolution(x, w, bias, *settings)
+    """In a compiled graph, a residual or None follows the operator's six settings."""
+    chosen = Convolution(x, w, bias, *settings[:6])
     shape = _core.rehearse(lambda: chosen.forward(x, w, bias, activation, None))[0].shape
 
-    def run(x: Tensor, w: Tensor, bias: Tensor | None, *_: object, **__: object) -> Tensor:
-        return chosen.forward(x, w, bias, activation, chosen.empty(shape))
+    def run(x: Tensor, w: Tensor, bias: Tensor | None, *settings: Any, **_: object) -> Tensor:
+        return chosen.forward(x, w, bias, activation, chosen.empty(shape), *settings[6:])
 
     return unless_slower(run, *chosen.slower)
 

@@ -33,6 +33,7 @@ _convert = torch.ops.prims.convert_element_type.default
 _READERS = {
     *(aten.mm.default, aten.addmm.default, aten.convolution.default),
     *(ours.folded_product, ours.folded_convolution),
+    *(aten.avg_pool2d.default, torch.ops.prims._low_memory_max_pool_with_offsets.default),
     *ours.COUNTERPARTS,
     *ours.COUNTERPARTS.values(),
 }
@@ -126,6 +127,11 @@ def _convolution_steps(node: Node) -> Iterator[_Steps]:
             steps = replace(steps, last=match.output_node(), batch_norm=match.kwargs)
             yield steps
             break
+    # The kernels of transposed and of grouped convolutions take no residual.
+    added = not node.args[6] and node.args[8] == 1 and other_operand(steps.last, aten.add.Tensor)
+    if added and has_shape(added[1], value(node).shape):
+        steps = replace(steps, last=added[0], residual=added[1])
+        yield steps
     if activated := _activated(steps):
         yield activated
 
@@ -171,4 +177,5 @@ def fold_convolution(node: Node) -> None:
     x, w, bias, *settings = node.args
     if steps.batch_norm:
         w, bias = _scaled_parameters(build, w, bias, steps.batch_norm)
-    build.finish(build(ours.folded_convolution, x, w, bias, *settings, activation=steps.activation))
+    arguments = x, w, bias, *settings, steps.residual
+    build.finish(build(ours.folded_convolution, *arguments, activation=steps.activation))

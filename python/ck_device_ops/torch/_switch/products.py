@@ -51,7 +51,7 @@ def _biased_product(
     tf32 = rounds_to_tf32(a, cuda.matmul)
 
     def run(bias: Tensor, a: Tensor, b: Tensor, out: Tensor | None = None, **_: object) -> Tensor:
-        return _core.fused_gemm(a, b, bias, None, None, (), False, tf32, out, None)
+        return _core.fused_gemm(a, b, bias, None, None, None, (), False, tf32, out, None)
 
     return unless_slower(run, (a.dtype is torch.float64, "in float64"), lacking_tf32(tf32))
 
