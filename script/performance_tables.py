@@ -97,10 +97,7 @@ def gemm_cells(label: str, row: Result) -> list[str]:
 def gemm_bf16(results: Results) -> str:
     rows = complete(results, "instances/bf16", 14)
     cells = (gemm_cells(times(row["name"].split("-")[0]), row) for row in rows)
-    return (
-        f"In bf16 with layout `tn`, the geometric mean is **{mean(rows)}** and the worst row "
-        f"{ratio(worst_first(rows)[0])}.\n\n"
-    ) + table("M×N×K | cuBLASLt µs | Ours µs | TFLOP/s | Ratio", cells)
+    return f"{headline('In bf16 with layout `tn`', rows)}\n\n" + table("M×N×K | cuBLASLt µs | Ours µs | TFLOP/s | Ratio", cells)
 
 
 def complete(results: Results, section: str, count: int) -> list[Result]:
@@ -297,22 +294,27 @@ def host(results: Results) -> str:
     return table("Call | PyTorch µs | Ours µs | Ratio", cells)
 
 
+def headline(what: str, rows: list[Result]) -> str:
+    worst = ratio(worst_first(rows)[0])
+    return f"{what}, the geometric mean is **{mean(rows)}** and the worst row {worst}."
+
+
 def models(results: Results) -> str:
-    cells = (
-        [code(row["name"]), *comparison(row), ", ".join(map(code, row["left_to_pytorch"]))]
-        if "ratio" in row
-        else [code(row["name"]), "failed", "", "", ""]
-        for row in results.under("models")
+    rows = timed(results.under("models"))
+    trained = [row for row in rows if "training" in row["name"]]
+    inferred = [row for row in rows if row not in trained]
+    cells = ([code(row["name"]), *comparison(row), f"{row['share_taken']:.0%}"] for row in rows)
+    return f"{headline('In inference', inferred)} {headline('In training', trained)}\n\n" + table(
+        "Model | PyTorch µs | Ours µs | Ratio | On our kernels", cells
     )
-    return table("Model | PyTorch µs | Ours µs | Ratio | Left to PyTorch", cells)
 
 
-def switch(results: Results) -> str:
-    cells = (
-        [code(row["name"]), *comparison(row), f"{row['share_taken']:.0%}"]
-        for row in timed(results.under("switch"))
+def compiled(results: Results) -> str:
+    rows = timed(results.under("compiled"))
+    cells = ([code(row["name"]), *comparison(row)] for row in rows)
+    return f"{headline('Against Inductor', rows)}\n\n" + table(
+        "Compiled model | Inductor µs | Ours µs | Ratio", cells
     )
-    return table("Model under the switch | PyTorch µs | Ours µs | Ratio | On our kernels", cells)
 
 
 def by_part(rows: list[Result]) -> dict[str, list[Result]]:
@@ -368,7 +370,7 @@ def widths(results: Results) -> str:
 
 REGIONS: dict[str, Callable[[Results], str]] = {
     "models": models,
-    "switch": switch,
+    "compiled": compiled,
     "calls": calls,
     "cliffs": cliffs,
     "kinds": kinds_of_calls,

@@ -9,8 +9,8 @@ from performance_tables import PAGE
 # A line of the plot takes the cells whose "section|table|row|column" is the first to match. A table
 # goes by its first heading.
 LINES = {
-    "whole models under the switch · PyTorch": r"^Whole models\|Model under",
-    "whole models, eager · PyTorch": r"^Whole models",
+    "compiled models · Inductor": r"^Whole models\|Compiled",
+    "whole models under the switch · PyTorch": r"^Whole models",
     "the models' calls, each model's mean · PyTorch": r"^The models' calls.*\|Geometric mean$",
     "each model's worst call · PyTorch": r"^The models' calls",
     "cliffs, each part's mean · PyTorch": r"^Cliffs.*\|Geometric mean$",

@@ -51,8 +51,9 @@ UNCHECKED = {
         ("python.md", "pip wheel"),
     ],
     "it needs PyTorch and a GPU": [
+        ("README.md", "ck_device_ops.torch.enable()"),
         ("performance.md", "bench models"),
-        ("performance.md", "bench switch"),
+        ("performance.md", "bench compiled"),
         ("performance.md", "bench training"),
         ("performance.md", "bench calls"),
         ("performance.md", "bench rows"),
