@@ -87,13 +87,12 @@ class Backend(SwitchCase):
                 self.assert_folds(run, inputs, folds)
         self.assertEqual(taken(), {"folded_mm"})
 
-    def test_a_large_product_with_odd_columns_is_padded_unless_that_would_show(self):
-        views = {1028: lambda y: y.view(-1), 1027: lambda y: y.as_strided((3, 4), (1029, 7))}
-        for columns, view in views.items():
-            ops.report(reset=True)
-            inputs = normal(2, 20, 8), normal(1027, 8)
-            self.assert_folds(lambda x, w, view=view: [view(x @ w.T)], inputs, ["mm"])
-            self.assertIn(f"[8, {columns}]", ops.report()[0].arguments)
+    def test_a_residual_of_another_layout_is_not_folded(self):
+        def run(x, w, residual):
+            return [(residual + functional.conv2d(x, w)).as_strided((4, 5), (7, 1)) * 2]
+
+        x = normal(2, 8, 4, 4).contiguous(memory_format=torch.channels_last)
+        self.assert_folds(run, [x, normal(8, 8, 1, 1), normal(2, 8, 4, 4).mT], ["conv"])
 
     def test_a_batch_norm_after_a_convolution(self):
         layers = [nn.Conv2d(8, 16, 3), batch_norm(16), nn.ReLU(), nn.Conv2d(16, 8, 1, bias=False)]

@@ -76,6 +76,6 @@ def compile_graph(
     patches = dict(list_mode_options(mode or "default"))
     patches |= {key.replace("-", "_"): each for key, each in (options or {}).items()}
     users = patches.get("post_grad_custom_pre_pass", config.post_grad_custom_pre_pass)
-    # Inductor's padding would come between a GEMM and its steps.
+    # Inductor's padding would come between a GEMM and its steps, and leave gaps in a result.
     patches = {"shape_padding": False} | patches | {"post_grad_custom_pre_pass": _Pass(users)}
     return compile_fx(module, inputs, config_patches=patches)

@@ -6,7 +6,6 @@ for nothing.
 
 import math
 import operator
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +13,6 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from . import compiled_operators as ours
 from .graphs import (
@@ -22,6 +20,7 @@ from .graphs import (
     RESHAPES,
     Builder,
     applied,
+    has_same_strides,
     has_shape,
     must_be_stored,
     only_user,
@@ -31,8 +30,6 @@ from .graphs import (
 
 aten = torch.ops.aten
 _convert = torch.ops.prims.convert_element_type.default
-# The columns from which a product is worth a launch that pads it.
-_WIDE = 1024
 # Those that read their operands from memory.
 _READERS = {
     *(aten.mm.default, aten.addmm.default, aten.convolution.default),
@@ -133,7 +130,7 @@ def _convolution_steps(node: Node) -> Iterator[_Steps]:
             break
     # The kernels of transposed and of grouped convolutions take no residual.
     added = not node.args[6] and node.args[8] == 1 and other_operand(steps.last, aten.add.Tensor)
-    if added and has_shape(added[1], value(node).shape):
+    if added and has_shape(added[1], value(node).shape) and has_same_strides(added[0], node):
         steps = replace(steps, last=added[0], residual=added[1])
         yield steps
     if activated := _activated(steps):
@@ -148,28 +145,8 @@ def _most_that_pay(candidates: Iterator[_Steps]) -> _Steps:
     return next((x for x in reversed(others) if must_be_stored(x.last, _READERS)), plain)
 
 
-def _pad_columns(node: Node) -> bool:
-    """Rows off 16-byte lines are stored slowly, which for a large result costs more than a copy."""
-    a, b = node.args[-2:]
-    (rows, columns), depth = value(node).shape, value(a).shape[1]
-    if node.target is not aten.mm.default or not isinstance(columns, int):
-        return False
-    missing = -columns % (16 // value(node).itemsize)
-    if not (missing and statically_known_true(rows >= 4 * depth) and columns >= _WIDE):
-        return False
-    if any(re.search("as_strided|resize", str(each.target)) for each in node.graph.nodes):
-        return False  # These would see the gaps.
-    build = Builder(node)
-    padded = build(aten.constant_pad_nd.default, b, [0, missing])
-    product = build(ours.folded_product, a, padded, None, None, None, None, False)
-    build.finish(build(aten.slice.Tensor, product, 1, 0, columns))
-    return True
-
-
 def fold_product(node: Node) -> None:
     steps = _most_that_pay(_product_steps(node))
-    if steps.last is node and _pad_columns(node):
-        return
     build = Builder(steps.last)
     a, b = node.args[-2:]
     matrix = [build.length(a, 0), build.length(b, 1)]

@@ -29,6 +29,12 @@ def has_shape(node: object, shape: Any) -> bool:
     return bool(statically_known_true(sym_eq(tuple(value(node).shape), tuple(shape))))
 
 
+def has_same_strides(one: Node, other: Node) -> bool:
+    """Of two nodes with one shape. The stride of a length of 1 does not count."""
+    dims = zip(value(one).shape, value(one).stride(), value(other).stride(), strict=True)
+    return all(statically_known_true(n == 1) or statically_known_true(a == b) for n, a, b in dims)
+
+
 def only_user(node: Node, *targets: object) -> Node | None:
     if len(node.users) != 1:
         return None
