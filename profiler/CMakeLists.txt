@@ -32,7 +32,8 @@ ck_add_joined_sources(ck_references -O1
   reference/conv.cpp reference/cross_entropy.cpp reference/gradients.cpp
   reference/formula.cpp reference/fused_gemm.cpp
   reference/maps.cpp reference/moe_layer.cpp reference/norms.cpp reference/quant.cpp
-  reference/reductions.cpp reference/reference.cpp reference/sequences.cpp reference/windows.cpp
+  reference/reductions.cpp reference/reference.cpp reference/routing.cpp reference/sequences.cpp
+  reference/weights.cpp reference/windows.cpp
   selftest/gemm_case.cpp selftest/guarded_tensor.cpp selftest/sequences.cpp)
 ck_add_joined_sources(ck_selftest -Og
   selftest/examiner.cpp selftest/fused_case.cpp selftest/gemm_checks.cpp selftest/groups_case.cpp selftest/ragged_case.cpp

@@ -16,7 +16,7 @@ DataType type_named(std::string name) {
     if (name.starts_with(spelling)) name.replace(0, spelling.size(), ours);
   }
   std::map<std::string, DataType> types{{"f8", device_f8()}, {"bf8", device_bf8()}};
-  for (int i = 0; i <= static_cast<int>(DataType::bf8_fnuz); ++i) {
+  for (int i = 0; i <= static_cast<int>(DataType::e8m0); ++i) {
     types[name_of(static_cast<DataType>(i))] = static_cast<DataType>(i);
   }
   const auto found = types.find(name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/attention/shapes.hpp"
+#include "ops/quant/shapes.hpp"
 #include "profiler/lengths.hpp"
 #include "profiler/reference/sequences.hpp"
 
@@ -75,7 +76,7 @@ Work work_in(const AppendKvProblem& p) {
 }
 
 Work work_in(const ScaledGemmProblem& p) {
-  return {product(2, p.c.lengths[0], p.c.lengths[1], p.a.lengths[1])};
+  return {product(2, p.c.lengths[0], quant::columns_of(p), quant::depth_of(p))};
 }
 /// The zeros count too.
 Work work_in(const SparseGemmProblem& p) {
@@ -83,6 +84,10 @@ Work work_in(const SparseGemmProblem& p) {
 }
 Work work_in(const MoeProblem& p) {
   return {product(2, 3, p.x.lengths[0], p.topk, p.gate.lengths[1], p.gate.lengths[2])};
+}
+
+Work work_in(const ExpertsProblem& p) {
+  return {product(2, 3, p.x.lengths[0], p.ids.lengths[1], p.inner, p.x.lengths[1])};
 }
 
 Work work_in(const ConvProblem& p) { return convolution_work(p.y.lengths, p.w.lengths); }

@@ -30,6 +30,7 @@ nanobind_add_module(ck_python NOMINSIZE NB_DOMAIN ck_device_ops
   binding/graph_memory.cpp binding/interception.cpp binding/loss.cpp
   binding/maps.cpp binding/module.cpp binding/overlap.cpp binding/pools.cpp
   binding/quant.cpp binding/rehearsal.cpp binding/routing.cpp binding/rows.cpp
+  binding/experts.cpp binding/weights.cpp
   binding/signature.cpp binding/torch_shortcut.cpp binding/tuning.cpp)
 target_link_libraries(ck_python PRIVATE ck_device_ops)
 target_include_directories(ck_python PRIVATE ${PROJECT_SOURCE_DIR}/library ${PROJECT_BINARY_DIR}/library)

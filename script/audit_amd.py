@@ -92,12 +92,12 @@ HAVE_SMFMAC = ("gfx942", "gfx950")
 
 # In the order of ck_tile::DataType.
 WIDE_TYPES = ("f64", "f32", "tf32", "f16", "bf16", "i32")
-DATA_TYPES = (*WIDE_TYPES, "i8", "f8_ocp", "bf8_ocp", "f8_fnuz", "bf8_fnuz")
+DATA_TYPES = (*WIDE_TYPES, "i8", "f8_ocp", "bf8_ocp", "f8_fnuz", "bf8_fnuz", "i4", "e2m1", "e8m0")
 
 # These have many arguments, and may keep scalars in the lanes of one vector register.
 RICH_IN_SCALARS = re.compile(
     r"::(RowKernel|MapKernel|Topk|MoeSorting|ListedSteps|FusedGroups|Attention"
-    r"|CommonEpilogue|GatedGemm|ImplicitGemm|DirectConv)"
+    r"|CommonEpilogue|GatedGemm|ExpertGemm|ImplicitGemm|DirectConv)"
 )
 SCALARS_IN_LANES = 64
 # On gfx908 half of a wave's registers are AGPRs, and the compiler spills to those first.

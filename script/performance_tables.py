@@ -97,7 +97,9 @@ def gemm_cells(label: str, row: Result) -> list[str]:
 def gemm_bf16(results: Results) -> str:
     rows = complete(results, "instances/bf16", 14)
     cells = (gemm_cells(times(row["name"].split("-")[0]), row) for row in rows)
-    return f"{headline('In bf16 with layout `tn`', rows)}\n\n" + table("M×N×K | cuBLASLt µs | Ours µs | TFLOP/s | Ratio", cells)
+    return f"{headline('In bf16 with layout `tn`', rows)}\n\n" + table(
+        "M×N×K | cuBLASLt µs | Ours µs | TFLOP/s | Ratio", cells
+    )
 
 
 def complete(results: Results, section: str, count: int) -> list[Result]:
@@ -154,28 +156,36 @@ def gemm_calls(results: Results) -> str:
 
 
 def quant(results: Results) -> str:
-    rows = []
-    for mode, label, peer in (
-        ("tensor", "tensor scales", "`_scaled_mm`"),
-        ("row-column", "row and column scales", ""),
-        ("blocks", "1×128 and 128×128 blocks", "`_scaled_mm` with tensor scales"),
+    rows: list[tuple[str, str, str]] = []
+
+    def add(key: str, label: str, peer: str, others: str, *sizes: object) -> None:
+        """The three patterns each take a size. The first row has `label`, and the rest `others`."""
+        for i, size in enumerate(sizes):
+            text = (f"the same, {others}" if i else label).format(size)
+            rows.append((key.format(size), re.sub(r"(?<=\d)x", "×", text), "" if i else peer))
+
+    large = "3840x4096x4096", "8192x8192x8192"
+    add("f8/{}-tensor", "f8, tensor scales, {}", "`_scaled_mm`", "{}", *large)
+    add("f8/{}-row-column", "f8, row and column scales, {}", "`_scaled_mm`", "{}", *large)
+    shapes = (f"{m}x{nk}" for nk in ("14336x4096", "4096x7168") for m in (64, 512, 2048, 8192))
+    add("f8/{}-blocks", "f8, 1×128 and 128×128 blocks, {}", "`_scaled_mm`", "{}", *shapes)
+    for name, label in (
+        ("int4", "int4 in groups of 128 with zero points"),
+        ("mxfp4", "MXFP4 weights"),
+        ("nvfp4", "NVFP4 weights"),
     ):
-        rows.append((f"f8/3840x4096x4096-{mode}", f"f8, {label}, 3840×4096×4096", peer))
-        rows.append((f"f8/8192x8192x8192-{mode}", "the same, 8192³", ""))
-    moe = "MoE in bf16: 64 experts, top 8, hidden 2048, inner 1024; 64 tokens"
-    rows += [
-        ("int4/1x14336x4096-int4", "int4 in groups of 128, 1×14336×4096", "`matmul` in bf16"),
-        *((f"int4/{m}x14336x4096-int4", f"the same, M = {m}", "") for m in (16, 2048)),
-        (
-            "sparse/8192x8192x8192-sparse",
-            "2:4 sparse f16, compressed ahead, 8192³",
-            "dense `matmul`",
-        ),
-        ("moe/moe-64-tokens-bfloat16", moe, "the layer on `_grouped_mm`"),
-        ("moe/moe-4096-tokens-bfloat16", "the same, 4096 tokens", ""),
-        ("moe/moe-64-tokens-float8_e4m3fn", "the same in f8, 64 tokens", "that layer, in bf16"),
-        ("moe/moe-4096-tokens-float8_e4m3fn", "the same in f8, 4096 tokens", ""),
-    ]
+        key, heights = f"{name}/{{}}x14336x4096-{name}", (1, 16, 32, 64, 128, 256, 512, 2048)
+        add(key, label + ", {}×14336×4096", "`matmul` in bf16", "M = {}", *heights)
+    add("sparse/{}-sparse", "2:4 sparse f16, compressed ahead, {}", "dense `matmul`", "", large[1])
+    for key, label in (
+        ("8-large-{}-bfloat16", "bf16: 8 experts, top 2, hidden 4096, inner 14336"),
+        ("128-small-{}-bfloat16", "bf16: 128 experts, top 8, hidden 2048, inner 768"),
+        ("128-small-{}-float8_e4m3fn", "f8: those 128 experts"),
+    ):
+        peer, tokens = "the layer in bf16 on `_grouped_mm`", (1, 64, 512, 2048, 8192)
+        add(f"moe/moe-{key}", f"MoE in {label}; {{}} token", peer, "{} tokens", *tokens)
+    label = "gpt-oss-20b's MoE layer in MXFP4, {} token"
+    add("mxfp4-moe/moe-clamped-{}-mxfp4", label, "ours in bf16", "{} tokens", 1, 4, 16, 64)
     cells = ([label, peer, *comparison(results[f"quant/{key}"])] for key, label, peer in rows)
     return table("Problem | Peer | Peer µs | Ours µs | Ratio", cells)
 

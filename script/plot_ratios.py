@@ -23,6 +23,8 @@ LINES = {
     "fused GEMM · PyTorch": r"^Fused",
     "scaled f8 GEMM · PyTorch": r"^Scaled.*\|f8",
     "int4 weights · PyTorch in bf16": r"^Scaled.*\|int4",
+    "fp4 weights · PyTorch in bf16": r"^Scaled.*\|(MX|NV)FP4",
+    "MoE layer in MXFP4 · ours in bf16": r"^Scaled.*\|gpt-oss",
     "2:4 sparse GEMM · PyTorch, dense": r"^Scaled.*\|2:4",
     "MoE layer in bf16 and f8 · PyTorch in bf16": r"^Scaled.*\|MoE",
     "attention · cuDNN": r"^Attention.*\|\d+×",

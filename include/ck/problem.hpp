@@ -24,6 +24,7 @@ using Problem = std::variant<
     AppendKvProblem, ScaledGemmProblem, PackWeightsProblem, SparseGemmProblem, CompressProblem,
     MoeProblem, ConvProblem, ConvBackwardDataProblem, ConvBackwardWeightProblem, ContractionProblem,
     RaggedGemmProblem, AttentionBackwardProblem, SoftmaxBackwardProblem, ActivationBackwardProblem,
-    CrossEntropyProblem, CrossEntropyBackwardProblem>;
+    CrossEntropyProblem, CrossEntropyBackwardProblem, UnpackWeightsProblem, RoutingProblem,
+    ExpertsProblem>;
 
 }  // namespace ck

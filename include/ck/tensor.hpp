@@ -11,10 +11,12 @@
 
 namespace ck {
 
+using ck_tile::bits_of;
 using ck_tile::data_type_v;
 using ck_tile::DataType;
 using ck_tile::size_of;
 using ck_tile::ToInteger;
+using ck_tile::values_in;
 
 /// The enumerator's name: "f16", "f8_ocp" and so on.
 CK_API const char* name_of(DataType type);

@@ -58,7 +58,7 @@ void randomize_floats(const Problem& problem) {
   std::minstd_rand random;
   for_each_tensor(problem, [&]<class Tensor>(std::string_view /*name*/, const Tensor& tensor) {
     if (!std::is_same_v<Tensor, InputTensor> || tensor.type == DataType::i8 ||
-        tensor.type == DataType::i32)
+        tensor.type == DataType::i32 || is_only_for_weights(tensor.type))
       return;
     ck_tile::with_type(tensor.type, [&]<class T>(T /*any*/) {
       const Span span = span_of(tensor);

@@ -16,7 +16,9 @@ struct FieldWriter {
     texts.push_back(fmt::format("{}={}", name, value));
   }
   void write(std::string_view name, const InputTensor& tensor) {
-    std::string text = fmt::format("{}:{}", name_of(tensor.type), fmt::join(tensor.lengths, "x"));
+    // In a key, the format says that bytes hold i4.
+    const DataType type = tensor.type == DataType::i4 ? DataType::i8 : tensor.type;
+    std::string text = fmt::format("{}:{}", name_of(type), fmt::join(tensor.lengths, "x"));
     const InputTensor packed = make_packed(tensor.data, tensor.type, tensor.lengths);
     for (std::size_t d = 0; d < packed.strides.size(); ++d) {
       if (tensor.lengths[d] <= 1 || tensor.strides[d] == packed.strides[d]) continue;
@@ -41,6 +43,7 @@ struct FieldWriter {
     }
     if (!steps.empty()) add(name, fmt::format("{}", fmt::join(words, ",")));
   }
+  void write(std::string_view name, const EpilogueStep& step) { write(name, std::vector{step}); }
   void write(std::string_view name, const Window& window) {
     add(name,
         fmt::format("{}:{}:{}:{}", fmt::join(window.lengths, "x"), fmt::join(window.strides, ","),

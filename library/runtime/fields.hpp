@@ -9,6 +9,7 @@
 
 #include "ck/device_f8.hpp"
 #include "ck/problem.hpp"
+#include "runtime/mixed.hpp"
 #include "runtime/tensors.hpp"
 
 namespace ck {
@@ -29,7 +30,7 @@ constexpr std::string_view take_name(std::string_view& names) {
 
 /// Each enumerator's name, in order.
 constexpr std::string_view names_of(DataType /*any*/) {
-  return "f64, f32, tf32, f16, bf16, i32, i8, f8_ocp, bf8_ocp, f8_fnuz, bf8_fnuz";
+  return "f64, f32, tf32, f16, bf16, i32, i8, f8_ocp, bf8_ocp, f8_fnuz, bf8_fnuz, i4, e2m1, e8m0";
 }
 constexpr std::string_view names_of(NormKind /*any*/) { return "standard, rms, rms_t5"; }
 constexpr std::string_view names_of(ReduceKind /*any*/) {
@@ -48,6 +49,9 @@ constexpr std::string_view names_of(SageScaleMode /*any*/) {
 constexpr std::string_view names_of(WeightFormat /*any*/) {
   return "plain, int4, int4_interleaved";
 }
+
+constexpr std::string_view names_of(Gate /*any*/) { return "silu, gelu, fast_gelu, clamped"; }
+constexpr std::string_view names_of(ExpertScore /*any*/) { return "softmax, sigmoid"; }
 
 /// Empty for a value that is no enumerator.
 template <class Enum>
@@ -150,6 +154,10 @@ inline ListKey list_key_of(const Problem& problem) {
     const DataType f8 = size_of(key.type) == 1 ? key.type : device_f8();
     key.type = sage->precision == SagePrecision::f8 ? f8 : DataType::i8;
   }
+  const auto* scaled = std::get_if<ScaledGemmProblem>(&problem);
+  if (scaled != nullptr && size_of(key.type) == 1 && is_mixed(*scaled)) key.type = DataType::bf16;
+  const auto* experts = std::get_if<ExpertsProblem>(&problem);
+  if (experts != nullptr && quantizes_tokens(*experts)) key.quantized = experts->w1.type;
   return key;
 }
 

@@ -15,9 +15,14 @@ inline constexpr int kMaxTensorRank = 16;
 /// The build's `f8_t`.
 inline constexpr DataType kF8 = CK_FP8_TYPE_FNUZ ? DataType::f8_fnuz : DataType::f8_ocp;
 
-/// Whether memory can hold it. tf32 is only computed in.
+/// Whether any operation can find it in memory. tf32 is only computed in.
 constexpr bool is_stored(DataType type) {
   return type <= DataType::bf8_fnuz && type != DataType::tf32;
+}
+
+/// Whether only quantised GEMMs and MoE layers take it.
+constexpr bool is_only_for_weights(DataType type) {
+  return type >= DataType::i4 && type <= DataType::e8m0;
 }
 
 template <class Pointee>

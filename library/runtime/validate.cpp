@@ -46,11 +46,20 @@ std::string why_tensor_invalid(const Tensor& tensor, std::string_view name) {
   return {};
 }
 
-void check_fields(const HasOperation auto& problem) {
+template <class P>
+constexpr bool kHasWeights =
+    std::is_same_v<P, ScaledGemmProblem> || std::is_same_v<P, PackWeightsProblem> ||
+    std::is_same_v<P, UnpackWeightsProblem> || std::is_same_v<P, ExpertsProblem>;
+
+template <HasOperation P>
+void check_fields(const P& problem) {
   for_each_tensor(problem, [](std::string_view name, const auto& tensor) {
     if (const std::string why = why_tensor_invalid(tensor, name); !why.empty())
       throw Inconsistency(why);
-    require(is_stored(tensor.type) && tensor.packing == Packing::strided,
+    require(kHasWeights<P> || !is_only_for_weights(tensor.type),
+            "{} holds {}, which is only for weights", name, name_of(tensor.type));
+    require((is_stored(tensor.type) || is_only_for_weights(tensor.type)) &&
+                tensor.packing == Packing::strided,
             "{} is not a strided tensor of a stored type", name);
     require(tensor.lengths.size() <= kMaxTensorRank, "{} has {} dimensions, and the limit is {}",
             name, tensor.lengths.size(), kMaxTensorRank);

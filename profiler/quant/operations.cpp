@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "profiler/gemm/parameters.hpp"
@@ -24,7 +25,10 @@ constexpr Parameter kQuant{"", "--quant",
 constexpr Parameter kBlock = list_parameter(
     "", "--block", "M,N,K that share a scale (default 1,128,128, or 1,1,128 if A has 16 bits)");
 constexpr Parameter kWeights{"", "--weights",
-                             "For a 16-bit A: i8, f8, int4 or int4_interleaved (default)"};
+                             "For a 16-bit A: i8, f8, int4, int4_interleaved (default) or e2m1"};
+constexpr Parameter kScaleType{"", "--dtype-scale",
+                               "The scales' type: f32 (default), f16, bf16, f8_ocp or e8m0"};
+constexpr Parameter kZeros{"", "--zeros", "The weights have a zero point beside each scale", true};
 constexpr Parameter kBias{"", "--bias", "Add a bias to each column", true};
 constexpr Parameter kScaleTile{"scaleTile", "--scale-tile",
                                "The code of the block that shares a scale (default 0)"};
@@ -71,19 +75,19 @@ struct Matrices {
 };
 
 std::pair<DataType, WeightFormat> read_weights(const Arguments& arguments) {
-  const std::size_t choice =
-      arguments.choice(kWeights, {"i8", "f8", "int4", "int4_interleaved"}, 3);
-  return {choice == 1 ? device_f8() : i8,
-          static_cast<WeightFormat>(std::max<std::size_t>(choice, 1) - 1)};
+  using enum WeightFormat;
+  const std::array<std::pair<DataType, WeightFormat>, 5> kinds{
+      {{i8, plain}, {device_f8(), plain}, {i4, int4}, {i4, int4_interleaved}, {e2m1, plain}}};
+  return kinds.at(arguments.choice(kWeights, {"i8", "f8", "int4", "int4_interleaved", "e2m1"}, 3));
 }
 
 ScaledGemmProblem unscaled(const Matrices& sizes, DataType b_type, WeightFormat format,
                            bool is_preshuffled) {
   return {
-      .a = sizes.a({sizes.m, sizes.k}),
+      .a = sizes.a({sizes.m, sizes.k / values_in(sizes.type)}),
       .b = is_preshuffled
-               ? Shape(b_type, packed_lengths(sizes.k, sizes.n, format, Packing::preshuffled)).in()
-               : sizes.b(b_type, packed_lengths(sizes.k, sizes.n, format)),
+               ? Shape(b_type, packed_lengths(sizes.k, sizes.n, b_type, Packing::preshuffled)).in()
+               : sizes.b(b_type, packed_lengths(sizes.k, sizes.n, b_type)),
       .c = sizes.c(),
       .b_format = format};
 }
@@ -117,6 +121,11 @@ Problem read_scaled(const Arguments& arguments, DataType type) {
   const Matrices sizes{arguments, type};
   ScaledGemmProblem p = unscaled(sizes, b_type, format, arguments.has(kPreshuffle));
   add_scales(p, sizes, static_cast<QuantType>(quant), block);
+  for (auto* scale : {&p.a_scale, &p.b_scale}) {
+    if (*scale) (*scale)->type = read_type(arguments, kScaleType, f32);
+  }
+  if (arguments.has(kZeros) && p.b_scale) p.b_zero = Shape(i8, p.b_scale->lengths).in();
+  p.hints.split_k = static_cast<int>(arguments.integer(kSplitK, {}, 0));
   if (arguments.has(kBias)) p.bias = Shape(p.c.type, {sizes.n}).in();
   return p;
 }
@@ -135,7 +144,7 @@ struct Dialect {
 /// CK's B is column-major, and its stride counts weights, not bytes.
 ScaledGemmProblem with_int4_weights(const Matrices& sizes, bool is_preshuffled) {
   const auto format = sizes.k % 8 == 0 ? WeightFormat::int4_interleaved : WeightFormat::int4;
-  ScaledGemmProblem p = unscaled(sizes, i8, format, is_preshuffled);
+  ScaledGemmProblem p = unscaled(sizes, i4, format, is_preshuffled);
   if (is_preshuffled) return p;
   if (sizes.layout % 2 == 0) sizes.arguments.reject(kLayout, "an int4 B is column-major");
   const int64_t stride = sizes.arguments.integer(kStrideB, {}, -1);
@@ -153,8 +162,7 @@ Problem read_ck_scaled(const Arguments& arguments, DataType type, const Dialect&
                             : with_int4_weights(sizes, dialect.is_preshuffled);
   if (arguments.is_positional())
     p.c.type = read_type(arguments, kResultType, read_code(arguments, kType, dialect.type_codes).c);
-  // A scaled GEMM has no split-K.
-  arguments.integer(kSplitK, {}, 1);
+  arguments.integer(kSplitK, {}, 1);  // Checked, but the instance chooses.
   for (const Parameter* stride : {&kStrideD0, &kStrideD1}) {
     if (arguments.integer(*stride, {}, 0) != 0)
       arguments.reject(*stride, "expected 0, since the scales are vectors");
@@ -246,16 +254,36 @@ std::vector<Operation> ck_scaled_operations() {
   };
 }
 
+Shape packed_shape(const Arguments& arguments, DataType type, int64_t k, int64_t n) {
+  return arguments.has(kPreshuffle) ? Shape(type, packed_lengths(k, n, type, Packing::preshuffled))
+                                    : Shape(type, packed_lengths(k, n, type), {1, 0});
+}
+
+int group_size(const Arguments& arguments) {
+  const auto given = static_cast<int>(arguments.integer(kGroupSize, {0}, 128));
+  return given == 0 ? 1 << 30 : given;
+}
+
 Problem read_packing(const Arguments& arguments, DataType type) {
   const int64_t k = size(arguments, kK);
   const int64_t n = size(arguments, kN);
   const auto [stored, format] = read_weights(arguments);
   const auto group = static_cast<int>(arguments.integer(kGroupSize, {0}, 128));
   return PackWeightsProblem{
-      Shape(type, {k, n}, {1, 0}).in(),
-      arguments.has(kPreshuffle) ? Shape(stored, packed_lengths(k, n, format, Packing::preshuffled))
-                                 : Shape(stored, packed_lengths(k, n, format), {1, 0}),
-      format, Shape(f32, {group == 0 ? std::min<int64_t>(k, 1) : ceil_div(k, group), n}), group};
+      Shape(type, {k, n}, {1, 0}).in(), packed_shape(arguments, stored, k, n), format,
+      Shape(f32, {group == 0 ? std::min<int64_t>(k, 1) : ceil_div(k, group), n}), group};
+}
+
+Problem read_unpacking(const Arguments& arguments, DataType type) {
+  const int64_t k = size(arguments, kK);
+  const int64_t n = size(arguments, kN);
+  const auto [stored, format] = read_weights(arguments);
+  UnpackWeightsProblem p{packed_shape(arguments, stored, k, n).in(), Shape(type, {k, n}, {1, 0}),
+                         format};
+  p.block_k = group_size(arguments);
+  p.b_scale = Shape(read_type(arguments, kScaleType, f32), {ceil_div(k, p.block_k), n}).in();
+  if (arguments.has(kZeros)) p.b_zero = Shape(i8, p.b_scale->lengths).in();
+  return p;
 }
 
 Problem read_sparse(const Arguments& arguments, DataType type) {
@@ -296,6 +324,42 @@ Problem read_moe(const Arguments& arguments, DataType type) {
   return p;
 }
 
+Problem read_routing(const Arguments& arguments, DataType type) {
+  const Lengths pairs{size(arguments, kTokens), size(arguments, kTopk)};
+  return RoutingProblem{Shape(type, {pairs[0], size(arguments, kExperts)}).in(), Shape(f32, pairs),
+                        Shape(i32, pairs)};
+}
+
+Problem read_experts(const Arguments& arguments, DataType type) {
+  const Lengths pairs{size(arguments, kTokens), size(arguments, kTopk)};
+  const int64_t hidden = size(arguments, kHidden);
+  const int64_t inner = arguments.integer(kInner, {0, INT32_MAX});
+  const int64_t experts = size(arguments, kExperts);
+  const auto [stored, format] =
+      arguments.has(kWeights) ? read_weights(arguments) : std::pair{type, WeightFormat::plain};
+  ExpertsProblem p{.x = Shape(type, {pairs[0], hidden}).in(),
+                   .ids = Shape(i32, pairs).in(),
+                   .weights = Shape(f32, pairs).in(),
+                   .out = Shape(type, {pairs[0], hidden}),
+                   .inner = static_cast<int>(inner),
+                   .format = format,
+                   .block_k = group_size(arguments)};
+  const auto add = [&, stored = stored](int64_t rows, int64_t k, InputTensor& weights, auto& scale,
+                                        auto& zero) {
+    Lengths lengths{rows, ceil_div(k, values_in(stored))};
+    if (arguments.has(kPreshuffle)) lengths = packed_lengths(k, rows, stored, Packing::preshuffled);
+    lengths.insert(lengths.begin(), experts);
+    weights = Shape(stored, lengths).in();
+    const Lengths groups{experts, rows, ceil_div(k, p.block_k)};
+    if (stored != type)
+      scale = Shape(read_type(arguments, kScaleType, f32), groups, {0, 2, 1}).in();
+    if (arguments.has(kZeros)) zero = Shape(i8, groups, {0, 2, 1}).in();
+  };
+  add(2 * inner, hidden, p.w1, p.w1_scale, p.w1_zero);
+  add(hidden, inner, p.w2, p.w2_scale, p.w2_zero);
+  return p;
+}
+
 }  // namespace
 
 std::unique_ptr<Workload> read_int4_gemm(const Arguments& arguments, const TypeCodes& codes,
@@ -310,10 +374,13 @@ std::unique_ptr<Workload> read_int4_gemm(const Arguments& arguments, const TypeC
 
 std::vector<Operation> quant_operations() {
   const Parameters matrices{&kM, &kN, &kK, &kStrideA, &kStrideB, &kStrideC, &kLayout, &kResultType};
+  const Parameters narrow{&kWeights, &kGroupSize, &kScaleType, &kZeros, &kPreshuffle};
   std::vector<Operation> operations = operations_of({
       product_recipe<ScaledGemmProblem>(
           "GEMM of 8-bit operands or of narrow weights, with scales",
-          matrices + Parameters{&kQuant, &kBlock, &kWeights, &kPreshuffle, &kBias}, read_scaled),
+          matrices + Parameters{&kQuant, &kBlock, &kWeights, &kScaleType, &kZeros, &kPreshuffle,
+                                &kBias, &kSplitK},
+          read_scaled),
       recipe<PackWeightsProblem>("Weights, quantised and packed for scaled_gemm",
                                  {&kN, &kK, &kWeights, &kGroupSize, &kPreshuffle}, read_packing),
       product_recipe<SparseGemmProblem>("GEMM whose A is 2:4 sparse",
@@ -323,6 +390,13 @@ std::vector<Operation> quant_operations() {
       product_recipe<MoeProblem>("A whole mixture-of-experts layer",
                                  {&kTokens, &kHidden, &kInner, &kExperts, &kTopk, &kInF8},
                                  read_moe),
+      recipe<UnpackWeightsProblem>("Packed weights, as floats", narrow + Parameters{&kN, &kK},
+                                   read_unpacking),
+      recipe<RoutingProblem>("Each token's experts and their weights",
+                             {&kTokens, &kExperts, &kTopk}, read_routing),
+      product_recipe<ExpertsProblem>(
+          "The experts of a layer whose tokens are routed",
+          Parameters{&kTokens, &kHidden, &kInner, &kExperts, &kTopk} + narrow, read_experts),
   });
   std::ranges::move(ck_scaled_operations(), std::back_inserter(operations));
   return operations;

@@ -1,7 +1,9 @@
 // Scaled and sparse GEMMs, whose operands are restored first, and the routines that prepare them.
 #include <array>
 
-#include "profiler/reference/weighted_sum.hpp"
+#include "profiler/reference/fused_gemm.hpp"
+#include "profiler/reference/weights.hpp"
+#include "runtime/mixed.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -9,25 +11,20 @@ namespace {
 using std::int64_t;
 
 /// The rows of A, or the columns of B, whose elements are stored in `type`.
-std::vector<Token> tokens_of(int64_t count, int64_t depth, DataType type, auto element,
-                             const auto& scale) {
-  const Flushing flushing(type);
+std::vector<Token> tokens_of(int64_t count, int64_t depth, DataType type, auto element) {
   std::vector<Token> tokens;
   for (int64_t i = 0; i < count; ++i) {
     Row row(depth);
-    double loss = 0;
-    for (int64_t k = 0; k < depth; ++k) {
-      const double stored = element(i, k);
-      row[k] = stored * scale(i, k);
-      if (flushing.loss(stored) > 0) loss = std::hypot(loss, row[k]);
-    }
+    for (int64_t k = 0; k < depth; ++k) row[k] = element(i, k);
+    const double loss = loss_in(row, Flushing(type));
     tokens.push_back({.features = std::move(row), .loss = loss});
   }
   return tokens;
 }
 
+/// Each term may also be off by `rounding`, as a share of it.
 std::vector<Expected> product(const std::vector<Token>& a, const std::vector<Token>& b,
-                              const Row& bias, bool in_f8) {
+                              const Row& bias, bool in_f8, double rounding = 0) {
   const std::size_t count = a.size() * b.size();
   const std::size_t terms = count == 0 ? 0 : a[0].features.size();
   const Sample sample(static_cast<double>(count * terms));
@@ -35,29 +32,12 @@ std::vector<Expected> product(const std::vector<Token>& a, const std::vector<Tok
       count,
       [&](std::size_t i) {
         if (!sample.has(static_cast<int64_t>(i / b.size()))) return kAnyNumber;
-        const Expected sum = product_of(a[i / b.size()], b[i % b.size()], in_f8);
+        const Expected sum = product_of(a[i / b.size()], b[i % b.size()], in_f8, rounding);
         const double addend = bias.empty() ? 0 : bias[i % b.size()];
         return near(sum.value + addend, sum.tolerance + slack_of(DataType::f32) * std::abs(addend));
       },
       terms);
 }
-
-/// Where a weight lies among the bytes, with their last dimension fastest.
-struct WeightPlace {
-  WeightPlace(const Lengths& packed, WeightFormat format, int64_t k, int64_t n) {
-    constexpr std::array kInterleaved{2, 0, 6, 4, 3, 1, 7, 5};
-    if (format == WeightFormat::int4_interleaved)
-      k += std::ranges::find(kInterleaved, k % 8) - kInterleaved.begin() - k % 8;
-    shift = k % 2 == 0 ? 4 : 0;
-    if (format != WeightFormat::plain) k /= 2;
-    byte = packed.size() == 2 ? k * packed[1] + n
-                              : ((n / 16 * packed[1] + k / 16) * 16 + n % 16) * 16 + k % 16;
-  }
-
-  int64_t byte;
-  /// Of its nibble, if it has one.
-  int shift;
-};
 
 /// Where the position of a row's `i`th kept value lies.
 struct PositionPlace {
@@ -69,16 +49,8 @@ struct PositionPlace {
   int shift;
 };
 
-/// A matrix that broadcasts, or ones.
-auto scales_of(const std::optional<InputTensor>& tensor) {
-  return [values = tensor ? download(*tensor) : Row{1},
-          lengths = tensor ? tensor->lengths : Lengths{1, 1}](int64_t row, int64_t col) {
-    return values[row % lengths[0] * lengths[1] + col % lengths[1]];
-  };
-}
-
 double quantized(float x, DataType type, WeightFormat format) {
-  if (type != DataType::i8) return stored_as(type, x);
+  if (is_float8(type)) return stored_as(type, x);
   const float half_range = format == WeightFormat::plain ? 128 : 8;
   return std::isnan(x) ? 0 : std::clamp(std::nearbyint(x), -half_range, half_range - 1);
 }
@@ -94,26 +66,60 @@ float scale_for(const Row& weights, const PackWeightsProblem& p, int64_t begin, 
   return static_cast<float>(std::max(most / largest, kSmallestF32));
 }
 
+/// Steps may follow a product that was rounded to C's type.
+std::vector<Expected> after_rounding_and_steps(const ScaledGemmProblem& p,
+                                               std::vector<Expected> sums) {
+  const auto n = static_cast<std::size_t>(p.c.lengths[1]);
+  const std::vector<Expected> given = sums;
+  for (Expected& sum : sums)
+    sum.tolerance += rounding_of(p.c.type) * (std::abs(sum.value) + sum.tolerance) + 0x1p-25;
+  OutputTensor whole = p.c;
+  if (p.gate) whole.lengths[1] *= 2;
+  sums = after_steps(p.epilogue, p.ds, whole, sums);
+  const std::vector<Expected> gates = p.gate ? after_steps({*p.gate}, {}, whole, sums) : sums;
+  return tabulate(count_of(p.c.lengths), [&](std::size_t i) {
+    const std::size_t first = p.gate ? i / n * 2 * n + i % n : i;
+    if (given[first].tolerance >= kAnyNumber.tolerance) return kAnyNumber;
+    if (!p.gate) return sums[i];
+    const auto [gate, up] = std::pair{gates[first], sums[first + n]};
+    return near(gate.value * up.value, gate.tolerance * (std::abs(up.value) + up.tolerance) +
+                                           up.tolerance * std::abs(gate.value));
+  });
+}
+
 }  // namespace
 
 Answers answers_to(const ScaledGemmProblem& p) {
-  const int64_t depth = p.a.lengths[1];
-  const Row a = download(p.a);
-  const Row b = download(p.b);
-  const auto a_scale = scales_of(p.a_scale);
-  const auto b_scale = scales_of(p.b_scale);
-  const auto activation = [&](int64_t m, int64_t k) { return a[m * depth + k]; };
-  const auto of_a = [&](int64_t m, int64_t k) { return a_scale(m / p.block_m, k / p.block_k); };
-  const auto of_b = [&](int64_t n, int64_t k) { return b_scale(k / p.block_k, n / p.block_n); };
-  const auto weight = [&](int64_t n, int64_t k) {
-    const WeightPlace at(p.b.lengths, p.b_format, k, n);
-    return p.b_format == WeightFormat::plain ? b[at.byte]
-                                             : (static_cast<int>(b[at.byte]) >> at.shift & 15) - 8;
+  const int64_t m = p.c.lengths[0];
+  const int64_t n = p.c.lengths[1] * (p.gate ? 2 : 1);
+  const int64_t k = p.a.lengths[1] * values_in(p.a.type);
+  const auto rows = columns_of({.b = transposed(p.a),
+                                .weights = {.lengths = {k, m}},
+                                .b_scale = transposed(p.a_scale),
+                                .block_n = p.block_m,
+                                .block_k = p.block_k});
+  const auto columns = columns_of({p.b,
+                                   {.lengths = {k, n}},
+                                   p.b_format,
+                                   p.b_scale,
+                                   p.b_zero,
+                                   p.b_factor,
+                                   p.block_n,
+                                   p.block_k});
+  // A scale and its product with a weight are each rounded, unless the column has only one.
+  const auto varies = [](const std::optional<InputTensor>& scale) {
+    return scale && scale->type != DataType::e8m0;
   };
-  return {{"c", product(tokens_of(p.c.lengths[0], depth, p.a.type, activation, of_a),
-                        tokens_of(p.c.lengths[1], depth, p.b.type, weight, of_b),
-                        p.bias ? download(broadcast(*p.bias, {p.c.lengths[1]})) : Row{},
-                        is_float8(p.a.type))}};
+  const int roundings = (p.b_scale && varies(p.b_scale) && p.b_scale->lengths[0] > 1 ? 2 : 0) +
+                        (varies(p.a_scale) ? 1 : 0);
+  const double rounding =
+      is_mixed(p) ? roundings * rounding_of(p.a.type == DataType::f16 ? p.a.type : DataType::bf16)
+                  : 0;
+  std::vector<Expected> sums =
+      product(rows, columns, p.bias ? download(broadcast(*p.bias, {n})) : Row{},
+              is_float8(p.a.type) && !is_mixed(p), rounding);
+  if (p.epilogue.empty() && !p.gate) return {{"c", std::move(sums)}};
+  return {{"c", after_rounding_and_steps(p, std::move(sums))}};
 }
 
 Answers answers_to(const PackWeightsProblem& p) {
@@ -130,7 +136,7 @@ Answers answers_to(const PackWeightsProblem& p) {
       for (int64_t k = begin; k < ck_tile::round_up(end, per_byte(p.format)); ++k) {
         const float x = k < depth ? static_cast<float>(weights[k * columns + n]) / scale : 0;
         const double q = quantized(x, p.packed.type, p.format);
-        const WeightPlace at(p.packed.lengths, p.format, k, n);
+        const WeightPlace at(p.packed.lengths, p.packed.type, p.format, k, n);
         bytes[at.byte] = p.format == WeightFormat::plain
                              ? q
                              : static_cast<std::int8_t>(static_cast<int>(bytes[at.byte]) |
@@ -156,10 +162,9 @@ Answers answers_to(const SparseGemmProblem& p) {
     }
     return 0.0;
   };
-  const auto unscaled = scales_of({});
   const auto dense = [&](int64_t n, int64_t k) { return b[k * columns + n]; };
-  return {{"c", product(tokens_of(p.c.lengths[0], depth, p.a.type, restored, unscaled),
-                        tokens_of(columns, depth, p.b.type, dense, unscaled), {}, false)}};
+  return {{"c", product(tokens_of(p.c.lengths[0], depth, p.a.type, restored),
+                        tokens_of(columns, depth, p.b.type, dense), {}, false)}};
 }
 
 Answers answers_to(const CompressProblem& p) {

@@ -44,12 +44,13 @@ struct Token {
 };
 
 /// The error is that of a GEMM: relative to the result, and to a typical partial sum.
-inline Expected product_of(const Token& query, const Token& key, bool in_f8) {
+inline Expected product_of(const Token& query, const Token& key, bool in_f8, double rounding = 0) {
   const std::size_t terms = std::max<std::size_t>(query.features.size(), 1);
   const double value = dot(query.features, key.features);
   const double typical = query.norm * key.norm / std::sqrt(static_cast<double>(terms));
   const double flushed = query.loss * key.norm + key.loss * query.norm;
-  return {value, error_of_sum(terms, in_f8) * (std::abs(value) + kSpread * typical) + flushed};
+  return {value, (error_of_sum(terms, in_f8) + rounding) * (std::abs(value) + kSpread * typical) +
+                     flushed};
 }
 
 /// A sum of rows whose weights are inexact. The weights' errors may all have one sign, or be

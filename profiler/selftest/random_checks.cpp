@@ -162,8 +162,11 @@ std::string why_it_strays(const SweepCase& each, const Instance& instance) {
 bool needs_workspace(const Problem& problem) {
   const auto* norm = std::get_if<NormBackwardProblem>(&problem);
   if (norm != nullptr) return !norm->inv_std && (norm->dgamma || norm->dbeta);
+  const auto* scaled = std::get_if<ScaledGemmProblem>(&problem);
+  if (scaled != nullptr) return !scaled->epilogue.empty() || scaled->gate;
   const std::string_view operation = operation_of(problem);
-  return operation == "scatter_add" || operation == "fmha_bwd" || operation == "fused_moe";
+  return operation == "scatter_add" || operation == "fmha_bwd" || operation == "fused_moe" ||
+         operation == "fused_experts";
 }
 
 Check check_of(const Problem& problem, Round round, std::size_t number, std::mt19937 random) {

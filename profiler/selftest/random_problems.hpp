@@ -30,8 +30,8 @@ inline Family family_of(std::string_view operation) {
        {"fmha_fwd", "fmha_bwd", "sageattn_fwd", "batched_gemm_gemm", "append_kv"}) {
     if (operation == name) return Family::attention;
   }
-  for (const char* name :
-       {"scaled_gemm", "pack_weights", "sparse_gemm", "compress_sparse", "fused_moe"}) {
+  for (const char* name : {"scaled_gemm", "pack_weights", "sparse_gemm", "compress_sparse",
+                           "fused_moe", "unpack_weights", "fused_experts", "moe_routing"}) {
     if (operation == name) return Family::quant;
   }
   return operation.starts_with("conv_") || operation == "contraction" ? Family::conv

@@ -61,6 +61,11 @@ void read(const std::string& text, std::vector<EpilogueStep>& steps) {
   for (const std::string& step : split(text, ',')) steps.push_back(read_step(step, next_d));
 }
 
+void read(const std::string& text, EpilogueStep& step) {
+  int next_d = 0;
+  step = read_step(text, next_d);
+}
+
 void read(const std::string& text, Window& window) {
   const std::vector<std::string> parts = split(text, ':');
   expect(parts.size() == 4, "LENGTHS:STRIDES:DILATIONS:PADS, such as 3x3:2,2:1,1:1,1");

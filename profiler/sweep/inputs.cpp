@@ -120,10 +120,11 @@ class Rewriter {
   }
 
   void operator()(const ScaledGemmProblem& p) {
-    make_above(p.a_scale, 0.5, p.a.type == DataType::i8 ? 0x1p-5 : 1);
-    make_above(p.b_scale, 0.5, p.b.type == DataType::i8 ? 0x1p-5 : 1);
-    if (p.b_format != WeightFormat::plain)
-      rewrite(p.b, [&](std::size_t /*i*/, double /*value*/) { return below(256) - 128; });
+    draw_weights(p.a, WeightFormat::plain, p.a_scale, {}, {}, 1);
+    draw_weights(p.b, p.b_format, p.b_scale, p.b_zero, p.b_factor, 1);
+  }
+  void operator()(const UnpackWeightsProblem& p) {
+    draw_weights(p.b, p.b_format, p.b_scale, p.b_zero, p.b_factor, 1);
   }
 
   void operator()(const SparseGemmProblem& p) {
@@ -147,7 +148,43 @@ class Rewriter {
     }
   }
 
+  void operator()(const ExpertsProblem& p) {
+    const std::int64_t experts = p.w1.lengths[0];
+    rewrite(p.ids, [&](std::size_t i, double /*value*/) {
+      return i % 16 == 5 ? below(experts + 2) - 1 : below(experts);
+    });
+    rewrite(p.ids_high, [&](std::size_t i, double /*value*/) { return i % 32 == 9 ? 1 : 0; });
+    const auto inverse_root = [](std::int64_t k) {
+      return 1 / std::sqrt(static_cast<double>(k + 1));
+    };
+    draw_weights(p.w1, p.format, p.w1_scale, p.w1_zero, p.w1_factor, inverse_root(p.x.lengths[1]));
+    draw_weights(p.w2, p.format, p.w2_scale, p.w2_zero, p.w2_factor, inverse_root(p.inner));
+  }
+
  private:
+  /// With scales, or else as floats, they have about this deviation.
+  void draw_weights(const InputTensor& weights, WeightFormat format,
+                    const std::optional<InputTensor>& scale, const std::optional<InputTensor>& zero,
+                    const std::optional<InputTensor>& factor, double deviation) {
+    const DataType type = weight_type(weights.type, format);
+    if (bits_of(type) == 4) {
+      rewrite(weights, [&](std::size_t /*i*/, double /*value*/) { return below(256) - 128; });
+    } else if (!scale && type != DataType::i8 && deviation != 1) {
+      rewrite(weights, [&](std::size_t /*i*/, double value) { return value * deviation; });
+    }
+    if (type == DataType::i8 || bits_of(type) == 4) deviation /= type == DataType::i8 ? 32 : 4;
+    if (scale && scale->type == DataType::e8m0) {
+      rewrite(scale, [&](std::size_t /*i*/, double /*value*/) {
+        return static_cast<std::int8_t>(std::lround(126 + std::log2(deviation) + below(3)));
+      });
+    } else {
+      make_above(scale, 0.5, deviation);
+    }
+    if (type == DataType::i4)
+      rewrite(zero, [&](std::size_t /*i*/, double /*value*/) { return below(16) - 8; });
+    make_above(factor, 0.5);
+  }
+
   void draw_targets(const Targets& targets, std::int64_t classes) {
     const auto is_ignored = [](std::size_t row) { return row % 16 == 5; };
     const std::int64_t ignored = targets.ignore_index;

@@ -14,8 +14,9 @@ namespace ck::profiler {
 
 using ck_tile::with_type;
 
+/// The types that only weights have count as their bytes.
 CK_TILE_DEVICE bool is_integer(DataType type) {
-  return type == DataType::i8 || type == DataType::i32;
+  return type == DataType::i8 || type == DataType::i32 || type >= DataType::i4;
 }
 
 /// The value that `type` holds in place of `value`. Integers must be in range.

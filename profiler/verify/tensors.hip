@@ -20,7 +20,7 @@ CK_TILE_HOST_DEVICE uint64_t scramble(uint64_t bits) {
 }
 
 CK_TILE_DEVICE double lowest_of(DataType integer) {
-  return integer == DataType::i8 ? -0x1p7 : -0x1p31;
+  return integer == DataType::i32 ? -0x1p31 : -0x1p7;
 }
 
 CK_TILE_DEVICE double saturate(DataType integer, double value) {

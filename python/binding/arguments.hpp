@@ -140,4 +140,16 @@ inline StepKind read_activation(nb::handle activation) {
                     "', and not relu, gelu, fast_gelu, silu, sigmoid or tanh");
 }
 
+/// Appends the steps that follow a product's bias.
+inline void add_last_steps(auto& problem, nb::handle activation, nb::handle expression,
+                           bool gated) {
+  if (!expression.is_none() && gated) raise_value_error("a gated product takes no epilogue");
+  const StepKind activate = activation.is_none() ? StepKind::scale : read_activation(activation);
+  if (gated) problem.gate = {activate};
+  if (!activation.is_none() && !gated) problem.epilogue.push_back({activate});
+  if (!expression.is_none())
+    problem.epilogue.push_back(
+        {.kind = StepKind::expression, .text = text_of(expression, "epilogue")});
+}
+
 }  // namespace ck::python

@@ -72,6 +72,14 @@ std::optional<InputTensor> Call::boolean_input(nb::handle array, const char* nam
   return optional_input(bytes, name);
 }
 
+InputTensor Call::byte_input(nb::handle array, const char* name, DataType type) {
+  const Framework& framework = Framework::of(array, name);
+  if (nb::cast<int>(array.attr("itemsize")) != 1)
+    raise_type_error(name, " has the type ", framework.type_name(array), ", and must hold bytes");
+  inputs_.push_back({as_input(view(array, name, type)), name});
+  return inputs_.back().tensor;
+}
+
 std::pair<InputTensor, std::optional<InputTensor>> Call::integer_input(nb::handle array,
                                                                        const char* name) {
   const std::string type = Framework::of(array, name).type_name(array);

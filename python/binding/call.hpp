@@ -32,6 +32,8 @@ class Call {
   std::optional<InputTensor> optional_input(nb::handle array, const char* name);
   /// As i8, if the array is boolean. It is not the call's first.
   std::optional<InputTensor> boolean_input(nb::handle array, const char* name);
+  /// An array of bytes, whatever its own type, that hold `type`.
+  InputTensor byte_input(nb::handle array, const char* name, DataType type);
   /// An array of int32 or int64, as the i32 of its low words and of any high ones.
   std::pair<InputTensor, std::optional<InputTensor>> integer_input(nb::handle array,
                                                                    const char* name);
@@ -59,6 +61,16 @@ class Call {
 
   /// The argument `out`, or given None a new array of this type.
   Result result(nb::handle out, DataType type, const std::vector<std::int64_t>& lengths);
+
+  /// Makes that the problem's `field`, runs the problem, and returns the array.
+  template <class P>
+  nb::object run_into(P& problem, OutputTensor& field, nb::handle out, DataType type,
+                      const std::vector<std::int64_t>& lengths, nb::handle instance_name) {
+    Result made = result(out, type, lengths);
+    field = std::move(made.tensor);
+    run(std::move(problem), instance_name);
+    return std::move(made.array);
+  }
 
   /// Enqueues `problem` on the instance that `instance_name` names; given None, on the best one.
   void run(const Problem& problem, nb::handle instance_name);

@@ -155,7 +155,8 @@ ProductOptions options_of(const InputTensor& a, const InputTensor& b, bool tf32)
 /// A transposed convolution is the gradient of a convolution's input, with x in the place of dy.
 template <class Pass>
 nb::object run_layer(nb::handle x_array, nb::handle w_array, nb::handle bias, nb::handle activation,
-                     const Settings& settings, bool tf32, nb::handle out, nb::handle instance, nb::handle residual = nb::none()) {
+                     const Settings& settings, bool tf32, nb::handle out, nb::handle instance,
+                     nb::handle residual = nb::none()) {
   Call call;
   const InputTensor x = call.input(x_array, "x");
   const InputTensor w = call.input(w_array, "w");

@@ -25,6 +25,7 @@ void define(nanobind::module_& module, const char* name, Returned (*function)(Pa
 void bind_attention(nanobind::module_& module);
 void bind_channel_norms(nanobind::module_& module);
 void bind_conv(nanobind::module_& module);
+void bind_experts(nanobind::module_& module);
 void bind_gemm(nanobind::module_& module);
 void bind_gradients(nanobind::module_& module);
 void bind_interception(nanobind::module_& module);

@@ -112,7 +112,6 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias, n
   }
   if (expression.is_none() && d_count > 0)
     raise_value_error("ds needs an epilogue that reads them");
-  if (gated && !expression.is_none()) raise_value_error("a gated product takes no epilogue");
   Call call;
   InputTensor a = call.input(a_array, "a");
   InputTensor b = call.input(b_array, "b");
@@ -132,10 +131,6 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias, n
     steps.push_back({StepKind::add, static_cast<int>(ds.size())});
     add_d(array, name);
   }
-  const StepKind activate = activation.is_none() ? StepKind::scale : read_activation(activation);
-  if (!activation.is_none() && !gated) steps.push_back({activate});
-  if (!expression.is_none())
-    steps.push_back({.kind = StepKind::expression, .text = text_of(expression, "epilogue")});
   if (gated) lengths.back() /= 2;
   Result c = call.result(out, product_type(a.type, b.type), lengths);
 
@@ -143,7 +138,7 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias, n
                                      product.result(std::move(c.tensor)), tf32);
   problem.ds = std::move(ds);
   problem.epilogue = std::move(steps);
-  if (gated) problem.gate = {activate};
+  add_last_steps(problem, activation, expression, gated);
   run_batches(call, std::move(problem), instance);
   return std::move(c.array);
 }

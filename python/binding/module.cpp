@@ -33,6 +33,7 @@ NB_MODULE(_core, module) {
   ck::python::bind_maps(module);
   ck::python::bind_pools(module);
   ck::python::bind_quant(module);
+  ck::python::bind_experts(module);
   ck::python::bind_rehearsal(module);
   ck::python::bind_routing(module);
   ck::python::bind_rows(module);

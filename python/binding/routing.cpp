@@ -5,6 +5,7 @@
 
 #include "arguments.hpp"
 #include "families.hpp"
+#include "weights.hpp"
 
 namespace ck::python {
 namespace {
@@ -27,6 +28,29 @@ nb::tuple topk_softmax(nb::handle logits, nb::handle k, nb::handle instance) {
                        .indices = std::move(ids.tensor),
                        .softmax = true},
            instance);
+  return nb::make_tuple(weights.array, ids.array);
+}
+
+nb::tuple moe_routing(nb::handle logits, nb::handle topk, nb::handle scoring, nb::handle bias,
+                      nb::handle groups, nb::handle top_groups, bool renormalize, nb::handle scale,
+                      nb::handle instance) {
+  const std::string scores = text_of(scoring, "scoring");
+  if (scores != "softmax" && scores != "sigmoid")
+    raise_value_error("scoring is '", scores, "', and not softmax or sigmoid");
+  Call call;
+  RoutingProblem p{.logits = input_of_rank(2, call, logits, "logits"),
+                   .scoring = scores == "softmax" ? ExpertScore::softmax : ExpertScore::sigmoid,
+                   .bias = call.optional_input(bias, "bias"),
+                   .groups = count_between(1, INT_MAX, groups, "groups"),
+                   .top_groups = count_between(1, INT_MAX, top_groups, "top_groups"),
+                   .renormalize = renormalize,
+                   .scale = real_number(scale, "scale")};
+  const Lengths lengths{p.logits.lengths[0], count_between(1, 255, topk, "topk")};
+  const Result weights = call.output(f32, lengths);
+  const Result ids = call.output(i32, lengths);
+  p.weights = weights.tensor;
+  p.ids = ids.tensor;
+  call.run(std::move(p), instance);
   return nb::make_tuple(weights.array, ids.array);
 }
 
@@ -65,6 +89,7 @@ nb::tuple moe_sorting(nb::handle topk_ids, nb::handle weights, nb::handle expert
 
 void bind_routing(nb::module_& module) {
   define(module, "topk_softmax", topk_softmax);
+  define(module, "moe_routing", moe_routing);
   define(module, "moe_sorting", moe_sorting);
 }
 

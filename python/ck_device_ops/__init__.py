@@ -7,15 +7,23 @@ the framework's current stream. `ck_device_ops.torch` adds gradients and `torch.
 from . import _hip_runtime  # noqa: F401
 from ._attention import append_kv, attention, sage_attention
 from ._channel_norms import batch_norm, group_norm
+from ._checkpoints import from_awq, from_compressed_tensors, from_gptq, from_mxfp4, from_nvfp4
 from ._conv import conv, conv_backward_data, conv_backward_weight, conv_transpose
 from ._fnuz import to_fnuz
 from ._gemm import gemm, grouped_gemm
 from ._loss import cross_entropy
 from ._maps import permute, rope
 from ._pools import avg_pool, max_pool
-from ._quant import PackedWeights, pack_weights, quantize_weights, scaled_gemm, weight_only_gemm
+from ._quant import (
+    PackedWeights,
+    mx_gemm,
+    pack_weights,
+    quantize_weights,
+    scaled_gemm,
+    weight_only_gemm,
+)
 from ._registry import BuildInfo, build_info, instances
-from ._routing import fused_moe, moe_sorting, topk_softmax
+from ._routing import fused_experts, fused_moe, moe_routing, moe_sorting, topk_softmax
 from ._rows import layer_norm, quantize_rows, rms_norm, softmax
 from ._sparse import SparseMatrix, compress_sparse, sparse_gemm
 from ._tuning import Winner, set_tuning_file, tune
@@ -36,6 +44,12 @@ __all__ = [
     "conv_backward_weight",
     "conv_transpose",
     "cross_entropy",
+    "from_awq",
+    "from_compressed_tensors",
+    "from_gptq",
+    "from_mxfp4",
+    "from_nvfp4",
+    "fused_experts",
     "fused_moe",
     "gemm",
     "group_norm",
@@ -43,7 +57,9 @@ __all__ = [
     "instances",
     "layer_norm",
     "max_pool",
+    "moe_routing",
     "moe_sorting",
+    "mx_gemm",
     "pack_weights",
     "permute",
     "quantize_rows",

@@ -177,6 +177,39 @@ def topk_softmax(logits: _Array, k: int, instance: str | None, /) -> tuple[_Arra
 def quantize_rows(
     x: _Array, smooth: _Array | None, dtype: str | None, instance: str | None, /
 ) -> tuple[_Array, _Array]: ...
+def quantize_statically(
+    x: _Array, smooth: _Array | None, scale: _Array, dtype: str | None, instance: str | None, /
+) -> _Array: ...
+def quantize_blocks(
+    x: _Array, smooth: _Array | None, block: int, dtype: str | None, instance: str | None, /
+) -> tuple[_Array, _Array]: ...
+def moe_routing(
+    logits: _Array,
+    topk: int,
+    scoring: str,
+    bias: _Array | None,
+    groups: int,
+    top_groups: int,
+    renormalize: bool,
+    scale: float,
+    instance: str | None,
+    /,
+) -> tuple[_Array, _Array]: ...
+def fused_experts(
+    x: _Array,
+    ids: _Array,
+    weights: _Array,
+    w1: tuple[Any, ...],
+    w2: tuple[Any, ...],
+    w1_bias: _Array | None,
+    w2_bias: _Array | None,
+    activation: str,
+    limit: float,
+    interleaved: bool,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
 def permute(x: _Array, dims: tuple[int, ...], instance: str | None, /) -> _Array: ...
 def rope(
     x: _Array, cos: _Array, sin: _Array, interleaved: bool, inverse: bool, instance: str | None, /
@@ -258,15 +291,25 @@ def scaled_gemm(
     instance: str | None,
     /,
 ) -> _Array: ...
+def mx_gemm(
+    a: _Array,
+    b: _Array,
+    a_scale: _Array,
+    b_scale: _Array,
+    bias: _Array | None,
+    out: _Array | None,
+    instance: str | None,
+    /,
+) -> _Array: ...
+def unpack_weights(fields: tuple[Any, ...], out: Any, /) -> None: ...
 def weight_only_gemm(
     a: _Array,
-    data: _Array,
-    scales: _Array | None,
-    format: str,
-    k: int,
-    n: int,
-    group_size: int | None,
+    fields: tuple[Any, ...],
     bias: _Array | None,
+    activation: str | None,
+    epilogue: str | None,
+    ds: tuple[_Array, ...],
+    gated: bool,
     out: _Array | None,
     instance: str | None,
     /,
@@ -292,8 +335,8 @@ def sparse_gemm(
 def fused_moe(
     x: _Array,
     logits: _Array,
-    w1: _Array,
-    w2: _Array,
+    w1: Any,
+    w2: Any,
     topk: int,
     renormalize: bool,
     w1_scale: _Array | None,

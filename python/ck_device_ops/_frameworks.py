@@ -47,6 +47,12 @@ class Framework(ABC):
     def fill(self, array: Any, value: float) -> None:
         array.fill(value)
 
+    def contiguous(self, array: Any) -> Any:
+        return self.module.ascontiguousarray(array)
+
+    def indices(self, like: Any, values: list[int]) -> Any:
+        return self.module.asarray(values, "int32")
+
     def to_int64(self, array: Any) -> Any:
         return array.astype("int64")
 
@@ -146,6 +152,13 @@ class PyTorch(Framework):
 
     def fill(self, array: Any, value: float) -> None:
         array.fill_(value)
+
+    def contiguous(self, array: Any) -> Any:
+        # A dimension of length 1 may have any stride, which a view in another type refuses.
+        return array.contiguous().view(-1).view(array.shape)
+
+    def indices(self, like: Any, values: list[int]) -> Any:
+        return like.new_tensor(values, dtype=self.module.int32)
 
     def to_int64(self, array: Any) -> Any:
         return array.long()

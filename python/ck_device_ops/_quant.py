@@ -1,26 +1,37 @@
 """Products of quantised operands, and the routines that prepare weights."""
 
-from dataclasses import dataclass
+import contextlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, cast
 
 from . import _core
+from ._after_import import after_import
 from ._gemm import Array
 from ._tracing import dispatched
 
-Format = Literal["int4_interleaved", "int4", "int8", "f8"]
+Format = Literal["int4_interleaved", "int4", "int8", "f8", "mxfp4", "nvfp4"]
 
 
 @dataclass(frozen=True)
 class PackedWeights(Generic[Array]):
-    """Narrow weights. Those that were packed elsewhere can be wrapped as they are.
+    """Narrow weights that stand for `(data - zeros) * scales * factor`.
+
+    Those that were packed elsewhere can be wrapped as they are. For `fused_experts`, each array has
+    a dimension of experts in front.
 
     Attributes:
         data: [N, bytes along K], or preshuffled with four dimensions. It holds int8, except in the
             format "f8".
-        scales: float32 [groups, N], or None for ones.
+        scales: [groups, N] of any float type but float64, or None for ones. uint8 holds E4M3 in the
+            format "nvfp4", and otherwise E8M0.
         format: docs/quantization.md defines each.
         shape: (K, N).
-        group_size: The weights along K that share a scale: a multiple of 32, or None for all.
+        group_size: The weights along K that share a scale: a multiple of 16, or None for all.
+        zeros: int8 [groups, N], for integer weights.
+        factor: float32 [N] or [1].
+        order: If the rows are stored in another order, the column of activations that each meets.
     """
 
     data: Array
@@ -28,17 +39,46 @@ class PackedWeights(Generic[Array]):
     format: Format
     shape: tuple[int, int]
     group_size: int | None
+    zeros: Array | None = None
+    factor: Array | None = None
+    order: Array | None = None
+
+    def to(self, device: Any, non_blocking: bool = False) -> "PackedWeights[Any]":
+        """The same weights on another device of PyTorch."""
+        arrays = {name: each for name, each in vars(self).items() if hasattr(each, "device")}
+        moved = {name: x.to(device=device, non_blocking=non_blocking) for name, x in arrays.items()}
+        return replace(self, **moved)
 
 
-def fields_of(
-    weights: PackedWeights[Array],
-) -> tuple[Array, Array | None, str, int, int, int | None]:
-    """As the binding takes them."""
+def _allow_loading() -> None:
+    with contextlib.suppress(AttributeError):  # Before PyTorch 2.4, `torch.load` takes any class.
+        sys.modules["torch"].serialization.add_safe_globals([PackedWeights])
+
+
+after_import("torch", _allow_loading)
+
+
+def fields_of(weights: PackedWeights[Any]) -> tuple[Any, ...]:
+    """As the binding takes them: four arrays, the format, K as stored, N and the group size."""
     if not isinstance(weights, PackedWeights):
         raise TypeError(f"weights must be PackedWeights, not {type(weights).__name__}")
     if not (isinstance(weights.shape, (tuple, list)) and len(weights.shape) == 2):
         raise TypeError(f"weights.shape must be a pair (K, N), not {weights.shape!r}")
-    return weights.data, weights.scales, weights.format, *weights.shape, weights.group_size
+    k = weights.shape[0] if weights.order is None else weights.order.shape[0]
+    arrays = weights.data, weights.scales, weights.zeros, weights.factor
+    return *arrays, weights.format, k, weights.shape[1], weights.group_size
+
+
+def in_order_of(weights: PackedWeights[Any], a: Any) -> Any:
+    """The activations as the binding takes them: in the weights' order, with evenly spaced rows."""
+    shape = tuple(getattr(a, "shape", ()))
+    if weights.order is not None and shape:
+        if shape[-1] != weights.shape[0]:
+            raise ValueError(f"a has {shape[-1]} columns, and the weights {weights.shape[0]} rows")
+        a = a[..., weights.order]
+    if len(shape) > 2 and 0 not in shape:
+        return a.reshape(-1, a.shape[-1]).reshape(a.shape)
+    return a
 
 
 def shape_of(matrix: Any) -> tuple[int, int]:
@@ -92,21 +132,56 @@ def scaled_gemm(
     return _core.scaled_gemm(a, b, a_scale, b_scale, block, bias, out, instance)
 
 
-def weight_only_gemm(
+def mx_gemm(
     a: Array,
-    weights: PackedWeights[Array],
+    b: Array,
+    a_scale: Array,
+    b_scale: Array,
     *,
     bias: Array | None = None,
     out: Array | None = None,
     instance: str | None = None,
 ) -> Array:
-    """Returns `a @ weights + bias`, for [M, K] of float16 or bfloat16, and by default in that type.
+    """`scaled_gemm` for MXFP8 and MXFP4, where 32 elements along K share a scale of E8M0.
 
-    The other arguments are those of `scaled_gemm`.
+    Args:
+        a: [M, K] of float8_e4m3fn, or [M, K / 2] of uint8 or float4_e2m1fn_x2.
+        b: [K, N] or [K / 2, N], of either kind. It is fastest with K contiguous.
+        a_scale: [M, K / 32] of float8_e8m0fnu or uint8.
+        b_scale: [K / 32, N] of the same.
+        bias: As in `scaled_gemm`.
+        out: As in `scaled_gemm`.
+        instance: As in `scaled_gemm`.
+    """
+    if _core.is_intercepted(a, b):
+        return dispatched(mx_gemm, locals())
+    return _core.mx_gemm(a, b, a_scale, b_scale, bias, out, instance)
+
+
+def weight_only_gemm(
+    a: Array,
+    weights: PackedWeights[Array],
+    *,
+    bias: Array | None = None,
+    activation: str | None = None,
+    epilogue: str | None = None,
+    ds: Sequence[Array] = (),
+    gated: bool = False,
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns `a @ weights + bias`, for [..., K] of float16 or bfloat16, by default in that type.
+
+    `activation`, `epilogue`, up to three `ds` and `gated` are those of `gemm`. The other arguments
+    are those of `scaled_gemm`.
     """
     if _core.is_intercepted(a):
         return dispatched(weight_only_gemm, locals())
-    return _core.weight_only_gemm(a, *fields_of(weights), bias, out, instance)
+    fields = fields_of(weights)
+    steps = bias, activation, epilogue, tuple(ds), bool(gated)
+    return _core.weight_only_gemm(
+        cast(Array, in_order_of(weights, a)), fields, *steps, out, instance
+    )
 
 
 def quantize_weights(
@@ -139,7 +214,7 @@ def pack_weights(
     """Packs [K, N] weights that are quantised already.
 
     For int4, pass int8 from -8 to 7; the call waits for the device, to check them. The scales are
-    None, or float32 that broadcasts to [K / group_size, N], and are kept without a copy.
+    None, or floats that broadcast to [K / group_size, N], and are kept without a copy.
     """
     if _core.is_intercepted(weights):
         return dispatched(pack_weights, locals())

@@ -1,7 +1,10 @@
 """A mixture of experts: its routing, and a whole layer."""
 
+from typing import Any
+
 from . import _core
 from ._gemm import Array
+from ._quant import PackedWeights, fields_of
 from ._tracing import dispatched
 
 
@@ -13,6 +16,37 @@ def topk_softmax(logits: Array, k: int, *, instance: str | None = None) -> tuple
     if _core.is_intercepted(logits):
         return dispatched(topk_softmax, locals())
     return _core.topk_softmax(logits, k, instance)
+
+
+def moe_routing(
+    logits: Array,
+    topk: int,
+    *,
+    scoring: str = "softmax",
+    bias: Array | None = None,
+    groups: int = 1,
+    top_groups: int = 1,
+    renormalize: bool = False,
+    scale: float = 1.0,
+    instance: str | None = None,
+) -> tuple[Array, Array]:
+    """Returns `(weights, ids)` of each token's best experts: float32 and int32 [tokens, topk].
+
+    Args:
+        logits: [tokens, experts], with up to 4096 experts.
+        topk: The experts of a token. Of equals, the first wins.
+        scoring: "softmax" or "sigmoid", which turns the logits into scores.
+        bias: [experts]. It is added to the scores for the choice, and is no part of the weights.
+        groups: The experts form up to 32 groups, each worth the sum of its two best.
+        top_groups: Only the experts of so many best groups can be chosen.
+        renormalize: Divides a token's weights by their sum.
+        scale: Then multiplies them.
+        instance: One of `instances("moe_routing")`. By default the library chooses.
+    """
+    if _core.is_intercepted(logits):
+        return dispatched(moe_routing, locals())
+    choice = topk, scoring, bias, groups, top_groups
+    return _core.moe_routing(logits, *choice, bool(renormalize), scale, instance)
 
 
 def moe_sorting(
@@ -48,11 +82,73 @@ def moe_sorting(
     )
 
 
+def projection_fields(name: str, weights: Any, scale: Any) -> tuple[Any, ...]:
+    """As the binding takes them: those of packed weights, or a plain array and its scale."""
+    if not isinstance(weights, PackedWeights):
+        return weights, scale
+    if scale is not None:
+        raise ValueError(f"{name} has its own scales, and takes no {name}_scale")
+    if weights.order is not None:
+        raise ValueError(f"{name} reorders the activations, which fused_experts cannot")
+    return fields_of(weights)
+
+
+def needs_both_halves(*weights_and_scales: Any) -> bool:
+    """Whether only `fused_experts` takes w1, w2 and their scales."""
+    w1, w2, *scales = weights_and_scales
+    is_packed = isinstance(w1, PackedWeights) or isinstance(w2, PackedWeights)
+    return is_packed or any(getattr(each, "ndim", 0) == 3 for each in scales)
+
+
+def fused_experts(
+    x: Array,
+    ids: Array,
+    weights: Array,
+    w1: Array | PackedWeights[Array],
+    w2: Array | PackedWeights[Array],
+    *,
+    w1_bias: Array | None = None,
+    w2_bias: Array | None = None,
+    activation: str = "silu",
+    limit: float = 7.0,
+    interleaved: bool = False,
+    w1_scale: Array | None = None,
+    w2_scale: Array | None = None,
+    out: Array | None = None,
+    instance: str | None = None,
+) -> Array:
+    """Returns the sum of `weight * down(activation(gate(x)) * up(x))` over each token's slots.
+
+    Args:
+        x: [tokens, hidden], of bfloat16 or float16.
+        ids: [tokens, topk] of int32 or int64. A slot whose id is out of range is skipped.
+        weights: [tokens, topk] of floats.
+        w1: [experts, 2 * inner, hidden]: the gates, then the up projections. It has x's type, or is
+            of 8 bits, or packed.
+        w2: [experts, hidden, inner], of the same kind.
+        w1_bias: [experts, 2 * inner].
+        w2_bias: [experts, hidden]. It is added before the slot's weight applies.
+        activation: "silu", "gelu", "fast_gelu", or "clamped" for gpt-oss's gate.
+        limit: For "clamped": the bound of the gate and of the up projection.
+        interleaved: The rows of w1 are a gate and its up projection in turn.
+        w1_scale: For an array of 8 bits: a scalar, [experts], [experts, 2 * inner], or with three
+            dimensions one for each block of 128 x 128.
+        w2_scale: The same, with [experts, hidden].
+        out: Receives the result, which is like x.
+        instance: One of `instances("fused_experts")`. By default the library chooses.
+    """
+    if _core.is_intercepted(x):
+        return dispatched(fused_experts, locals())
+    first, second = projection_fields("w1", w1, w1_scale), projection_fields("w2", w2, w2_scale)
+    settings = w1_bias, w2_bias, activation, limit, bool(interleaved)
+    return _core.fused_experts(x, ids, weights, first, second, *settings, out, instance)
+
+
 def fused_moe(
     x: Array,
     logits: Array,
-    w1: Array,
-    w2: Array,
+    w1: Array | PackedWeights[Array],
+    w2: Array | PackedWeights[Array],
     topk: int,
     *,
     renormalize: bool = False,
@@ -61,22 +157,25 @@ def fused_moe(
     out: Array | None = None,
     instance: str | None = None,
 ) -> Array:
-    """Returns the sum of `weight * down(silu(gate(x)) * up(x))` over each token's experts.
+    """`moe_routing` with softmax scores, and then `fused_experts` with SiLU.
 
-    Args:
-        x: [tokens, hidden], of bfloat16 or float16.
-        logits: [tokens, experts]. The `topk` largest of their softmax are the weights.
-        w1: [experts, 2 * inner, hidden]: the gates, then the up projections.
-        w2: [experts, hidden, inner]. Both have x's type, or this build's 8-bit float. The rows that
-            meet them are then quantised to it, each with a scale of its own.
-        topk: The experts of a token.
-        renormalize: Divides a token's weights by their sum.
-        w1_scale: For 8-bit weights: float32 [experts, 2 * inner], [experts] or a scalar.
-        w2_scale: The same, with [experts, hidden].
-        out: Receives the result, which is like x.
-        instance: One of `instances("fused_moe")`. By default the library chooses.
+    `instance` is one of `instances("fused_moe")`. Given packed weights or blocks of scales, it is
+    one of `instances("fused_experts")`.
     """
     if _core.is_intercepted(x):
         return dispatched(fused_moe, locals())
+    if needs_both_halves(w1, w2, w1_scale, w2_scale):
+        weights, ids = moe_routing(logits, topk, renormalize=renormalize)
+        return fused_experts(
+            x,
+            ids,
+            weights,
+            w1,
+            w2,
+            w1_scale=w1_scale,
+            w2_scale=w2_scale,
+            out=out,
+            instance=instance,
+        )
     scales = w1_scale, w2_scale
     return _core.fused_moe(x, logits, w1, w2, topk, bool(renormalize), *scales, out, instance)

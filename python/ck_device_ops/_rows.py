@@ -3,6 +3,8 @@
 `instance` names a kernel, and the errors are those of `gemm`.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 from . import _core
@@ -66,14 +68,47 @@ def softmax(x: Array, *, instance: str | None = None) -> Array:
     return _core.softmax(x, instance)
 
 
-def quantize_rows(
-    x: Array, smooth: Array | None = None, *, dtype: Any = "int8", instance: str | None = None
-) -> tuple[Array, Array]:
-    """Returns `(q, scale)`, such that `q * scale` is about `x * smooth`.
+def quantized_in_blocks(quantize: Callable[[Any], Any], x: Any, scale: Any) -> Any:
+    """`quantize` takes a matrix, and returns q and scales [blocks, padded rows]."""
+    if scale is not None:
+        raise ValueError("a static scale takes no block")
+    if not getattr(x, "shape", ()):
+        raise ValueError("x must be an array with at least 1 dimension")
+    *front, columns = x.shape
+    rows = math.prod(front)
+    q, scales = quantize(x.reshape(rows, columns))
+    return q.reshape(x.shape), scales[:, :rows].T.reshape(*front, scales.shape[0])
 
-    `scale` is float32, with a last length of 1. It maps a row's largest magnitude to the largest
-    value of `dtype`, which is int8 or an 8-bit float. It rounds to nearest even.
+
+def quantize_rows(
+    x: Array,
+    smooth: Array | None = None,
+    *,
+    dtype: Any = "int8",
+    block: int | None = None,
+    scale: Array | None = None,
+    instance: str | None = None,
+) -> tuple[Array, Array]:
+    """Returns `(q, scale)`, such that `q * scale` is about `x * smooth`. It rounds to nearest even.
+
+    Args:
+        x: Floats of any rank.
+        smooth: A factor for each column.
+        dtype: int8 or an 8-bit float.
+        block: So many columns, such as 128, share a scale. By default a whole row does. The scales
+            of blocks have the strides that `scaled_gemm` reads in place.
+        scale: A static scale of float32, for all rows or for each. Values beyond it saturate. By
+            default the largest magnitude becomes the largest value of `dtype`.
+        instance: One of `instances("quantize")`. By default the library chooses.
     """
     if _core.is_intercepted(x):
         return dispatched(quantize_rows, locals())
-    return _core.quantize_rows(x, smooth, type_name(dtype), instance)
+    name = type_name(dtype)
+    if block is not None:
+        q, scales = quantized_in_blocks(
+            lambda rows: _core.quantize_blocks(rows, smooth, block, name, instance), x, scale
+        )
+        return q, scales
+    if scale is not None:
+        return _core.quantize_statically(x, smooth, scale, name, instance), scale
+    return _core.quantize_rows(x, smooth, name, instance)

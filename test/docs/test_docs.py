@@ -51,7 +51,6 @@ UNCHECKED = {
         ("python.md", "pip wheel"),
     ],
     "it needs PyTorch and a GPU": [
-        ("README.md", "ck_device_ops.torch.enable()"),
         ("performance.md", "bench models"),
         ("performance.md", "bench compiled"),
         ("performance.md", "bench training"),

@@ -204,12 +204,12 @@ TO_EITHER = "0:f8,f8,f16 1:f8,f8,bf16"
 BATCHED = long(KBATCH).replace("M = 19", "B = 2 M = 19").replace(" : ", ": ")
 # The operations, codes and arguments that CK added after October 2024.
 LATER = {
-    "gemm_universal": gemm("-1 2 1 2 1", "8:f16,i8,f16 9:bf16,i8,bf16", "13", long(UNSPLIT)),
+    "gemm_universal": gemm("-1 2 1 2 1", "8:f16,i4,f16 9:bf16,i4,bf16", "13", long(UNSPLIT)),
     "gemm_universal_batched": gemm("-1 -1 -1 -1 2 2 1 2 0", "0:bf16 1:f8,f8,bf16", "1", BATCHED, 2),
     "gemm_universal_preshuffle": gemm("-1 1 1 2 0", TO_EITHER, "1", long(UNSPLIT, "C", 144)),
     "gemm_ab_scale": scaled(1, "-1 1 1 2 0", "7:f8,f8,bf16", long("", "E"), "012"),
     "gemm_blockscale_wp": scaled(1, "-1 1 2 0", "7:f8,f8,bf16,f32,f32", long("", "E", 144)),
-    "gemm_b_scale": scaled(1, "-1 1", "8:f16,i8,f16,f32", long(UNSPLIT)),
+    "gemm_b_scale": scaled(1, "-1 1", "8:f16,i4,f16,f32", long(UNSPLIT)),
     # For a preshuffled B, layout 0 is what 1 is elsewhere.
     "gemm_multiply_multiply_weight_preshuffle": Form(
         f"{{t}} 0 {VILT} 19 24 144 160 176 0 0 -1 1 1 2 0",

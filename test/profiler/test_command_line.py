@@ -64,7 +64,7 @@ class WithoutDevice(Case):
     def test_lists_instances(self):
         instances = self.report("list")
         for operation in {"gemm", "softmax", *(entry["operation"] for entry in instances)}:
-            name = re.sub(r"^(fused|gated)_(?!moe)", "", operation)
+            name = re.sub(r"^(fused|gated)_(?!moe|experts)", "", operation)
             self.assertIn(f"\t{name}: ", self.output(""))
         self.assertEqual(
             self.output("list").splitlines(),

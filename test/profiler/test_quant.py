@@ -10,9 +10,9 @@ SIZES = "-m 19 -n 40 -k 200"
 class BadInput(Case):
     def test_is_named(self):
         for command, message in {
-            f"scaled_gemm {SIZES} --block 1,1,48": "multiple of 32",
+            f"scaled_gemm {SIZES} --block 1,1,40": "multiple of 16",
             f"scaled_gemm {SIZES} --block 128": "expected M,N,K",
-            f"scaled_gemm {SIZES} --dtype f8 --weights int4": "b holds i8",
+            f"scaled_gemm {SIZES} --weights e2m1 --zeros": "only for weights of integers",
             "gemm_ab_scale 7 1 2 1 1 0 0 4 4 4 -1 -1 -1": "scaleTile 2",
             "gemm_ab_scale 7 1 1 1 1 0 0 4 4 4 -1 -1 -1 1 1": "got 15 positional",
             "gemm_b_scale 1 1 1 1 1 0 0 4 4 4 -1 -1 -1 1": "type 1: expected 8 (f16 x i4 -> f16)",

@@ -112,6 +112,12 @@ def calls(ops=ck, b=2, m=3, n=5, k=8):
             lambda x, w: ops.sparse_gemm(ops.compress_sparse(x), w),
             *(pruned, half(k, n)),
         ),
+        "moe_routing": (lambda x: ops.moe_routing(x, 2, scoring="sigmoid"), single(m, 4)),
+        "fused_experts": (
+            ops.fused_experts,
+            *(half(m, k), (random.integers(0, 4, (m, 2)), "int32"), single(m, 2)),
+            *(half(4, 2 * n, k), half(4, k, n)),
+        ),
         "fused_moe": (
             lambda *arrays: ops.fused_moe(*arrays, 2),
             *(half(m, k), single(m, 4), half(4, 2 * n, k), half(4, k, n)),

@@ -165,7 +165,7 @@ class QuantCases:
                 "b_scale is",
             ),
             (lambda: ck.scaled_gemm(narrow, narrow, 1.0, None), TypeError, "a_scale"),
-            (lambda: ck.quantize_weights(a.T, group_size=48), ValueError, "multiple of 32"),
+            (lambda: ck.quantize_weights(a.T, group_size=40), ValueError, "multiple of 16"),
             (lambda: ck.quantize_weights(a.T, "int3"), ValueError, "'int3', and not"),
             (lambda: ck.pack_weights(a.T, None), TypeError, "must have int8"),
             (lambda: ck.weight_only_gemm(a, narrow), TypeError, "must be PackedWeights"),

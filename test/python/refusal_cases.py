@@ -68,10 +68,10 @@ class RefusalCases:
             (lambda: pack(8), ValueError, "from 0 to 8, and int4 only those from -8 to 7"),
             (lambda: pack(-9, format="int4_interleaved"), ValueError, "from -9 to 0"),
             (lambda: pack(scales=self.operand(3, 2)), ValueError, r"\(3, 2\), .* to \(2, 3\)"),
-            (lambda: pack(scales=self.operand(2, 3, dtype="float16")), TypeError, "scales has"),
+            (lambda: pack(scales=self.operand(2, 3, dtype="int8")), TypeError, "scales has"),
             (lambda: pack(scales=[1.0]), TypeError, "scales must be a PyTorch"),
             (lambda: pack(group_size=0), ValueError, "group_size is 0"),
-            (lambda: pack(group_size=48), ValueError, "multiple of 32 .* or None"),
+            (lambda: pack(group_size=40), ValueError, "multiple of 16 .* or None"),
             (lambda: pack(group_size=32.0), TypeError, "group_size must be an int"),
         )
         for shape in ((2, 3), (1, 3), (2, 1), (3,)):

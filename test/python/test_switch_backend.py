@@ -117,8 +117,12 @@ class Backend(SwitchCase):
             return [third((norm(second(x)) + x).relu()) + x.flip(0)]
 
         x = normal(2, 8, 6, 10, dtype=torch.float16)
-        self.assert_folds(run, [x], ["conv bias relu", "conv bias residual relu", "conv bias residual"])
-        self.assertTrue(all("] by [" in each.arguments.split("float16")[1] for each in ops.report()))
+        self.assert_folds(
+            run, [x], ["conv bias relu", "conv bias residual relu", "conv bias residual"]
+        )
+        self.assertTrue(
+            all("] by [" in each.arguments.split("float16")[1] for each in ops.report())
+        )
         with torch.no_grad(), torch.profiler.profile() as profile:
             torch.compile(run, backend="ck_device_ops", fullgraph=True)(x)
         self.assertFalse([each.name for each in profile.events() if "routed" in each.name])

@@ -5,9 +5,14 @@
 #include <optional>
 
 #include "ck/problems/fields.hpp"
+#include "ck/problems/quant.hpp"
 #include "ck/tensor.hpp"
+#include "ck_tile/ops/moe/choices.hpp"
 
 namespace ck {
+
+using ck_tile::ExpertScore;
+using ck_tile::Gate;
 
 /// Groups the (token, slot) pairs by expert, in order, and pads each group to whole units. A pair
 /// whose expert is out of range is skipped. Weights are f32, and all else but `moe_buf` is i32.
@@ -69,5 +74,72 @@ struct MoeProblem {
 };
 CK_FIELDS(MoeProblem, "fused_moe", x, logits, gate, up, down, out, topk, renormalize, gate_scale,
           up_scale, down_scale)
+
+/// The experts with the largest score + bias, best first, and their scores without the bias. Of
+/// equals the first wins, and NaN counts as the largest.
+struct RoutingProblem {
+  /// [tokens, experts]: f32, bf16 or f16, with up to 4096 experts.
+  InputTensor logits = {};
+  /// [tokens, topk] of f32 and of i32, with topk below 256.
+  OutputTensor weights = {};
+  OutputTensor ids = {};
+  ExpertScore scoring = ExpertScore::softmax;
+  /// [experts]: f32, bf16 or f16.
+  std::optional<InputTensor> bias = {};
+  /// The experts form up to 32 groups of one size, each worth the sum of its two best. Only those
+  /// of the `top_groups` best can be chosen.
+  int groups = 1;
+  int top_groups = 1;
+  /// A token's weights are divided by their sum plus 1e-20, and then multiplied by `scale`.
+  bool renormalize = false;
+  double scale = 1;
+};
+CK_FIELDS(RoutingProblem, "moe_routing", logits, weights, ids, scoring, bias, groups, top_groups,
+          renormalize, scale)
+
+/// Each token x gives the sum over its slots of weight * (w2 gate(w1 x + w1_bias) + w2_bias), with
+/// the matrices of the slot's expert. A slot whose id is out of range is skipped. It needs its
+/// workspace, and has the limits of a `MoeProblem`.
+struct ExpertsProblem {
+  /// [tokens, hidden]: bf16 or f16.
+  InputTensor x = {};
+  /// [tokens, topk]: i32, and f32, bf16 or f16.
+  InputTensor ids = {};
+  InputTensor weights = {};
+  /// [experts, 2 inner, hidden] and [experts, hidden, inner], of one type: x's, or that of a
+  /// `ScaledGemmProblem`'s B. Their rows then count bytes, or each matrix is preshuffled.
+  InputTensor w1 = {};
+  InputTensor w2 = {};
+  /// Like x.
+  OutputTensor out = {};
+  int inner = 0;
+  Gate gate = Gate::silu;
+  /// For `Gate::clamped`.
+  double limit = 7;
+  /// The rows of w1 are a gate and its up projection in turn. Otherwise the gates come first.
+  bool interleaved = false;
+  /// [experts, rows]: f32, bf16 or f16. These and all that follow broadcast where their length
+  /// is 1.
+  std::optional<InputTensor> w1_bias = {};
+  std::optional<InputTensor> w2_bias = {};
+
+  // For narrow weights, as in a `ScaledGemmProblem`.
+  WeightFormat format = WeightFormat::plain;
+  int block_n = 1;
+  int block_k = 128;
+  /// [experts, rows / block_n, K / block_k].
+  std::optional<InputTensor> w1_scale = {};
+  std::optional<InputTensor> w2_scale = {};
+  std::optional<InputTensor> w1_zero = {};
+  std::optional<InputTensor> w2_zero = {};
+  /// [experts, rows].
+  std::optional<InputTensor> w1_factor = {};
+  std::optional<InputTensor> w2_factor = {};
+  /// The high words of 64-bit ids.
+  std::optional<InputTensor> ids_high = {};
+};
+CK_FIELDS(ExpertsProblem, "fused_experts", x, ids, weights, w1, w2, out, inner, gate, limit,
+          interleaved, w1_bias, w2_bias, format, block_n, block_k, w1_scale, w2_scale, w1_zero,
+          w2_zero, w1_factor, w2_factor, ids_high)
 
 }  // namespace ck

@@ -18,6 +18,10 @@ enum class DataType : uint8_t {
   bf8_ocp,
   f8_fnuz,
   bf8_fnuz,
+  // Only quantised GEMMs and MoE layers take these. A tensor of four-bit values counts bytes.
+  i4,    ///< A nibble minus 8.
+  e2m1,  ///< A sign, and 0, 0.5, 1, 1.5, 2, 3, 4 or 6. The earlier of two is the low nibble.
+  e8m0,  ///< A scale: 2^(byte - 127), or NaN for 255.
 };
 
 /// How a kernel turns a result into an integer. NaN gives 0.
@@ -27,6 +31,7 @@ enum class ToInteger : uint8_t {
   wrapped,    ///< Rounds toward zero, and i8 keeps the low byte, as the casts in CK's kernels do.
 };
 
+/// The bytes of an element, or of two that share a byte.
 CK_TILE_HOST_DEVICE constexpr int size_of(DataType type) {
   switch (type) {
     case DataType::f64:
@@ -43,8 +48,15 @@ CK_TILE_HOST_DEVICE constexpr int size_of(DataType type) {
   }
 }
 
+CK_TILE_HOST_DEVICE constexpr int bits_of(DataType type) {
+  return type == DataType::i4 || type == DataType::e2m1 ? 4 : 8 * size_of(type);
+}
+
+/// The values that one of a tensor's elements holds.
+CK_TILE_HOST_DEVICE constexpr int values_in(DataType type) { return bits_of(type) == 4 ? 2 : 1; }
+
 CK_TILE_HOST_DEVICE constexpr bool is_float8(DataType type) {
-  return size_of(type) == 1 && type != DataType::i8;
+  return type >= DataType::f8_ocp && type <= DataType::bf8_fnuz;
 }
 
 namespace detail {
@@ -154,6 +166,15 @@ struct tf32_t {
   float value;
 };
 
+struct e8m0_t {
+  uint8_t bits;
+
+  CK_TILE_HOST_DEVICE constexpr explicit operator float() const {
+    // The least is subnormal and the last is NaN: both set the mantissa's first bit.
+    return bit_cast<float>(uint32_t{bits} << 23 | (((bits + 1) & 0xfe) == 0 ? 1U << 22 : 0));
+  }
+};
+
 /// Converts between any two scalar types. Floats round to nearest even; a conversion to an integer
 /// is a C++ cast, which truncates a float and wraps a wider integer.
 template <class To, class From>
@@ -207,6 +228,7 @@ CK_TILE_PAIR(tf32, tf32_t)
 CK_TILE_PAIR(bf16, bf16_t)
 CK_TILE_PAIR(i32, int)
 CK_TILE_PAIR(i8, int8_t)
+CK_TILE_PAIR(e8m0, e8m0_t)
 #undef CK_TILE_PAIR
 
 }  // namespace detail

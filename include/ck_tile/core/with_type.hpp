@@ -4,7 +4,8 @@
 
 namespace ck_tile {
 
-/// Calls `function` with a value of the C++ type that `type` names.
+/// Calls `function` with a value of the C++ type that `type` names. Those of four bits, and e8m0,
+/// come as their bytes.
 template <class Function>
 CK_TILE_DEVICE auto with_type(DataType type, Function function) {
   switch (type) {
@@ -20,16 +21,16 @@ CK_TILE_DEVICE auto with_type(DataType type, Function function) {
       return function(bf16_t{});
     case DataType::i32:
       return function(int{});
-    case DataType::i8:
-      return function(int8_t{});
     case DataType::f8_ocp:
       return function(f8_ocp_t{});
     case DataType::bf8_ocp:
       return function(bf8_ocp_t{});
     case DataType::f8_fnuz:
       return function(f8_fnuz_t{});
-    default:
+    case DataType::bf8_fnuz:
       return function(bf8_fnuz_t{});
+    default:
+      return function(int8_t{});
   }
 }
 

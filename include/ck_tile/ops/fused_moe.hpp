@@ -6,4 +6,5 @@
 
 #if defined(__CUDACC__)
 #include "ck_tile/ops/moe/hopper_expert_gemm.hpp"
+#include "ck_tile/ops/moe/hopper_mixed_expert_gemm.hpp"
 #endif

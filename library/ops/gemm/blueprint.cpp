@@ -14,18 +14,20 @@ std::string scalar_type(DataType type) {
 }
 
 std::string spec_value(const ck_tile::GemmSpec& spec) {
-  const auto& [types, a, b, config, grouped, combines, sparse, gathers, gated, indirect] = spec;
+  const auto& [types, a, b, config, grouped, combines, sparse, gathers, gated, indirect,
+               scale_bytes] = spec;
   const auto& [tile, pipeline, threads, cluster, buffers, prefetch, async, loader_threads,
                instruction, reduction, swap] = config;
   return fmt::format(
       "GemmSpec{{{{DataType::{}, DataType::{}, DataType::{}, DataType::{}}}, Access({}), "
       "Access({}), "
       "{{{{{}, {}, {}}}, Pipeline({}), {}, {{{}, {}}}, {}, {}, {}, {}, {}, Reduction({}), {}}}, "
-      "{}, {}, {}, {}, {}, {}}}",
+      "{}, {}, {}, {}, {}, {}, {}}}",
       name_of(types.a), name_of(types.b), name_of(types.c), name_of(types.compute),
       fmt::underlying(a), fmt::underlying(b), tile.m, tile.n, tile.k, fmt::underlying(pipeline),
       threads, cluster.m, cluster.n, buffers, prefetch, async, loader_threads, instruction,
-      fmt::underlying(reduction), swap, grouped, combines, sparse, gathers, gated, indirect);
+      fmt::underlying(reduction), swap, grouped, combines, sparse, gathers, gated, indirect,
+      scale_bytes);
 }
 
 std::string recipe_type(const Blueprint& blueprint) {

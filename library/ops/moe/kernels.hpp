@@ -12,6 +12,7 @@ ck_tile::KernelImage combiner(DataType type);
 
 // Each list's general kernel comes first.
 void add_sorting_kernels(Kernels& kernels);
+void add_mixed_kernels(Kernels& kernels);
 void add_layer_kernels(Kernels& kernels);
 
 }  // namespace ck::moe

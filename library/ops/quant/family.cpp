@@ -13,13 +13,14 @@ std::string name_of(const Kernel& kernel) {
   const auto& [spec, format, blocks, few_rows] = kernel.product;
   if (!kernel.type) return fmt::format("{}_general", kernel.operation);
   if (kernel.general) {
-    const bool is_layer = kernel.operation == std::string_view("fused_moe");
+    const bool is_layer =
+        std::string_view(kernel.operation).starts_with("fused_") && !kernel.product.is_mixed();
     return fmt::format("{}_{}_general", kernel.operation,
                        is_layer ? gemm::types_name(spec.types) : ck::name_of(spec.types.a));
   }
   std::string name = gemm::instance_name({spec});
   name.replace(0, name.find('_'), kernel.operation);
-  if (format != WeightFormat::plain) name.replace(name.find("i8"), 2, enumerator_name(format));
+  if (format != WeightFormat::plain) name.replace(name.find("i4"), 2, enumerator_name(format));
   return name + (blocks ? "_blocks" : "") + (few_rows ? "_direct" : "");
 }
 
@@ -41,6 +42,7 @@ Listing listing_of(const Kernel& kernel) {
 }
 
 constexpr Family kFamily = table_family<Kernel, kCheck, plan_by_overload<Kernel>, add_8_bit_kernels,
-                                        add_weight_only_kernels, add_sparse_kernels>();
+                                        add_weight_only_kernels, add_hopper_f16_kernels,
+                                        add_hopper_bf16_kernels, add_sparse_kernels>();
 
 }  // namespace ck::quant

@@ -28,6 +28,8 @@ const Kernel& compressor();
 // Each list's general kernel comes first.
 void add_8_bit_kernels(Kernels& kernels);
 void add_weight_only_kernels(Kernels& kernels);
+void add_hopper_f16_kernels(Kernels& kernels);
+void add_hopper_bf16_kernels(Kernels& kernels);
 void add_sparse_kernels(Kernels& kernels);
 
 }  // namespace ck::quant

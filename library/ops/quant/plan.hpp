@@ -11,6 +11,14 @@ Listing listing_of(const Kernel& kernel);
 Draft plan(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspace);
 Draft plan(const SparseGemmProblem& p, const Kernel& kernel, Workspace& workspace);
 Draft plan(const PackWeightsProblem& p, const Kernel& kernel, Workspace& workspace);
+Draft plan(const UnpackWeightsProblem& p, const Kernel& kernel, Workspace& workspace);
 Draft plan(const CompressProblem& p, const Kernel& kernel, Workspace& workspace);
+
+/// For a problem and a kernel that dequantize.
+Draft plan_mixed(ScaledGemmProblem p, const Kernel& kernel, Workspace& workspace);
+
+inline bool has_steps(const ScaledGemmProblem& p) { return !p.epilogue.empty() || p.gate; }
+/// For steps that the kernel lacks. The product goes to the workspace, in C's type.
+Draft plan_steps_apart(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspace);
 
 }  // namespace ck::quant

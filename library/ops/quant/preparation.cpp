@@ -1,6 +1,7 @@
-// Packing weights, and compressing a sparse matrix.
+// Packing and unpacking weights, and compressing a sparse matrix.
 #include "ck_tile/ops/sparse/args.hpp"
 #include "ops/quant/product.hpp"
+#include "ops/quant/quantized.hpp"
 
 namespace ck::quant {
 namespace {
@@ -19,12 +20,13 @@ Draft plan(const PackWeightsProblem& p, const Kernel& kernel, Workspace& /*works
   const int64_t n = p.weights.lengths[1];
   if (k == 0 || n == 0) return {};
   const int64_t of_scales = p.group_size == 0 ? k : std::min<int64_t>(p.group_size, k);
-  const Args args{
-      gemm::weights_view(p.weights),
-      p.weights.type,
-      {packed_view(as_input(p.packed), k, n, p.format), p.format, p.packed.type == DataType::i8},
-      p.scale ? gemm::output_view(*p.scale) : ck_tile::OutputView{},
-      p.scale ? static_cast<int>(of_scales) : kUnscaledGroup};
+  const Args args{gemm::weights_view(p.weights),
+                  p.weights.type,
+                  packed_view(as_input(p.packed), k, n, p.format),
+                  p.format,
+                  !is_float8(p.packed.type),
+                  p.scale ? gemm::output_view(*p.scale) : ck_tile::OutputView{},
+                  p.scale ? static_cast<int>(of_scales) : kUnscaledGroup};
   const int blocks = blocks_for(ceil_div(n * ceil_div(k, args.group_size), Args::kThreads / 32));
   return {.microseconds = microseconds_for(p.weights),
           .record = [&kernel, args, blocks, packed = p.packed.data](Launches& launches) {
@@ -34,6 +36,16 @@ Draft plan(const PackWeightsProblem& p, const Kernel& kernel, Workspace& /*works
             }
             launches.add(kernel.image, args, blocks);
           }};
+}
+
+Draft plan(const UnpackWeightsProblem& p, const Kernel& kernel, Workspace& /*workspace*/) {
+  if (is_empty(p.weights)) return {};
+  const ck_tile::OutputView to = gemm::output_view(p.weights);
+  const ck_tile::UnpackArgs args{Quantized::of(p).view(),
+                                 {to.data, to.cols, to.rows, to.col_stride, to.row_stride},
+                                 p.weights.type};
+  return {.microseconds = microseconds_for(as_input(p.weights)),
+          .record = one_launch(kernel.image, args, blocks_for(to.cols))};
 }
 
 Draft plan(const CompressProblem& p, const Kernel& kernel, Workspace& /*workspace*/) {

@@ -17,16 +17,29 @@ ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n
       {packed.data, packed.type, packed_lengths(k, n, format), {}, Packing::preshuffled});
 }
 
+OutputTensor take_rows(Workspace& workspace, DataType type, int64_t rows, int64_t cols) {
+  OutputTensor tensor =
+      workspace.take(type, {rows, ck_tile::round_up(cols, ck_tile::kChunkBytes / size_of(type))});
+  tensor.lengths[1] = cols;
+  return tensor;
+}
+
 namespace {
 
 /// What one unit of an H100 multiplies and adds in a microsecond.
 double flops_per_microsecond(const Kernel& kernel) {
   const ck_tile::GemmSpec& spec = kernel.product.gemm;
-  if (kernel.product.few_rows) return 1.2e6;
+  if (kernel.product.few_rows) return spec.config.tile.k == 32 ? 0.65e6 : 1.2e6;
+  if (kernel.product.is_mixed() && is_hopper(spec.config)) {
+    // Widening a weight takes as long as multiplying it by so many tokens.
+    const double widening = spec.types.b == DataType::i4 ? 100 : 120;
+    const double tokens = block_tile(spec.config).m;
+    return 6.2e6 * tokens / (std::max(tokens, widening) + std::min(tokens, widening) / 3);
+  }
   double peak = kernel.general ? 0.4e6 : 1.5e6;
   if (is_hopper(spec.config)) peak = spec.sparse ? 10e6 : 13e6 / size_of(spec.types.a);
   // A third warpgroup hides more of the additions between steps.
-  if (spec.config.threads == 384) peak *= 1.1;
+  if (spec.config.threads == 384) peak *= kernel.product.blocks ? 1.06 : 1.1;
   if (kernel.product.blocks) peak *= 0.85;
   // Small tiles wait for their loads.
   return peak / (1 + 24.0 / spec.config.tile.m + 24.0 / spec.config.tile.n);
@@ -57,22 +70,25 @@ double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, d
   return std::max(multiplying, moving) + std::min(multiplying, moving) / 8;
 }
 
-Draft Product::copy_operands(double bytes, Workspace& workspace) {
+Draft Product::copy_operands(Workspace& workspace) {
   if (depth == 0 && !kernel.general) return {"its K is not 0"};
   for (gemm::Readable* operand : {&a, &b}) {
     if (!operand->refusal().empty() || operand->copied_bytes() > kLargestCopy)
       return {fmt::format("it would need a copy of {}, which is too large", operand->name())};
     operand->place(workspace);
   }
-  double microseconds = product_microseconds(kernel, partition().items(), depth, bytes);
-  if (workspace.bytes() > 0) {
-    microseconds +=
-        estimate_microseconds(1, 2.0 * static_cast<double>(workspace.bytes()), 0.4, kMaxBlocks, 0);
-  }
-  return {.microseconds = microseconds, .record = [a = a, b = b](Launches& launches) {
-            a.record(launches);
-            b.record(launches);
-          }};
+  const auto copied = static_cast<double>(a.copied_bytes() + b.copied_bytes());
+  return {
+      .microseconds = copied == 0 ? 0 : estimate_microseconds(1, 2 * copied, 0.4, kMaxBlocks, 0),
+      .record = [a = a, b = b](Launches& launches) {
+        a.record(launches);
+        b.record(launches);
+      }};
+}
+
+Draft Product::copy_operands(double bytes, Workspace& workspace) {
+  return copy_operands(workspace).then(
+      {.microseconds = product_microseconds(kernel, partition().items(), depth, bytes)});
 }
 
 ck_tile::TilePartition Product::partition() const {

@@ -17,6 +17,16 @@ using std::int64_t;
 ck_tile::OperandView packed_view(const InputTensor& packed, int64_t k, int64_t n,
                                  WeightFormat format);
 
+/// Its rows are padded to whole chunks.
+OutputTensor take_rows(Workspace& workspace, DataType type, int64_t rows, int64_t cols);
+
+inline ck_tile::DView matrix_view(const InputTensor& matrix) {
+  return {matrix.data, stride_of(matrix, 0), stride_of(matrix, 1), 0, matrix.type};
+}
+inline ck_tile::DView bias_view(const std::optional<InputTensor>& bias) {
+  return bias ? matrix_view(make_batch(*bias, 1, 0)) : ck_tile::DView{};
+}
+
 /// A rough time of so many tiles of that depth, which move `bytes`.
 double product_microseconds(const Kernel& kernel, double tiles, int64_t depth, double bytes);
 
@@ -28,8 +38,9 @@ struct Product {
   ck_tile::OutputView c;
   int64_t depth;
 
-  /// The copies of A and B, at the price of the whole product, which moves `bytes`. All else that
-  /// it needs of the workspace has been taken.
+  /// The copies of A and B.
+  Draft copy_operands(Workspace& workspace);
+  /// The same, at the price of the whole product, which moves `bytes`.
   Draft copy_operands(double bytes, Workspace& workspace);
 
   ck_tile::TilePartition partition() const;

@@ -85,8 +85,7 @@ Draft plan(const SparseGemmProblem& p, const Kernel& kernel, Workspace& workspac
   Draft draft = product.copy_operands(2 * static_cast<double>(elements), workspace);
   if (!compression || !compression->violation)
     return draft.then(multiply(product, p.positions ? p.positions->data : nullptr, p.c.type));
-  // The price of the copies already counts the compression.
-  return draft.then({.record = plan(*compression, compressor(), workspace).record})
+  return draft.then(plan(*compression, compressor(), workspace))
       .then(multiply(product, compression->positions.data, p.c.type))
       .then(multiply_densely_if_lossy(p, *compression->violation));
 }

@@ -15,16 +15,18 @@ from . import _version  # noqa: F401
 from ._attention import append_kv, attention, sage_attention
 from ._channel_norms import batch_norm, group_norm
 from ._conv import conv, conv_backward_data, conv_backward_weight, conv_transpose
+from ._experts import fused_experts, fused_moe
 from ._gemm import gemm, grouped_gemm
 from ._loss import cross_entropy
 from ._maps import permute, rope
 from ._packing import compress_sparse, pack_weights, quantize_weights
 from ._pools import avg_pool, max_pool
-from ._quant import fused_moe, scaled_gemm, sparse_gemm, weight_only_gemm
-from ._routing import moe_sorting, topk_softmax
+from ._quant import mx_gemm, scaled_gemm, sparse_gemm
+from ._routing import moe_routing, moe_sorting, topk_softmax
 from ._rows import layer_norm, quantize_rows, rms_norm, softmax
 from ._switch import disable, enable, enabled, report
 from ._transformers import register_with_transformers
+from ._weight_only import weight_only_gemm
 
 __all__ = [
     "append_kv",
@@ -40,13 +42,16 @@ __all__ = [
     "disable",
     "enable",
     "enabled",
+    "fused_experts",
     "fused_moe",
     "gemm",
     "group_norm",
     "grouped_gemm",
     "layer_norm",
     "max_pool",
+    "moe_routing",
     "moe_sorting",
+    "mx_gemm",
     "pack_weights",
     "permute",
     "quantize_rows",

@@ -1,10 +1,9 @@
-"""The operators of scaled and sparse GEMMs, and of the MoE layer."""
+"""The operators of scaled and sparse GEMMs."""
 
 import torch
 from torch import Tensor
 
-from .. import _core, _quant, _sparse
-from .._quant import PackedWeights
+from .. import _core, _sparse
 from .._sparse import SparseMatrix
 from ._checks import given
 from ._inference import check, define
@@ -14,22 +13,15 @@ _scaled_gemm_op = define(
     "Tensor a, Tensor b, Tensor? a_scale, Tensor? b_scale, int block, Tensor? bias, Tensor(a!) out",
     _core.scaled_gemm,
 )
-_weight_only_gemm_op = define(
-    "weight_only_gemm",
-    "Tensor a, Tensor data, Tensor? scales, str format, SymInt k, SymInt n, int? group_size,"
-    " Tensor? bias, Tensor(a!) out",
-    _core.weight_only_gemm,
+_mx_gemm_op = define(
+    "mx_gemm",
+    "Tensor a, Tensor b, Tensor a_scale, Tensor b_scale, Tensor? bias, Tensor(a!) out",
+    _core.mx_gemm,
 )
 _sparse_gemm_op = define(
     "sparse_gemm",
     "Tensor a, Tensor? positions, SymInt? k, Tensor b, Tensor(a!) out",
     _core.sparse_gemm,
-)
-_fused_moe_op = define(
-    "fused_moe",
-    "Tensor x, Tensor logits, Tensor w1, Tensor w2, int topk, bool renormalize, Tensor? w1_scale,"
-    " Tensor? w2_scale, Tensor(a!) out",
-    _core.fused_moe,
 )
 
 
@@ -51,19 +43,20 @@ def scaled_gemm(
     return out
 
 
-def weight_only_gemm(
+def mx_gemm(
     a: Tensor,
-    weights: PackedWeights[Tensor],
+    b: Tensor,
+    a_scale: Tensor,
+    b_scale: Tensor,
     *,
     bias: Tensor | None = None,
     out: Tensor | None = None,
     instance: str | None = None,
 ) -> Tensor:
-    """`ck_device_ops.weight_only_gemm`. It has no gradient."""
-    data, scales, *packing = _quant.fields_of(weights)
-    check("weight_only_gemm", instance, a, data, *given(scales, bias, out))
-    out = a.new_empty((*a.shape[:1], weights.shape[1])) if out is None else out
-    _weight_only_gemm_op(a, data, scales, *packing, bias, out, instance)
+    """`ck_device_ops.mx_gemm`. It has no gradient."""
+    check("mx_gemm", instance, a, b, a_scale, b_scale, *given(bias, out))
+    out = a.new_empty((*a.shape[:1], *b.shape[-1:]), dtype=torch.bfloat16) if out is None else out
+    _mx_gemm_op(a, b, a_scale, b_scale, bias, out, instance)
     return out
 
 
@@ -79,24 +72,4 @@ def sparse_gemm(
     check("sparse_gemm", instance, values, b, *given(positions, out))
     out = b.new_empty((*values.shape[:1], *b.shape[-1:])) if out is None else out
     _sparse_gemm_op(values, positions, columns, b, out, instance)
-    return out
-
-
-def fused_moe(
-    x: Tensor,
-    logits: Tensor,
-    w1: Tensor,
-    w2: Tensor,
-    topk: int,
-    *,
-    renormalize: bool = False,
-    w1_scale: Tensor | None = None,
-    w2_scale: Tensor | None = None,
-    out: Tensor | None = None,
-    instance: str | None = None,
-) -> Tensor:
-    """`ck_device_ops.fused_moe`. It has no gradient."""
-    check("fused_moe", instance, x, logits, w1, w2, *given(w1_scale, w2_scale, out))
-    out = x.new_empty(x.shape) if out is None else out
-    _fused_moe_op(x, logits, w1, w2, topk, renormalize, w1_scale, w2_scale, out, instance)
     return out

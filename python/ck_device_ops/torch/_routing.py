@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .. import _core
 from . import _models
 from ._checks import check_arguments, given
+from ._inference import check
 from ._modelled import define
 
 
@@ -29,6 +31,16 @@ _topk_softmax = define(
     lambda *inputs: _models.topk_softmax(*inputs)[0],
     fake=_models.topk_softmax,
 )
+_moe_routing = define(
+    "moe_routing (Tensor logits, int topk, str scoring, Tensor? bias, int groups, int top_groups,"
+    " bool renormalize, float scale, str? instance) -> (Tensor, Tensor)",
+    _core.moe_routing,
+    None,
+    fake=lambda logits, topk, *_: tuple(
+        logits.new_empty((logits.shape[0], topk), dtype=each)
+        for each in (torch.float32, torch.int32)
+    ),
+)
 _moe_sorting = define(
     "moe_sorting (Tensor topk_ids, Tensor weights, int num_experts, int unit_size,"
     " Tensor? expert_mask, str? instance) -> (Tensor, Tensor, Tensor, Tensor)",
@@ -44,6 +56,24 @@ def topk_softmax(logits: Tensor, k: int, *, instance: str | None = None) -> Any:
     """`ck_device_ops.topk_softmax`, with a gradient."""
     check_arguments(instance, logits)
     return _topk_softmax(logits, k, instance)
+
+
+def moe_routing(
+    logits: Tensor,
+    topk: int,
+    *,
+    scoring: str = "softmax",
+    bias: Tensor | None = None,
+    groups: int = 1,
+    top_groups: int = 1,
+    renormalize: bool = False,
+    scale: float = 1.0,
+    instance: str | None = None,
+) -> Any:
+    """`ck_device_ops.moe_routing`. It has no gradient."""
+    check("moe_routing", instance, logits, *given(bias))
+    choice = topk, scoring, bias, groups, top_groups
+    return _moe_routing(logits, *choice, bool(renormalize), scale, instance)
 
 
 def moe_sorting(

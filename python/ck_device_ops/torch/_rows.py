@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .. import _core
 from .._frameworks import Framework
+from .._rows import quantized_in_blocks
 from . import _models
 from ._autocast import in_float32
 from ._checks import check_arguments, check_constant, given, torch_dtype
@@ -120,6 +121,29 @@ _quantize_rows = define(
     None,
     fake=lambda x, smooth, dtype: tuple(_new_quantized(x, dtype)),
 )
+_quantize_statically = define(
+    "quantize_statically (Tensor x, Tensor? smooth, Tensor scale, ScalarType dtype, str? instance)"
+    " -> Tensor",
+    lambda x, smooth, scale, dtype, name: _core.quantize_statically(
+        x, smooth, scale, Framework.dtype_name(dtype), name
+    ),
+    None,
+    fake=lambda x, smooth, scale, dtype: x.new_empty(x.shape, dtype=dtype),
+)
+_quantize_blocks = define(
+    "quantize_blocks (Tensor x, Tensor? smooth, int block, ScalarType dtype, str? instance)"
+    " -> (Tensor, Tensor)",
+    lambda x, smooth, block, dtype, name: _core.quantize_blocks(
+        x, smooth, block, Framework.dtype_name(dtype), name
+    ),
+    None,
+    fake=lambda x, smooth, block, dtype: (
+        x.new_empty(x.shape, dtype=dtype),
+        x.new_empty(
+            ((x.shape[1] + block - 1) // block, (x.shape[0] + 3) // 4 * 4), dtype=torch.float32
+        ),
+    ),
+)
 
 
 def _quantized_type(name: str, dtype: Any) -> Any:
@@ -179,8 +203,21 @@ def softmax(x: Tensor, *, instance: str | None = None) -> Any:
 
 
 def quantize_rows(
-    x: Tensor, smooth: Tensor | None = None, *, dtype: Any = "int8", instance: str | None = None
+    x: Tensor,
+    smooth: Tensor | None = None,
+    *,
+    dtype: Any = "int8",
+    block: int | None = None,
+    scale: Tensor | None = None,
+    instance: str | None = None,
 ) -> Any:
     """`ck_device_ops.quantize_rows`. It has no gradient."""
-    check_arguments(instance, x, *given(smooth))
-    return _quantize_rows(x, smooth, _quantized_type("dtype", dtype), instance)
+    check_arguments(instance, x, *given(smooth, scale))
+    dtype = _quantized_type("dtype", dtype)
+    if block is not None:
+        return quantized_in_blocks(
+            lambda rows: _quantize_blocks(rows, smooth, block, dtype, instance), x, scale
+        )
+    if scale is not None:
+        return _quantize_statically(x, smooth, scale, dtype, instance), scale
+    return _quantize_rows(x, smooth, dtype, instance)

@@ -3,13 +3,13 @@
 import importlib.util
 import sys
 from collections.abc import Iterator
-from importlib.machinery import PathFinder
-from types import ModuleType
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .._after_import import after_import
+from . import _transformers_experts
 from ._attention import attention
 
 _NAME = "ck_device_ops"
@@ -87,27 +87,10 @@ def _register() -> None:
     masks = importlib.import_module(_MASKS)
     sys.modules[_REGISTRY].AttentionInterface.register(_NAME, _attention)
     masks.AttentionMaskInterface.register(_NAME, _mask)
-
-
-class _AfterImport:
-    """Registers once the user imports a model. Importing transformers here would take seconds."""
-
-    def find_spec(self, name: str, path: Any, target: object = None) -> Any:
-        spec: Any = PathFinder.find_spec(name, path) if name == _REGISTRY else None
-        if spec is None:
-            return None
-        run_module = spec.loader.exec_module
-
-        def run_and_register(module: ModuleType) -> None:
-            run_module(module)
-            _register()
-
-        spec.loader.exec_module = run_and_register
-        return spec
+    moe = sys.modules.get(_transformers_experts.MODULE)
+    if moe and hasattr(moe, "ExpertsInterface"):  # Since version 5.
+        moe.ExpertsInterface.register(_NAME, _transformers_experts.experts)
 
 
 def register_with_transformers() -> None:
-    if _REGISTRY in sys.modules:
-        _register()
-    else:
-        sys.meta_path.insert(0, _AfterImport())
+    after_import(_REGISTRY, _register)

@@ -15,17 +15,20 @@ TEST(InvalidQuant, ScaledGemm) {
   expect_causes(ScaledGemmProblem{}, "a=i8:4x200/b=i8:200x6/c=bf16:4x6",
                 {{"a_scale=f32:4x3", "a_scale is [4 x 3], and must broadcast to [4 x 2]"},
                  {"b_scale=f32:6", "b_scale is [6]"},
-                 {"b_scale=f16:1x1", "b_scale holds f16"},
-                 {"block_k=96", "multiple of 64"},
+                 {"b_scale=i8:1x1", "b_scale holds i8"},
+                 {"block_k=72", "multiple of 16"},
                  {"a=i8:4x200000/b=i8:200000x6/block_k=131072", "the limit for i8 is 2^16"},
                  {"block_n=0", "must be positive"},
-                 {"b=f8:200x6", "must hold i8"},
+                 {"b=f16:200x6", "b holds f16"},
+                 {"b=i4:100x6", "needs the format int4"},
+                 {"b=e2m1:100x6/b_zero=i8:1x1", "only for weights of integers"},
+                 {"b_factor=f32:5", "b_factor is [5]"},
                  {"a=f32:4x200", "a holds f32"},
                  {"c=i32:4x6", "c holds i32"},
                  {"c=bf16:5x6", "must be [4 x 6]"},
                  {"a=i8:200", "must have 2"},
                  {"bias=f32:4", "bias is [4]"},
-                 {"b_format=int4", "need an A of f16 or bf16"}});
+                 {"b_format=int4", "are [100 x 6]"}});
 }
 
 TEST(InvalidQuant, WeightsOfAnotherLayout) {
@@ -33,11 +36,11 @@ TEST(InvalidQuant, WeightsOfAnotherLayout) {
                 {{"b_format=plain", "in the format plain are [64 x 6]"},
                  {"b=i8:1x4x16x16", "or [1 x 2 x 16 x 16] if preshuffled"},
                  {"b=i8:1x2x16x16:512,256,1,16", "b is not packed"},
-                 {"b=f8:32x6", "must hold i8"},
-                 {"block_k=16", "multiple of 32"},
+                 {"b=f8:32x6", "must hold i4 or i8"},
+                 {"block_k=8", "multiple of 16"},
                  {"a=f16:4x63/b_format=int4_interleaved", "needs a multiple of 8"}});
   expect_causes(PackWeightsProblem{}, "weights=f32:64x6/packed=i8:64x6",
-                {{"group_size=48", "multiple of 32"},
+                {{"group_size=40", "multiple of 16"},
                  {"group_size=32/scale=f32:1x6", "must be [2 x 6]"},
                  {"format=int4", "are [32 x 6]"}});
 }
@@ -65,6 +68,19 @@ TEST(InvalidQuant, Moe) {
                  {"logits=f32:3x3", "must be [3 x 2]"},
                  {"up=f8:2x4x8", "must hold f16"},
                  {"down_scale=f32:1x1", "have scales"}});
+}
+
+TEST(InvalidQuant, BothHalvesOfMoe) {
+  expect_causes(RoutingProblem{}, "logits=f32:3x8/weights=f32:3x3/ids=i32:3x3",
+                {{"groups=3", "must divide the 8 experts"},
+                 {"groups=4/top_groups=1", "only 2 experts can be chosen"},
+                 {"bias=f32:7", "bias is [7]"}});
+  expect_causes(
+      ExpertsProblem{},
+      "x=f16:3x8/ids=i32:3x2/weights=f32:3x2/w1=f16:2x8x8/w2=f16:2x8x4/out=f16:3x8/inner=4",
+      {{"w2=f16:3x8x4", "must be [2 x 8 x 4]"},
+       {"w1_bias=f32:2x4", "w1_bias is [2 x 4]"},
+       {"w1_scale=f32:1x1x1", "only narrow weights have scales"}});
 }
 
 }  // namespace

@@ -42,6 +42,25 @@ TEST(WeightOnly, WidensEveryByteExactly) {
            {{"c", all}});
 }
 
+TEST(WeightOnly, WidensEveryE2m1WithTheEvenOneInTheLowNibble) {
+  Values identity(256);
+  for (std::size_t i = 0; i < 16; ++i) identity[17 * i] = 1;
+  for (const std::string a : {"a=f16:16x16", "a=bf16:16x16"}) {
+    expect(ScaledGemmProblem{}, a + "/b=e2m1:8x1/c=f32:16x1",
+           {{"a", identity}, {"b", bytes({0x10, 0x32, 0x54, 0x76, 0x98, 0xba, 0xdc, 0xfe})}},
+           {{"c", {0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6}}});
+  }
+}
+
+TEST(WeightOnly, ScalesMayLieBeyondTheRangeOfF16) {
+  for (const double scale : {0x1p-40, 0x1p40}) {
+    expect(ScaledGemmProblem{},
+           "a=f16:1x32/b=i8:32x1/c=f32:1x1/b_scale=f32:2x1/b_zero=i8:2x1/block_k=16",
+           {{"a", {1}}, {"b", {127}}, {"b_scale", {scale, 2 * scale}}, {"b_zero", {-128, 7}}},
+           {{"c", {16 * (255 + 2 * 120) * scale}}});
+  }
+}
+
 TEST(PackWeights, RoundsToNearestEvenAndKeepsZerosFinite) {
   expect(PackWeightsProblem{}, "weights=f32:4x2/packed=i8:4x2/scale=f32:1x2",
          {{"weights", {-254, 0, 1, 0, 3, 0, 3.1, 0}}},

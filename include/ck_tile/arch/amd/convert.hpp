@@ -55,6 +55,14 @@ CK_TILE_DEVICE uint32_t subtract_exactly(uint32_t a, uint32_t b) {
   return bit_cast<uint32_t>(wide[0]) >> 16 | bit_cast<uint32_t>(wide[1]);
 }
 
+/// The rounded products of two pairs of 16-bit floats. Subnormal values count.
+template <class T>
+CK_TILE_DEVICE uint32_t multiply_pairs(uint32_t a, uint32_t b) {
+  const Array<float, 2> x = to_floats(bit_cast<Array<T, 2>>(a));
+  const Array<float, 2> y = to_floats(bit_cast<Array<T, 2>>(b));
+  return bit_cast<uint32_t>(from_floats<T>({x[0] * y[0], x[1] * y[1]}));
+}
+
 CK_TILE_DEVICE uint32_t mask_and_set(uint32_t bits, uint32_t mask, uint32_t set) {
   return (bits & mask) | set;
 }

@@ -58,11 +58,29 @@ CK_TILE_DEVICE uint32_t pack_float8(Array<float, 4> from) {
 
 template <class T>
 CK_TILE_DEVICE uint32_t subtract_exactly(uint32_t a, uint32_t b) {
-  constexpr uint32_t kMinusOnes = 0xbf80bf80;
   if constexpr (is_same_v<T, half_t>) {
     asm("sub.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
   } else {
+#if __CUDA_ARCH__ >= 900
+    asm("sub.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+#else
+    constexpr uint32_t kMinusOnes = 0xbf80bf80;
     asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(a) : "r"(b), "r"(kMinusOnes));
+#endif
+  }
+  return a;
+}
+
+template <class T>
+CK_TILE_DEVICE uint32_t multiply_pairs(uint32_t a, uint32_t b) {
+  if constexpr (is_same_v<T, half_t>) {
+    asm("mul.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  } else {
+#if __CUDA_ARCH__ >= 900
+    asm("mul.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+#else
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(0x80008000));
+#endif
   }
   return a;
 }

@@ -6,6 +6,10 @@
 namespace ck_tile::arch {
 
 CK_TILE_DEVICE uint32_t shuffle(uint32_t value, int lane) { return __shfl_sync(~0U, value, lane); }
+/// From that lane of this one's four. Only Hopper's kernels use it.
+CK_TILE_DEVICE uint32_t shuffle_in_quad(uint32_t value, int lane) {
+  return __shfl_sync(~0U, value, lane, 4);
+}
 CK_TILE_DEVICE uint32_t exchange(uint32_t value, int bits) {
   return __shfl_xor_sync(~0U, value, bits);
 }

@@ -160,21 +160,28 @@ CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, uint64_t a, uint64_t b, int keep
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                    \
   }
 #define CK_TILE_EACH_HELD_WIDTH(...)                   \
+  CK_TILE_WGMMA_HELD(8, 7, 8, 9, 10, __VA_ARGS__)      \
+  CK_TILE_WGMMA_HELD(16, 11, 12, 13, 14, __VA_ARGS__)  \
+  CK_TILE_WGMMA_HELD(32, 19, 20, 21, 22, __VA_ARGS__)  \
   CK_TILE_WGMMA_HELD(64, 35, 36, 37, 38, __VA_ARGS__)  \
   CK_TILE_WGMMA_HELD(72, 39, 40, 41, 42, __VA_ARGS__)  \
   CK_TILE_WGMMA_HELD(128, 67, 68, 69, 70, __VA_ARGS__) \
   CK_TILE_WGMMA_HELD(136, 71, 72, 73, 74, __VA_ARGS__) \
   CK_TILE_WGMMA_HELD(256, 131, 132, 133, 134, __VA_ARGS__)
 
-/// The same with A in registers, laid out as for `mma.sync`. B is MN-major if it has 16 bits.
-template <DataType Type, class Sum, int Count>
+/// The same with A in registers, laid out as for `mma.sync`.
+template <DataType Type, bool BMnMajor = (size_of(Type) == 2), class Sum, int Count>
 CK_TILE_DEVICE void wgmma(Array<Sum, Count>& d, const Chunk& a, uint64_t b, int keep) {
-  static_assert(Count == 32 || Count == 36 || Count == 64 || Count == 68 || Count == 128);
+  static_assert((Count & (Count - 1)) == 0 || Count == 36 || Count == 68);
   int unused = 0;
-  if constexpr (Type == DataType::f16) {
+  if constexpr (Type == DataType::f16 && BMnMajor) {
     CK_TILE_EACH_HELD_WIDTH("k16.f32.f16.f16", CK_TILE_FLOATS, ", 1, 1, 1")
-  } else if constexpr (Type == DataType::bf16) {
+  } else if constexpr (Type == DataType::f16) {
+    CK_TILE_EACH_HELD_WIDTH("k16.f32.f16.f16", CK_TILE_FLOATS, ", 1, 1, 0")
+  } else if constexpr (Type == DataType::bf16 && BMnMajor) {
     CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 1")
+  } else if constexpr (Type == DataType::bf16) {
+    CK_TILE_EACH_HELD_WIDTH("k16.f32.bf16.bf16", CK_TILE_FLOATS, ", 1, 1, 0")
   } else if constexpr (Type == DataType::tf32) {
     CK_TILE_EACH_HELD_WIDTH("k8.f32.tf32.tf32", CK_TILE_FLOATS, ", 1, 1")
   } else {

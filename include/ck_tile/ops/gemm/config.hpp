@@ -97,6 +97,8 @@ struct GemmSpec {
   bool gated = false;
   /// On Hopper: the groups are a table in device memory.
   bool indirect = false;
+  /// On Hopper: the room for scales in each stage.
+  int scale_bytes = 0;
   bool operator==(const GemmSpec&) const = default;
 };
 

@@ -5,7 +5,8 @@
 #include "ck_tile/core/values.hpp"
 #include "ck_tile/ops/gemm/pipeline.hpp"
 #include "ck_tile/ops/gemm/store.hpp"
-#include "ck_tile/ops/moe/layer_args.hpp"
+#include "ck_tile/ops/moe/gate.hpp"
+#include "ck_tile/ops/quant/dequantizing_loader.hpp"
 
 namespace ck_tile {
 
@@ -55,20 +56,25 @@ class ListedChunk {
 };
 
 template <GemmSpec Spec>
+struct ListedOperands : PlainOperands<Spec> {
+  using AView = ListedRows;
+  using BView = ListedRows;
+  using Gathered =
+      ListedChunk<typename PlainOperands<Spec>::template Convert<0>, Spec.a != Access::any>;
+  template <int Side, class Tile, int Threads>
+  using Loader = ChunkwiseLoader<Gathered, ListedRows, Tile, Threads>;
+};
+
+template <ScaledSpec Spec>
 class ExpertGemm {
-  struct Operands : PlainOperands<Spec> {
-    using AView = ListedRows;
-    using BView = ListedRows;
-    using Gathered =
-        ListedChunk<typename PlainOperands<Spec>::template Convert<0>, Spec.a != Access::any>;
-    template <int Side, class Tile, int Threads>
-    using Loader = ChunkwiseLoader<Gathered, ListedRows, Tile, Threads>;
-  };
-  static constexpr TileShape kTile = Spec.config.tile;
-  using Loop = GemmPipeline<Spec, Operands>;
+  static constexpr TileShape kTile = Spec.gemm.config.tile;
+  static constexpr bool kIsMixed = Spec.is_mixed();
+  using Listed = ListedOperands<Spec.gemm>;
+  using Loop =
+      GemmPipeline<Spec.gemm, conditional_t<kIsMixed, MixedOperands<Spec, Listed>, Listed>>;
   using Staging = StagedSums<typename Loop::Block, 8>;
-  using Input = scalar_t<Spec.types.a>;
-  using Output = scalar_t<Spec.types.c>;
+  using Input = scalar_t<Spec.gemm.types.a>;
+  using Output = scalar_t<Spec.gemm.types.c>;
   static_assert(kTile.m + kTile.n <= Loop::kThreads);
 
  public:
@@ -82,41 +88,68 @@ class ExpertGemm {
     /// Those of A, then those of B.
     Array<ListedRow, kTile.m + kTile.n> rows;
     Array<float, kTile.m + kTile.n> scales;
+    Array<float, kTile.n> biases;
     Array<int, kTile.m> pairs;
   };
 
   CK_TILE_DEVICE static void run(const Args& given, Shared& shared) {
     arch::await_earlier_kernels();
-    const int tiles = *given.total / kTile.m * given.tile_cols;
-    for (int tile = arch::cache_local_block_id(); tile < tiles; tile += arch::block_count()) {
-      const Args& args = arch::reread(given);
-      const int first_col = tile % args.tile_cols * args.width(kTile.n);
-      arch::block_barrier();
-      list_rows(args, tile / args.tile_cols, first_col, shared);
-      Loop::run({&shared.rows[0], args.a.depth, args.a.k_stride},
-                {&shared.rows[kTile.m], args.a.depth, args.weights[0].view.k_stride}, shared.loop,
-                [&](const auto& sums) { store(arch::reread(given), sums, first_col, shared); });
-    }
+    given.for_each_tile(
+        kTile, arch::cache_local_block_id(), arch::block_count(), [&](ExpertTile tile) {
+          const Args& args = arch::reread(given);
+          arch::block_barrier();
+          list_rows(args, tile, shared);
+          Loop::run(tokens_of(args, tile, shared), weights_of(args, tile, shared), shared.loop,
+                    [&](const auto& sums) { store(arch::reread(given), sums, tile.col, shared); });
+        });
   }
 
  private:
-  CK_TILE_DEVICE static void list_rows(const Args& args, int unit, int first_col, Shared& shared) {
+  /// That of C, for a row of the tile's weights.
+  CK_TILE_DEVICE static int column(const Args& args, const ExpertTile& tile, int row) {
+    return tile.col + (args.gated ? row / 2 : row);
+  }
+
+  CK_TILE_DEVICE static void list_rows(const Args& args, const ExpertTile& tile, Shared& shared) {
     const int thread = arch::thread_id();
     const auto list = [&](const OperandView& view, int batch, int row, bool exists) {
       shared.rows[thread] = {exists ? view.from<Input>(batch, row, 0, 0).data : nullptr,
                              view.k_stride};
     };
     if (thread < kTile.m) {
-      const Route route = args.route(unit * kTile.m + thread);
+      const Route route = args.route(tile.first_entry + thread);
       list(args.a, 0, route.from, route.from >= 0);
       shared.scales[thread] = args.a_scale(route);
       shared.pairs[thread] = route.to;
     } else if (thread < kTile.m + kTile.n) {
-      const ExpertWeights& weights = args.weights[thread % 2];
-      const int expert = args.experts[unit];
-      const int col = first_col + (thread - kTile.m) / (args.gated ? 2 : 1);
-      list(weights.view, expert, col, col < args.c.cols);
-      shared.scales[thread] = col < args.c.cols ? weights.scale(expert, col) : 0;
+      const int side = thread % 2;
+      const int col = column(args, tile, thread - kTile.m);
+      shared.biases[thread - kTile.m] = expert_bias(args, side, tile.expert, col);
+      if constexpr (!kIsMixed) {
+        list(args.weights[side].view, tile.expert, weights_row(args, side, col), true);
+        shared.scales[thread] = expert_scale(args, side, tile.expert, col);
+      }
+    }
+  }
+
+  CK_TILE_DEVICE static auto tokens_of(const Args& args, const ExpertTile& tile, Shared& shared) {
+    if constexpr (is_same_v<typename Loop::View, QuantizedRow>) {
+      const int from = args.route(tile.first_entry + WeightRows<Spec>::own()).from;
+      return QuantizedRow::of(args.a, 0, max(from, 0));
+    } else {
+      return ListedRows{&shared.rows[0], args.a.depth, args.a.k_stride};
+    }
+  }
+
+  CK_TILE_DEVICE static auto weights_of(const Args& args, const ExpertTile& tile, Shared& shared) {
+    if constexpr (kIsMixed) {
+      const int own = WeightRows<Spec>::own();
+      // Narrow gates and up projections are one tensor.
+      return WeightRows<Spec>::row(args.weights[0].view, tile.expert,
+                                   weights_row(args, own % 2, column(args, tile, own)),
+                                   shared.scales[kTile.m + own]);
+    } else {
+      return ListedRows{&shared.rows[kTile.m], args.a.depth, args.weights[0].view.k_stride};
     }
   }
 
@@ -126,15 +159,14 @@ class ExpertGemm {
       const int pair = shared.pairs[at.row];
       if (pair < 0) return;
       const auto x = generate<8>([&](int i) {
-        return run[i] * shared.scales[at.row] * shared.scales[kTile.m + at.col + i];
+        return run[i] * shared.scales[at.row] * shared.scales[kTile.m + at.col + i] +
+               shared.biases[at.col + i];
       });
-      if (args.gated) {
-        store_run<Output>(args.c, {pair, first_col + at.col / 2}, generate<4>([&](int i) {
-                            return x[2 * i] * sigmoid(x[2 * i]) * x[2 * i + 1];
-                          }));
-      } else {
-        store_run<Output>(args.c, {pair, first_col + at.col}, x);
-      }
+      if (!args.gated) return store_run<Output>(args.c, {pair, first_col + at.col}, x);
+      with_gate(args, [&](auto gate) {
+        store_run<Output>(args.c, {pair, first_col + at.col / 2},
+                          generate<4>([&](int i) { return gate(x[2 * i], x[2 * i + 1]); }));
+      });
     });
   }
 };

@@ -1,21 +1,19 @@
 // What the host passes to the kernels of an MoE layer.
 #pragma once
 
-#include "ck_tile/core/tensor_map.hpp"
-#include "ck_tile/ops/gemm/args.hpp"
+#include "ck_tile/ops/moe/choices.hpp"
+#include "ck_tile/ops/quant/mixed_args.hpp"
 
 namespace ck_tile {
 
-/// One matrix for each expert, and a scale for each of its rows or none.
+/// The rows of one projection, among those of each expert's matrix.
 struct ExpertWeights {
-  OperandView view;
-  const float* scales;
-  int64_t expert_stride;
-  int64_t row_stride;
+  QuantizedView view;
+  GroupView bias;
+  int first_row = 0;
+  int row_step = 1;
 
-  CK_TILE_HOST_DEVICE float scale(int expert, int row) const {
-    return scales == nullptr ? 1 : scales[expert * expert_stride + row * row_stride];
-  }
+  CK_TILE_HOST_DEVICE int row_of(int col) const { return first_row + col * row_step; }
 };
 
 /// The rows that an entry of the sorted ids reads and writes. They are negative for padding.
@@ -24,13 +22,22 @@ struct Route {
   int to;
 };
 
+/// A tile's entries of the sorted ids, and its first column of C.
+struct ExpertTile {
+  int first_entry;
+  int expert;
+  int col;
+};
+
 /// Either GEMM of the layer. A tile takes one unit of `moe_sorting`'s entries. The output has a row
 /// for each pair of a token and a slot, so nothing is stored for padding.
 struct ExpertGemmArgs {
-  /// If `gated`, A has a row for each token, and the result is silu(A gate) * (A up). Otherwise it
-  /// has one for each pair, and both weights are the same.
+  /// If `gated`, A has a row for each token, and the weights are the gate and the up projection.
+  /// Otherwise it has one for each pair, and both weights are the same.
   bool gated;
-  OperandView a;
+  Gate gate;
+  float limit;
+  QuantizedView a;
   const float* a_scales;
   Array<ExpertWeights, 2> weights;
   /// Its rows are aligned, and padded to whole chunks.
@@ -53,6 +60,19 @@ struct ExpertGemmArgs {
   }
   /// The columns of C that a tile of this width computes.
   CK_TILE_HOST_DEVICE int width(int tile_n) const { return gated ? tile_n / 2 : tile_n; }
+
+  /// Calls `body(tile)` for those of a block. Neighbouring blocks take the same columns of
+  /// neighbouring units, and so share an expert's weights in the cache.
+  template <class Body>
+  CK_TILE_HOST_DEVICE void for_each_tile(TileShape shape, int block, int blocks, Body body) const {
+    constexpr int kTokensInABand = 2048;
+    const int units = *total / shape.m;
+    const TilePartition partition{units, tile_cols, 0, 0, 0, 0, kTokensInABand / shape.m};
+    for (int tile = block; tile < units * tile_cols; tile += blocks) {
+      const TilePosition at = partition.position(tile);
+      body(ExpertTile{at.row * shape.m, experts[at.row], at.col * width(shape.n)});
+    }
+  }
 };
 
 struct HopperExpertArgs {
@@ -61,11 +81,20 @@ struct HopperExpertArgs {
   ExpertGemmArgs gemm;
 };
 
+struct HopperMixedExpertArgs {
+  HopperWeights weights;
+  ExpertGemmArgs gemm;
+};
+
 struct CombineArgs {
   static constexpr int kThreads = 128;
-  /// The second GEMM's output, and the weight of each of its rows.
+  /// The second GEMM's output. A pair whose expert is out of range has nothing there.
   OutputView pairs;
-  const float* weights;
+  /// For each token and slot. The high words of the ids may be null.
+  DView weights;
+  DView ids;
+  DView high_ids;
+  int experts;
   OutputView out;
   int topk;
   bool renormalize;

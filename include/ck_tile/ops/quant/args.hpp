@@ -8,15 +8,19 @@
 
 namespace ck_tile {
 
-/// What such a kernel is a template on. Only Hopper's know the type of C. With `Access::any`, B
-/// holds `types.b` or i8, in any format.
+/// What such a kernel is a template on. Only Hopper's know the type of C.
 struct ScaledSpec {
   GemmSpec gemm;
   WeightFormat format = WeightFormat::plain;
-  /// On Hopper: scales may vary along K.
+  /// On Hopper: the scales of two 8-bit operands may vary along K.
   bool blocks = false;
   /// It is a `FewRowsGemm`.
   bool few_rows = false;
+
+  /// It widens its weights. With `Access::any` it takes all types, and multiplies in f32.
+  CK_TILE_HOST_DEVICE constexpr bool is_mixed() const {
+    return size_of(gemm.types.b) < size_of(gemm.types.a);
+  }
 };
 
 /// The scales of an operand's rows (M of A, N of B), for each block along K. Null stands for 1.
@@ -35,15 +39,9 @@ struct ScaleView {
   }
 };
 
-/// Narrow weights. The view counts bytes.
-struct WeightView : OperandView {
-  WeightFormat format;
-  bool in_i8;
-};
-
 struct ScaledGemmArgs {
   OperandView a;
-  WeightView b;
+  OperandView b;
   OutputView c;
   DataType c_type;
   TilePartition partition;
@@ -55,6 +53,8 @@ struct ScaledGemmArgs {
 };
 
 struct HopperScales {
+  /// A's, if any scales vary along K. A box has those of a block's rows.
+  TensorMap row_map;
   ScaleView rows;
   /// B's are the former if they vary along K, and must then be the same for a block's columns.
   ScaleView tile;
@@ -69,7 +69,10 @@ struct PackWeightsArgs {
   static constexpr int kThreads = 256;
   OperandView from;
   DataType type;
-  WeightView to;
+  /// It counts bytes.
+  OperandView to;
+  WeightFormat format;
+  bool in_integers;
   /// Null if the weights are quantised already.
   OutputView scales;
   int group_size;

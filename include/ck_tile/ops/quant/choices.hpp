@@ -6,7 +6,7 @@
 namespace ck_tile {
 
 enum class WeightFormat : uint8_t {
-  plain,  ///< A byte for each element.
+  plain,  ///< In the order that the type has. i4 needs one of the others.
   int4,   ///< Two neighbours along K in a byte, the earlier in the high nibble. Each is nibble - 8.
   /// The same, but each run e0 to e7 has the bytes (e2, e0), (e6, e4), (e3, e1) and (e7, e5).
   int4_interleaved,

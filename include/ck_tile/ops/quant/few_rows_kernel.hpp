@@ -1,11 +1,10 @@
 // Narrow weights times a few rows, which is bound by reading the weights. They go straight from
 // memory to the registers of a matrix instruction. A block's waves deal out K among themselves.
-// K is a multiple of the tile's.
+// K and the groups are multiples of the tile's K, so scales weigh sums, and no weight is rounded.
 #pragma once
 
 #include "ck_tile/ops/attention/fragment.hpp"
-#include "ck_tile/ops/quant/output.hpp"
-#include "ck_tile/ops/quant/weights.hpp"
+#include "ck_tile/ops/quant/mixed_kernel.hpp"
 
 namespace ck_tile {
 
@@ -21,23 +20,26 @@ class FewRowsGemm {
   /// One load feeds this many instructions. The order along K is free, if both sides share it.
   static constexpr int kSlices = kConfig.tile.k / 32;
   static constexpr int kDepth = 8 * kSlices * Warp::kDepthChunks;
-  using Load = Array<PackedWeights<Spec.format>, kSlices>;
-  static constexpr int kStepBytes = kDepth / per_byte(Spec.format);
+  using Weights = NarrowWeights<Spec>;
+  using Load = Array<typename Weights::Eight, kSlices>;
+  static constexpr int kStepBytes = kDepth / values_in(Spec.gemm.types.b);
   static_assert(kConfig.tile.m == kSize && sizeof(Load) <= kChunkBytes);
 
   struct Fetched {
     Array<Array<Load, Warp::kAChunks>, kSquares> weights;
+    Array<Array<int, Warp::kAChunks>, kSquares> zeros;
     Array<PerSlot<float>, kSquares> scales;
   };
   using Totals = Array<typename Warp::Sums, kSquares>;
 
  public:
-  using Args = ScaledGemmArgs;
+  using Args = Fused<MixedGemmArgs, CommonEpilogue>;
   static constexpr int kThreads = kConfig.threads;
   static constexpr int kMinBlocks = (kSquares <= 2 ? 512 : 256) / kThreads;
   using Shared = Array<Array<Array<float, kConfig.tile.n + 4>, kSize>, kWaves>;
 
-  CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
+  CK_TILE_DEVICE static void run(const Args& given, Shared& shared) {
+    const MixedGemmArgs& args = given.gemm;
     const Coord corner = args.partition.corner(arch::block_id(), kConfig.tile);
     const FewRowsGemm wave(args, corner);
     // This keeps memory busy while the kernel before it ends.
@@ -59,14 +61,13 @@ class FewRowsGemm {
       CK_TILE_UNROLL
       for (int part = 0; part < kWaves; ++part)
         total = total + generate<2>([&](int j) { return shared[part][at.row][at.col + j]; });
-      store_biased(args.c, args.c_type, args.bias, {corner.row + at.row, corner.col + at.col},
-                   total);
+      finish_mixed(given, {corner.row + at.row, corner.col + at.col}, total);
     }
   }
 
  private:
   /// Rows beyond either operand repeat its last one, and reach only sums that are never stored.
-  CK_TILE_DEVICE FewRowsGemm(const Args& args, Coord corner)
+  CK_TILE_DEVICE FewRowsGemm(const MixedGemmArgs& args, Coord corner)
       : args_(args), steps_(static_cast<int>(args.a.depth) / kDepth) {
     const int lane = arch::lane_id();
     const auto col = [&](int i) { return min(corner.col + i, static_cast<int>(args.c.cols) - 1); };
@@ -82,8 +83,11 @@ class FewRowsGemm {
         return static_cast<const char*>(
             args.b.from<char>(0, col(square * kSize + at.row), at.col * sizeof(Load), 0).data);
       });
+      zeros_[square] = generate<Warp::kAChunks>([&](int i) {
+        return args.b.row_of(args.b.zeros, 0, col(square * kSize + Warp::a_chunk(lane, i).row));
+      });
       scales_[square] = generate<Fragment::kSlots>([&](int slot) {
-        return args.b_scales.of_row(col(square * kSize + Fragment::row(slot)));
+        return args.b.row_of(args.b.scales, 0, col(square * kSize + Fragment::row(slot)));
       });
     }
   }
@@ -115,15 +119,25 @@ class FewRowsGemm {
   }
 
   CK_TILE_DEVICE Fetched fetch(int step) const {
-    const ScaleView& view = args_.b_scales;
-    const int64_t block =
-        args_.block_steps.divide(step * kDepth / kConfig.tile.k) * view.block_stride;
-    const auto load = [&](const char* row) {
-      return bit_cast<Load>(arch::load_once<sizeof(Load)>(row + offset_of(step)));
+    const QuantizedView& view = args_.b;
+    const int64_t group = view.group.divide(step * kDepth);
+    const auto of_each = [](const auto& squares, auto load) {
+      return zip([&](const auto& rows) { return zip(load, rows); }, squares);
     };
-    const auto scale = [&](const float* row) { return view.data == nullptr ? 1 : row[block]; };
-    return {zip([&](const auto& rows) { return zip(load, rows); }, weights_),
-            zip([&](const auto& rows) { return zip(scale, rows); }, scales_)};
+    Fetched fetched{};
+    fetched.weights = of_each(weights_, [&](const char* row) {
+      return bit_cast<Load>(arch::load_once<sizeof(Load)>(row + offset_of(step)));
+    });
+    if (view.zeros.data != nullptr) {
+      fetched.zeros = of_each(zeros_, [&](const char* row) {
+        return int{*reinterpret_cast<const int8_t*>(row + group * view.zeros.group_stride)};
+      });
+    }
+    fetched.scales = with_scales(view.scales, [&](auto read) {
+      return of_each(scales_,
+                     [&](const char* row) { return read(row + group * view.scales.group_stride); });
+    });
+    return fetched;
   }
 
   CK_TILE_DEVICE typename Warp::BFragment rows_of(int step, int slice) const {
@@ -136,12 +150,14 @@ class FewRowsGemm {
     Totals sums{};
     CK_TILE_UNROLL
     for (int slice = 0; slice < kSlices; ++slice) {
-      const auto widen = [&](const Load& load) {
-        return widen_weights<T, scalar_t<Spec.gemm.types.b>, Spec.format>(load[slice]);
+      const auto widen = [&](const Load& load, int zero) {
+        const uint32_t offsets = Weights::offsets({zero, zero});
+        return generate<4>([&](int i) { return Weights::pair(load[slice], i, offsets); });
       };
       CK_TILE_UNROLL
       for (int square = 0; square < kSquares; ++square)
-        Warp::multiply(sums[square], zip(widen, fetched.weights[square]), rows[slice]);
+        Warp::multiply(sums[square], zip(widen, fetched.weights[square], fetched.zeros[square]),
+                       rows[slice]);
       rows[slice] = rows_of(next, slice);
     }
     CK_TILE_UNROLL
@@ -151,12 +167,13 @@ class FewRowsGemm {
     }
   }
 
-  const Args& args_;
+  const MixedGemmArgs& args_;
   const int steps_;
   /// The lane's places in the first step.
   Array<const Chunk*, Warp::kBChunks> activations_;
   Array<Array<const char*, Warp::kAChunks>, kSquares> weights_;
-  Array<PerSlot<const float*>, kSquares> scales_;
+  Array<Array<const char*, Warp::kAChunks>, kSquares> zeros_;
+  Array<PerSlot<const char*>, kSquares> scales_;
 };
 
 }  // namespace ck_tile

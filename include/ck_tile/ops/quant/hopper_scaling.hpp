@@ -1,4 +1,4 @@
-// The scaled GEMM on Hopper. Scales are applied in registers, and loaded before they are needed.
+// The GEMM of two 8-bit operands with scales, on Hopper.
 #pragma once
 
 #include "ck_tile/ops/gemm/hopper/kernel.hpp"
@@ -7,48 +7,75 @@
 
 namespace ck_tile {
 
-/// For a `PromotingLoop`: scales that vary along K. A lane has those of one row, a stage ahead.
+/// Where the box of A's scales starts for a block's rows. TMA needs whole chunks.
+CK_TILE_DEVICE int first_scale_in_box(const HopperScales& scales, int row) {
+  return scales.rows.rows.divide(row) & -4;
+}
+
+/// Adds A's scales to each stage. A load by the consumers would take longer than a small step.
+template <GemmSpec Spec>
+struct BoxesWithScales : MatrixBoxes {
+  const HopperScales& scales;
+  int first;
+
+  CK_TILE_DEVICE BoxesWithScales(const HopperScaledProblem& problem, const HopperTask& task)
+      : MatrixBoxes(problem, task),
+        scales(problem.extra),
+        first(first_scale_in_box(scales, task.at.row)) {}
+
+  template <class Stage>
+  CK_TILE_DEVICE void load_scales(Stage& stage, arch::Mbarrier& full, int step) const {
+    if (scales.rows.data == nullptr) return;
+    const int block = scales.rows.block_stride == 0 ? 0 : scales.block_steps.divide(step);
+    full.expect(Spec.scale_bytes);
+    arch::load_box(&stage.scales, scales.row_map, {first, block, 0}, full,
+                   arch::cache_policy(false));
+  }
+};
+
+/// For a `PromotingLoop`: scales that vary along K.
 template <GemmSpec Spec>
 class HopperBlockScales {
-  static_assert(HopperLayout(Spec).bands <= 2);
+  static constexpr int kBands = HopperLayout(Spec).bands;
 
  public:
   CK_TILE_DEVICE HopperBlockScales(const HopperScaledProblem& problem, const LoopRange& range)
-      : scales_(problem.extra), steps_(range.steps) {
-    static constexpr float kOne = 1;
-    const int odd = arch::lane_id() % 2;
-    of_a_ =
-        scales_.rows.data == nullptr ? &kOne : scales_.rows.of_row(range.tile.row(arch::lane_id()));
-    // A value that is known to be uniform would be moved, and so awaited, at once.
-    of_b_ = scales_.tile.data == nullptr
-                ? &kOne
-                : scales_.tile.of_row(arch::opaque(range.tile.column(0) + odd) - odd);
-    next_ = {*of_a_, *of_b_};
-    advance(0);
-    // Otherwise the compiler merges these loads with the loop's, which then start a stage later.
-    arch::wave_barrier();
+      : scales_(problem.extra), column_(range.tile.column(0)), steps_(range.steps) {
+    const int block_row = range.tile.at.row - range.first_row - arch::wave_id() % 4 * 16;
+    places_ = generate<2 * kBands>([&](int i) {
+      return scales_.rows.rows.divide(range.tile.row(8 * i + arch::lane_id() / 4)) -
+             first_scale_in_box(scales_, block_row);
+    });
+    fetch(0);
   }
 
-  CK_TILE_DEVICE Array<float, 2> of_rows(int band) const { return factor_.of_rows(band); }
-
-  CK_TILE_DEVICE void advance(int step) {
-    factor_ = {{next_[0] * next_[1]}};
-    if (++steps_in_block_ == static_cast<int>(scales_.block_steps.value) && step + 1 < steps_) {
-      steps_in_block_ = 0;
-      of_a_ += scales_.rows.block_stride;
-      of_b_ += scales_.tile.block_stride;
+  template <class Stage>
+  CK_TILE_DEVICE Array<float, 2> of_rows(const Stage& stage, int step, int band) {
+    if (band == 0) {
+      current_ = bit_cast<float>(arch::shuffle(bit_cast<uint32_t>(of_b_), step));
+      if ((step + 1) % arch::kWaveSize == 0) fetch(step + 1);
     }
-    next_ = {*of_a_, *of_b_};
+    if (scales_.rows.data == nullptr) return repeat<2>(current_);
+    const auto* of_a = reinterpret_cast<const float*>(&stage.scales);
+    Array<float, 2> factors{of_a[places_[2 * band]] * current_,
+                            of_a[places_[2 * band + 1]] * current_};
+    arch::pin(factors);  // They must be read before the stage is released.
+    return factors;
   }
 
  private:
+  /// Each lane holds B's scale for one of the next steps.
+  CK_TILE_DEVICE void fetch(int first_step) {
+    const int step = min(first_step + arch::lane_id(), steps_ - 1);
+    of_b_ = scales_.tile(column_, scales_.block_steps.divide(step));
+  }
+
   const HopperScales& scales_;
+  int column_;
   int steps_;
-  int steps_in_block_ = 0;
-  const float* of_a_;
-  const float* of_b_;
-  Array<float, 2> next_;
-  Dealt<arch::kWaveSize> factor_;
+  Array<int, 2 * kBands> places_;
+  float of_b_ = 1;
+  float current_ = 1;
 };
 
 /// The scales that the main loop has left, and the bias.
@@ -88,7 +115,8 @@ class ScalingEpilogue {
 template <ScaledSpec Spec>
 struct HopperScaledGemm
     : HopperKernel<
-          Spec.gemm, TileScheduler<Spec.gemm, HopperScaledProblem, false>, TmaLoader<Spec.gemm>,
+          Spec.gemm, TileScheduler<Spec.gemm, HopperScaledProblem, false>,
+          TmaLoader<Spec.gemm, conditional_t<Spec.blocks, BoxesWithScales<Spec.gemm>, MatrixBoxes>>,
           conditional_t<Spec.blocks, PromotingLoop<Spec.gemm, HopperBlockScales<Spec.gemm>>,
                         DenseLoop<Spec.gemm>>,
           ScalingEpilogue<Spec>> {};

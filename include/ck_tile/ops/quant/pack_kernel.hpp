@@ -31,7 +31,7 @@ class PackWeights {
         if (arch::lane_id() == 0)
           *static_cast<float*>(args.scales.from<float>(0, group, row).data) = scale;
       }
-      const int per = per_byte(args.to.format);
+      const int per = per_byte(args.format);
       for (int byte = begin / per + arch::lane_id(); byte * per < end; byte += arch::kWaveSize) {
         const void* to = args.to.from<uint8_t>(0, row, byte, args.to.depth).data;
         *static_cast<uint8_t*>(const_cast<void*>(to)) = packed(args, row, byte, scale);
@@ -55,8 +55,8 @@ class PackWeights {
       most = max(most, bit_cast<uint32_t>(weight(args, row, k)) & 0x7fffffff);
     for (int bit = 1; bit < arch::kWaveSize; bit *= 2) most = max(most, arch::exchange(most, bit));
     using Format = detail::FloatFormat<F8>;
-    const float of_integers = args.to.format == WeightFormat::plain ? 127 : 7;
-    const float largest = args.to.in_i8 ? of_integers : Format::decode(Format::kLargest);
+    const float of_integers = args.format == WeightFormat::plain ? 127 : 7;
+    const float largest = args.in_integers ? of_integers : Format::decode(Format::kLargest);
     return arch::max_or_nan(bit_cast<float>(most) / largest, 0x1p-126F);
   }
 
@@ -65,9 +65,9 @@ class PackWeights {
       const int whole = arch::round_to_i8(weight(args, row, k) / scale);
       return max(-half_range, min(whole, half_range - 1));
     };
-    if (!args.to.in_i8) return SmallFloat<F8>(weight(args, row, byte) / scale).bits;
-    if (args.to.format == WeightFormat::plain) return integer(byte, 128);
-    const bool interleaved = args.to.format == WeightFormat::int4_interleaved;
+    if (!args.in_integers) return SmallFloat<F8>(weight(args, row, byte) / scale).bits;
+    if (args.format == WeightFormat::plain) return integer(byte, 128);
+    const bool interleaved = args.format == WeightFormat::int4_interleaved;
     const int low = interleaved ? byte / 4 * 8 + byte % 2 * 4 + byte / 2 % 2 : 2 * byte + 1;
     return (integer(interleaved ? low + 2 : low - 1, 8) + 8) << 4 | (integer(low, 8) + 8);
   }

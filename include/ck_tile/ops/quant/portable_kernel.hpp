@@ -1,18 +1,17 @@
-// The portable scaled GEMM. At the end of each block along K, it weighs the sums and sets them
-// aside. Scales never touch the weights, which so widen exactly.
+// The portable GEMM of two 8-bit operands with scales. At the end of each block along K, it weighs
+// the sums and sets them aside.
 #pragma once
 
+#include "ck_tile/ops/gemm/pipeline.hpp"
+#include "ck_tile/ops/quant/args.hpp"
 #include "ck_tile/ops/quant/output.hpp"
-#include "ck_tile/ops/quant/weights.hpp"
 
 namespace ck_tile {
 
 template <ScaledSpec Spec>
 class ScaledGemm {
   static constexpr TileShape kTile = Spec.gemm.config.tile;
-  using Loop =
-      GemmPipeline<Spec.gemm, conditional_t<size_of(Spec.gemm.types.a) == 2, WeightOperands<Spec>,
-                                            PlainOperands<Spec.gemm>>>;
+  using Loop = GemmPipeline<Spec.gemm>;
   /// Its sums lie where the loop's do, and are floats.
   using Block = BlockGemm<WarpGemm<GemmTypes{DataType::f16}>, kTile, Loop::kThreads>;
   using Staging = StagedSums<Block, 4>;
@@ -65,10 +64,9 @@ class ScaledGemm {
     };
     begin_block();
 
-    WeightView b = args.b;
-    static_cast<OperandView&>(b) = b.from<uint8_t>(0, corner.col, 0, b.depth);
     Loop::run(
-        args.a.from<scalar_t<Spec.gemm.types.a>>(0, corner.row, 0, args.a.depth), b, shared.loop,
+        args.a.from<scalar_t<Spec.gemm.types.a>>(0, corner.row, 0, args.a.depth),
+        args.b.from<uint8_t>(0, corner.col, 0, args.b.depth), shared.loop,
         [&](const auto& /*zeros*/) { store(arch::reread(args), totals, corner, shared); },
         [&](typename Loop::Sums& sums) {
           if (--steps_in_block > 0) return;

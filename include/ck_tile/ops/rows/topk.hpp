@@ -1,6 +1,7 @@
-// Top-k and top-k softmax. Values become integer keys, so that ties and NaN have a fixed order.
+// Top-k and top-k softmax.
 #pragma once
 
+#include "ck_tile/ops/rows/keys.hpp"
 #include "ck_tile/ops/rows/reductions.hpp"
 #include "ck_tile/ops/rows/row_threads.hpp"
 #include "ck_tile/ops/rows/topk_args.hpp"
@@ -30,9 +31,7 @@ class TopkRow {
 
   /// The better value has the larger key, and no key is 0.
   CK_TILE_DEVICE uint32_t key_of(float value) const {
-    const auto bits = bit_cast<uint32_t>(value + 0.0F);
-    const uint32_t ascending = value != value ? ~1U : bits ^ (bits >> 31 != 0 ? ~0U : 1U << 31);
-    return args_.largest ? ascending : ~ascending;
+    return args_.largest ? ascending_key(value) : ~ascending_key(value);
   }
 
   CK_TILE_DEVICE int& index_at(int place) const {
@@ -99,8 +98,7 @@ struct TopkInRegisters {
         if (keys[i] > key) own = i;
         key = max(key, keys[i]);
       }
-      const bool is_best = key == arch::max_of_32_lanes(key);
-      const int index = ~arch::max_of_32_lanes(is_best ? ~(own * kLanes + lane) : 0);
+      const int index = place_of_best(key, own * kLanes + lane);
       keys = generate<keys.kSize>([&](int i) { return i * kLanes + lane == index ? 0 : keys[i]; });
       if (lane == place) kept = index;
     }

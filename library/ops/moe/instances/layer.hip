@@ -1,25 +1,20 @@
-// MoE layers. An instance is its GEMM, which it runs twice.
-#include "ck_tile/ops/fused_moe.hpp"
-#include "ops/moe/kernels.hpp"
-#include "ops/quant/instances/table.hpp"
+// MoE layers whose tokens and weights are multiplied in one type.
+#include "ops/moe/instances/experts.hpp"
 
 namespace ck::moe {
 namespace {
 
 template <GemmSpec Spec, Tier From = full>
 void add(Kernels& kernels) {
-  const auto append = [&](ck_tile::KernelImage image) {
-    kernels.emplace_back(kernel_of("fused_moe", {Spec}, image)).type = Spec.types.c;
-  };
-  if constexpr (!is_wanted(kBuildsMoe && is_built(Spec.types.c), Spec, From)) {
-    return;
-  } else if constexpr (!is_hopper(Spec.config)) {
-    append(ck_tile::kernel_image<ck_tile::ExpertGemm<Spec>>());
-#if defined(__CUDACC__)
-  } else {
-    append(ck_tile::kernel_image<ck_tile::HopperExpertGemm<Spec>>());
-#endif
-  }
+  add_experts<ScaledSpec{Spec}, From>(kernels);
+}
+
+constexpr GemmSpec gathering(GemmTypes types, ck_tile::TileShape tile) {
+  return {.types = types,
+          .a = k_major,
+          .b = k_major,
+          .config = {.tile = tile, .pipeline = hopper},
+          .gathers = true};
 }
 
 template <GemmTypes Types>
@@ -29,12 +24,9 @@ void add_types(Kernels& kernels) {
   // Sums of 8-bit floats take twice the registers.
   constexpr ck_tile::TileShape kLarge{128, 128 * size_of(Types.a), 2 * kDepth};
   add<GemmSpec{Types, any, any, {.tile = {64, 64, kDepth}}}, core>(kernels);
-  add<GemmSpec{.types = Types,
-               .a = k_major,
-               .b = k_major,
-               .config = {.tile = kLarge, .pipeline = hopper},
-               .gathers = true},
-      kCore>(kernels);
+  add<gathering(Types, kLarge), kCore>(kernels);
+  // For a few tokens of a few experts, whose wide tiles would leave most units idle.
+  add<gathering(Types, {128, 64, 2 * kDepth})>(kernels);
   add<GemmSpec{Types, k_major, k_major, {.tile = {64, 128, kDepth}}},
       Types.a == bf16 ? core : full>(kernels);
   add<GemmSpec{Types, k_major, k_major, {.tile = {16, 128, 64}}}>(kernels);

@@ -6,8 +6,12 @@ namespace {
 
 template <GemmTypes Types, GemmConfig Config, bool Blocks = false, Tier From = full>
 void add(Kernels& kernels) {
-  add_scaled<ScaledSpec{.gemm = {Types, k_major, k_major, Config}, .blocks = Blocks}, From>(
-      kernels);
+  constexpr GemmSpec kSpec{.types = Types,
+                           .a = k_major,
+                           .b = k_major,
+                           .config = Config,
+                           .scale_bytes = Blocks ? block_tile(Config).m * size_of(f32) : 0};
+  add_scaled<ScaledSpec{.gemm = kSpec, .blocks = Blocks}, From>(kernels);
 }
 
 template <GemmTypes Types, bool Blocks>
@@ -22,6 +26,8 @@ void add_hopper(Kernels& kernels) {
         Blocks>(kernels);
   }
   add<Types, GemmConfig{.tile = {128, 128, 128}, .pipeline = hopper}, Blocks>(kernels);
+  if constexpr (Blocks && is_float8(Types.a))
+    add<Types, GemmConfig{.tile = {128, 64, 128}, .pipeline = hopper}, Blocks>(kernels);
   add<Types, GemmConfig{.tile = {64, 64, 128}, .pipeline = hopper, .threads = 128, .buffers = 6},
       Blocks>(kernels);
 }

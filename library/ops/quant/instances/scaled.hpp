@@ -15,9 +15,13 @@ void add_scaled(Kernels& kernels) {
     return;
   } else if constexpr (Spec.few_rows) {
     append(ck_tile::kernel_image<ck_tile::FewRowsGemm<Spec>>());
+  } else if constexpr (!is_hopper(Spec.gemm.config) && Spec.is_mixed()) {
+    append(ck_tile::kernel_image<ck_tile::MixedGemm<Spec>>());
   } else if constexpr (!is_hopper(Spec.gemm.config)) {
     append(ck_tile::kernel_image<ck_tile::ScaledGemm<Spec>>());
 #if defined(__CUDACC__)
+  } else if constexpr (Spec.is_mixed()) {
+    append(ck_tile::kernel_image<ck_tile::HopperMixedGemm<Spec>>());
   } else {
     append(ck_tile::kernel_image<ck_tile::HopperScaledGemm<Spec>>());
 #endif

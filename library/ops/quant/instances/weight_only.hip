@@ -1,44 +1,33 @@
-// Scaled GEMMs of 16-bit activations and narrow weights, and the kernel that packs those.
+// The portable GEMMs of narrow weights, and the kernels that pack and unpack those.
 #include "ops/quant/instances/scaled.hpp"
 
 namespace ck::quant {
 namespace {
 
-using ck_tile::WeightFormat;
-
-template <GemmTypes Types, WeightFormat Format, GemmConfig Config, Tier From = full>
+template <GemmTypes Types, WeightFormat Format, GemmConfig Config, bool FewRows, Tier From = full>
 void add(Kernels& kernels) {
-  constexpr bool kFewRows = Config.tile.m == 16;
   add_scaled<ScaledSpec{
-                 .gemm = {Types, k_major, k_major, Config}, .format = Format, .few_rows = kFewRows},
+                 .gemm = {Types, k_major, k_major, Config}, .format = Format, .few_rows = FewRows},
              From>(kernels);
 }
 
-template <GemmTypes Types, WeightFormat Format, Tier From = full>
+template <GemmTypes Types, WeightFormat Format>
 void add_format(Kernels& kernels) {
-  // A lane then loads 16 bytes at once.
-  constexpr int kDepth = 64 * per_byte(Format);
-  add<Types, Format, GemmConfig{.tile = {16, 32, kDepth}, .threads = 128}, From>(kernels);
-  add<Types, Format, GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .prefetch = 2}>(kernels);
-  add<Types, Format, GemmConfig{.tile = {16, 32, 32}, .threads = 128, .prefetch = 4}>(kernels);
-  add<Types, Format, GemmConfig{.tile = {128, 64, 32}}, From>(kernels);
-}
-
-template <GemmTypes Types>
-void add_general(Kernels& kernels) {
-  add_scaled<ScaledSpec{{Types, any, any, {.tile = {64, 64, 32}}}},
-             Types.a == bf16 ? minimal : core>(kernels);
-}
-
-template <DataType Type>
-void add_type(Kernels& kernels) {
-  for_each_f8([&]<DataType F8>() { add_general<GemmTypes{Type, F8, Type}>(kernels); });
-  add_format<GemmTypes{Type, i8, Type}, WeightFormat::int4_interleaved,
-             Type == bf16 ? minimal : full>(kernels);
-  add_format<GemmTypes{Type, i8, Type}, WeightFormat::int4>(kernels);
-  add_format<GemmTypes{Type, i8, Type}, WeightFormat::plain>(kernels);
-  for_each_f8(
-      [&]<DataType F8>() { add_format<GemmTypes{Type, F8, Type}, WeightFormat::plain>(kernels); });
+  constexpr Tier kFrom = first_tier_of(Types, Format);
+  // A lane then loads 16 bytes at once. e2m1 comes in groups of 32 at most.
+  constexpr int kDepth = 64 * values_in(Types.b);
+  if constexpr (Types.b != e2m1) {
+    add<Types, Format, GemmConfig{.tile = {16, 32, kDepth}, .threads = 128}, true, kFrom>(kernels);
+    // With the zero points of int4, the wide tile exceeds the registers of RDNA 3.
+    if constexpr (Types.b != i4 || kBuildsHopper) {
+      add<Types, Format, GemmConfig{.tile = {16, 64, kDepth}, .threads = 128, .prefetch = 2}, true>(
+          kernels);
+    }
+  }
+  add<Types, Format, GemmConfig{.tile = {16, 32, 32}, .threads = 128, .prefetch = 4}, true>(
+      kernels);
+  add<Types, Format, GemmConfig{.tile = {32, 64, 64}}, false>(kernels);
+  add<Types, Format, GemmConfig{.tile = {128, 128, 32}}, false, kFrom>(kernels);
 }
 
 template <DataType F8>
@@ -49,11 +38,28 @@ void add_packer(Kernels& kernels) {
   }
 }
 
+/// One kernel takes all types, and stands first in both lists.
+void add_general(Kernels& kernels) {
+  if constexpr (kBuildsScaledGemm) {
+    ScaledSpec spec = general_mixed(bf16);
+    const auto image = ck_tile::kernel_image<ck_tile::MixedGemm<general_mixed(bf16)>>();
+    for (const DataType type : {f16, bf16}) {
+      spec.gemm.types.a = type;
+      if (is_built(type)) kernels.push_back(kernel_of("scaled_gemm", spec, image));
+    }
+    kernels.push_back({"unpack_weights", ck_tile::kernel_image<ck_tile::UnpackWeights>()});
+  }
+}
+
 }  // namespace
 
 void add_weight_only_kernels(Kernels& kernels) {
-  add_type<f16>(kernels);
-  add_type<bf16>(kernels);
+  add_general(kernels);
+  const auto add = [&]<GemmTypes Types, WeightFormat Format>() {
+    add_format<Types, Format>(kernels);
+  };
+  for_each_weight_format<f16>(add);
+  for_each_weight_format<bf16>(add);
   for_each_f8([&]<DataType F8>() { add_packer<F8>(kernels); });
 }
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ... import _core
 from ..._attention import mask_of
-from .stand_ins import Run, Offer, require, require_one_float_type, stands_in, unless_slower
+from .stand_ins import Offer, Run, require, require_one_float_type, stands_in, unless_slower
 
 
 class _Attention:

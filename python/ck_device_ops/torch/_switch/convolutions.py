@@ -9,7 +9,6 @@ from torch.backends import cudnn
 
 from ... import _core
 from .stand_ins import (
-    Run,
     Offer,
     lacking_tf32,
     require,

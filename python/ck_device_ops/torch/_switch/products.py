@@ -9,8 +9,8 @@ from torch.backends import cuda
 
 from ... import _core
 from .stand_ins import (
-    Run,
     Offer,
+    Run,
     lacking_tf32,
     require,
     require_one_float_type,

@@ -115,7 +115,7 @@ def _why_slower(offer: Offer, steps: replays.Steps, device: torch.device) -> str
     return offer.why_slower or next(general, None)
 
 
-@torch.no_grad()  # type: ignore[untyped-decorator]
+@torch.no_grad()  # type: ignore[misc]
 def _decide(name: str, stand_in: StandIn, pytorch: Run, args: Any, kwargs: Any) -> _Decision:
     text = ", ".join([*map(_text, args), *(f"{key}={_text(x)}" for key, x in kwargs.items())])
     try:

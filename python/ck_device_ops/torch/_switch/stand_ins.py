@@ -2,8 +2,8 @@
 
 A stand-in sees the first call of each signature. It refuses what PyTorch would refuse or compute
 otherwise, and returns the function that runs all such calls. That function gets the operator's
-arguments, less trailing ones that have their default. Where it can, the switch rehearses it once and
-then only repeats its launches, so it must leave all writing of results to the binding.
+arguments, less trailing ones that have their default. Where it can, the switch rehearses it once
+and then only repeats its launches, so it must leave all writing of results to the binding.
 """
 
 import functools

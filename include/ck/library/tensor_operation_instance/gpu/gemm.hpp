@@ -95,6 +95,7 @@ struct Int4GemmV2 final : GemmV2<Operation> {
                                                     PassThrough) override {
     const GemmProblem plain = kTypes.problem(a, b, c, m, n, k, stride_a, stride_b / 2, stride_c);
     ScaledGemmProblem problem{plain.a[0], plain.b[0], plain.c};
+    problem.b.type = DataType::i4;
     problem.b_format = WeightFormat::int4;
     problem.b.lengths = packed_lengths(k, n, problem.b_format);
     return this->make_argument(std::move(problem), stride_b % 2 == 0 || n == 1

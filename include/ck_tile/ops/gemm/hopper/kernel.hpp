@@ -21,7 +21,8 @@ class HopperKernel {
   /// Past an even share of the register file, the consumers take the producer's. That needs a
   /// whole warpgroup of producers; otherwise one warp will do.
   static constexpr bool kBorrowsRegisters =
-      kLayout.consumers > 1 && kLayout.sum_registers > (kLayout.consumers == 2 ? 104 : 56);
+      kLayout.consumers > 1 &&
+      kLayout.sum_registers > (kLayout.consumers == 2 && !kLayout.dequantizes ? 104 : 56);
   using Ring = StageRing<Spec>;
   using Store = HopperStore<Spec, typename Loader::Boxes>;
 

@@ -42,10 +42,14 @@ struct HopperLayout {
   static constexpr int kPieceBytes = kPieceRows * kPieceRowBytes;
 
   TileShape block;
+  /// A holds the narrow weights of `types.b`, which each warp widens in its registers.
+  bool dequantizes;
   HopperOperand a;
   HopperOperand b;
-  /// A gated kernel multiplies two tiles of B, which lie side by side.
+  /// A gated kernel multiplies two tiles of B, which lie side by side. Those of a kernel that
+  /// dequantizes follow each other along K.
   int b_tiles;
+  int scale_bytes;
   bool ping_pong;
   /// wgmma takes neither f64 nor f32. Each warp multiplies those itself, both in f64.
   bool in_f64;
@@ -68,11 +72,15 @@ struct HopperLayout {
   /// `spec` is `as_computed`.
   CK_TILE_HOST_DEVICE constexpr explicit HopperLayout(const GemmSpec& spec)
       : block(block_tile(spec.config)),
-        a{block.m, spec.a == Access::mn_major, spec.config.cluster.n, size_of(spec.types.a),
-          block.k * size_of(spec.types.a) / (spec.sparse ? 2 : 1)},
-        b{block.n, spec.b == Access::mn_major, spec.config.cluster.m, size_of(spec.types.b),
-          block.k * size_of(spec.types.b)},
-        b_tiles(spec.gated ? 2 : 1),
+        dequantizes(spec.scale_bytes > 0 && size_of(spec.types.b) < size_of(spec.types.a)),
+        a{block.m, spec.a == Access::mn_major, spec.config.cluster.n,
+          size_of(dequantizes ? spec.types.b : spec.types.a),
+          block.k * bits_of(dequantizes ? spec.types.b : spec.types.a) / (spec.sparse ? 16 : 8)},
+        b{block.n, spec.b == Access::mn_major, spec.config.cluster.m,
+          size_of(dequantizes ? spec.types.a : spec.types.b),
+          dequantizes ? HopperOperand::kDepthBytes : block.k * size_of(spec.types.b)},
+        b_tiles(dequantizes ? block.k / 64 : 1 + int{spec.gated}),
+        scale_bytes(round_up(spec.scale_bytes, 1024)),
         ping_pong(spec.config.pipeline == Pipeline::hopper_ping_pong),
         in_f64(spec.types.compute == DataType::f64 || spec.types.compute == DataType::f32),
         holds_a(a.mn_major && spec.types.compute == DataType::tf32 && spec.config.swap &&
@@ -93,16 +101,23 @@ struct HopperLayout {
     piece_buffers = min(left / one_piece_each, bands * ceil_div(block.n, piece_cols));
   }
 
-  CK_TILE_HOST_DEVICE constexpr int stage_bytes() const { return a.bytes() + b_tiles * b.bytes(); }
+  CK_TILE_HOST_DEVICE constexpr int stage_bytes() const {
+    return a.bytes() + b_tiles * b.bytes() + scale_bytes;
+  }
   /// The columns of one matrix instruction.
-  CK_TILE_HOST_DEVICE constexpr int width() const { return b_tiles * block.n; }
+  CK_TILE_HOST_DEVICE constexpr int width() const { return (dequantizes ? 1 : b_tiles) * block.n; }
+  CK_TILE_HOST_DEVICE constexpr bool stores_transposed() const {
+    return dequantizes && block.n % piece_cols == 0;
+  }
   CK_TILE_HOST_DEVICE constexpr int remainder_cols() const { return block.n % piece_cols; }
 };
 
 /// Whether the common epilogue of a kernel has one. `spec` is `as_computed`.
 CK_TILE_HOST_DEVICE constexpr bool takes_residual(const GemmSpec& spec) {
-  // Those that hold A lack the registers for a transposed one.
-  return !spec.gated && !(is_hopper(spec.config) && HopperLayout(spec).holds_a);
+  if (spec.gated || !is_hopper(spec.config)) return !spec.gated;
+  // These lack the registers for a transposed one.
+  const HopperLayout layout(spec);
+  return !layout.holds_a && (!layout.dequantizes || layout.block.n <= 128);
 }
 
 /// Whether the instructions, the registers and the shared memory of Hopper allow this kernel.
@@ -110,9 +125,10 @@ CK_TILE_HOST_DEVICE constexpr bool fits_hopper(const GemmSpec& given) {
   const GemmSpec spec = as_computed(given);
   const HopperLayout layout(spec);
   const GemmTypes types = spec.types;
-  const bool has_instruction =
-      types.a == types.b && (types.compute == types.a || types.compute == DataType::tf32) &&
-      types.compute != DataType::f8_fnuz && types.compute != DataType::bf8_fnuz;
+  const bool has_instruction = (types.a == types.b || (layout.dequantizes && spec.config.swap)) &&
+                               (types.compute == types.a || types.compute == DataType::tf32) &&
+                               types.compute != DataType::f8_fnuz &&
+                               types.compute != DataType::bf8_fnuz;
   const bool is_half_deep = size_of(types.a) == 2 && layout.block.k == 32 && !spec.sparse;
   const bool has_layouts =
       size_of(types.a) == 2 ||

@@ -63,6 +63,7 @@ class TmaLoader {
     ring.produce(work.steps, [&](typename Ring::Stage& stage, arch::Mbarrier& full, int i) {
       const int step = work.first_step + i;
       boxes.move_to(step);
+      if constexpr (Spec.scale_bytes > 0) boxes.load_scales(stage, full, step);
       const bool has_b = ring.still_holds_b();
       full.arrive_expecting(has_b ? a_bytes : a_bytes + kLayout.b_tiles * b_bytes);
       for_each_a_box(problem, task, step,

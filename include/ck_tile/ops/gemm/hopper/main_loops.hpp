@@ -99,8 +99,11 @@ struct HeldALoop {
 struct NoBlockScales {
   template <class Problem>
   CK_TILE_DEVICE NoBlockScales(const Problem& /*problem*/, const LoopRange& /*range*/) {}
-  CK_TILE_DEVICE static Array<float, 2> of_rows(int /*band*/) { return {1, 1}; }
-  CK_TILE_DEVICE static void advance(int /*next_step*/) {}
+  template <class Stage>
+  CK_TILE_DEVICE static Array<float, 2> of_rows(const Stage& /*stage*/, int /*step*/,
+                                                int /*band*/) {
+    return {1, 1};
+  }
 };
 
 /// The instruction keeps only about 14 bits of a sum of 8-bit floats, so each stage's product is
@@ -127,7 +130,7 @@ struct PromotingLoop {
                                        slice, 0);
         }
         arch::wgmma_commit();
-        const Array<float, 2> factors = scales.of_rows(band);
+        const Array<float, 2> factors = scales.of_rows(stage, step, band);
         arch::wgmma_wait<0>();
         arch::pin(product);
         if (band + 1 == kBands) ring.release(index);
@@ -135,7 +138,6 @@ struct PromotingLoop {
         for (int i = 0; i < product.kSize; ++i)
           acc[band][i] += static_cast<float>(product[i]) * factors[i / 2 % 2];
       }
-      scales.advance(step + 1);
     });
     issued();
   }

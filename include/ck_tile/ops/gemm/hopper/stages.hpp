@@ -98,10 +98,14 @@ class StageRing {
  public:
   using ATile = HopperTile<kLayout.a>;
   using BTile = HopperTile<kLayout.b>;
-  struct Stage {
+  struct Operands {
     ATile a;
     Array<BTile, kLayout.b_tiles> b;
   };
+  struct WithScales : Operands {
+    Array<char, max(kLayout.scale_bytes, 1)> scales;
+  };
+  using Stage = conditional_t<kLayout.scale_bytes == 0, Operands, WithScales>;
   using Stages = Array<Stage, kStages>;
 
   struct Barriers {

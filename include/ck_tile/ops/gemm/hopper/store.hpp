@@ -36,8 +36,12 @@ class HopperStore {
                             Prepare prepare = {}) {
     if constexpr (Spec.config.swap) {
       for_each_accumulator<kLayout.bands, kCount, 2>(prepare);
-      store_directly(acc,
-                     problem.output.template from<Output>(tile.batch, tile.at.row, tile.at.col));
+      if constexpr (kLayout.stores_transposed()) {
+        store_transposed(acc, problem, tile);
+      } else {
+        store_directly(acc,
+                       problem.output.template from<Output>(tile.batch, tile.at.row, tile.at.col));
+      }
     } else {
       constexpr int kRest = kLayout.remainder_cols();
       constexpr int kWhole = kLayout.block.n - kRest;
@@ -141,6 +145,43 @@ class HopperStore {
       copy_out<Cols>(piece, problem.output.template from<Output>(at.batch, at.outer, at.inner));
       arch::skip_box_store();
     }
+  }
+
+  /// For a wide swapped tile. A piece is the warp's 16 rows by 64 columns, in swizzled rows of 32
+  /// bytes.
+  template <class Accumulators, class Problem>
+  CK_TILE_DEVICE void store_transposed(const Accumulators& acc, const Problem& problem,
+                                       const WarpTile& tile) {
+    const int lane = arch::lane_id();
+    const int chunk = (lane / 16 * 8 + lane % 8) * 2 + ((lane / 8 ^ lane / 4) & 1);
+    for_each_accumulator<kLayout.bands, kCount, kCols / 2>([&](int band, int first) {
+      const arch::BoxOrigin at{tile.at.row + band * arch::kWgmmaRows, tile.at.col + 2 * first, 0};
+      if (at.inner >= tile.end.row || at.outer >= tile.end.col) return;
+      Piece& piece = next_buffer();
+      CK_TILE_UNROLL
+      for (int i = 0; i < kCols / 2; i += 8) {
+        const auto eight = generate<8>([&](int j) { return acc[band][first + i + j]; });
+        arch::store_matrices<true>(reinterpret_cast<Chunk*>(&piece) + 4 * i + chunk,
+                                   bit_cast<Chunk>(convert<Output>(eight)));
+      }
+      if (problem.store_with_tma) return send(piece, problem, &problem.c, at);
+      arch::wave_barrier();
+      copy_out_transposed(piece, problem.output.template from<Output>(0, at.inner, at.outer));
+      arch::skip_box_store();
+    });
+  }
+
+  CK_TILE_DEVICE static void copy_out_transposed(const Piece& piece, const OutputView& to) {
+    const int lane = arch::opaque(arch::lane_id());
+    const int row = lane % kRows;
+    CK_TILE_ROLLED
+    for (int col = lane / kRows; col < min(kCols, static_cast<int>(to.cols)); col += 2) {
+      const Output value =
+          reinterpret_cast<const Output*>(&piece)[col * kRows + (row ^ col / 4 % 2 * 8)];
+      if (row < to.rows)
+        static_cast<Output*>(to.data)[row * to.row_stride + col * to.col_stride] = value;
+    }
+    arch::wave_barrier();
   }
 
   /// For the few accumulators of a swapped tile, whose columns are contiguous in memory.
