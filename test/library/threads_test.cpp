@@ -146,12 +146,15 @@ TEST_F(Threads, CompileAndRunEpilogues) {
                             .text = fmt::format("acc + {}", thread / 2)};
     return std::make_unique<FusedCase>(kHalf, CaseShape{24, 40, 64}, std::vector{step});
   });
+  // The steps of a scaled GEMM may have compiled others.
+  std::vector<const Instance*> expected = compiled_instances();
   const auto compiled = at_once([&](int thread) {
     const Instance* instance = &compile(gemms[thread]->problem);
     EXPECT_EQ(find_instance(instance->name()), instance);
     return instance;
   });
-  EXPECT_THAT(compiled_instances(), testing::UnorderedElementsAre(compiled[0], compiled[2]));
+  expected.insert(expected.end(), {compiled[0], compiled[2]});
+  EXPECT_THAT(compiled_instances(), testing::UnorderedElementsAreArray(expected));
   expect_no_fault("compiled", [&](int thread) { return gemms[thread]->fault(*compiled[thread]); });
   expect_no_fault("automatic", [&](int thread) { return gemms[thread]->fault(*instances[0]); });
 }
