@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._frameworks import Framework, describe
-from ._quant import Format, PackedWeights
+from ._quant import Format, PackedWeights, ceil_div
 
 _SCALE_TYPES = "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e8m0fnu"
 _FP4_TYPES = "uint8", "float4_e2m1fn_x2"
@@ -19,10 +19,6 @@ _AWQ_NIBBLES = [0, 4, 1, 5, 2, 6, 3, 7]
 _TILE = 16
 # The side of a block of 8-bit weights that share a scale.
 _BLOCK = 128
-
-
-def _ceil_div(count: int, divisor: int) -> int:
-    return -(-count // divisor)
 
 
 def _library(array: Any) -> Framework:
@@ -73,7 +69,7 @@ def _padded(array: Any, rows: int, columns: int) -> Any:
 def _preshuffled(rows: Any) -> Any:
     """Of [N, bytes along K]."""
     experts = rows.shape[:-2]
-    down, across = (_ceil_div(n, _TILE) for n in rows.shape[-2:])
+    down, across = (ceil_div(n, _TILE) for n in rows.shape[-2:])
     tiles = _padded(_as("int8", rows), down * _TILE, across * _TILE)
     return _as("int8", tiles.reshape(*experts, down, _TILE, across, _TILE).swapaxes(-3, -2))
 
@@ -91,7 +87,7 @@ def _group_size(name: str, k: int, groups: int, given: int | None, remedy: str) 
         return None
     powers = [_TILE << shift for shift in range(k.bit_length())]
     tried = {given} if given else {*powers, k // max(groups, 1)}
-    sizes = sorted(n for n in tried if n > 0 and n % _TILE == 0 and _ceil_div(k, n) == groups)
+    sizes = sorted(n for n in tried if n > 0 and n % _TILE == 0 and ceil_div(k, n) == groups)
     if not sizes:
         size = f"the size {given} does not make" if given else "no multiple of 16 makes"
         raise ValueError(f"{name} has {groups} groups, which {size} of {k}")
@@ -107,7 +103,7 @@ def _in_group_order(name: str, g_idx: Any, k: int, groups: int) -> tuple[int, li
         if not 0 <= group < groups:
             raise ValueError(f"{name}[{row}] is {group}, and there are {groups} groups")
         members[group].append(row)
-    size = _ceil_div(max(map(len, members), default=1), _TILE) * _TILE
+    size = ceil_div(max(map(len, members), default=1), _TILE) * _TILE
     return size, [row for rows in members for row in rows + [-1] * (size - len(rows))]
 
 
@@ -132,7 +128,7 @@ def _from_reordered(name: str, g_idx: Any, q: Any, zeros: Any, scales: Any) -> P
     if _experts_of(name, g_idx, 1) and (g_idx == g_idx[0]).all():
         g_idx = g_idx[0]
     size, rows = _in_group_order(name, g_idx, k, groups)
-    if rows[:k] == list(range(k)) and _ceil_div(k, size) == groups:
+    if rows[:k] == list(range(k)) and ceil_div(k, size) == groups:
         return _from_nibbles(q, zeros, scales, size)
     if q.ndim > 2:
         raise ValueError(f"{name} reorders the activations, which fused_experts cannot")
@@ -159,7 +155,7 @@ def from_gptq(
     words, n = _checked("qweight", qweight, ("int32",), *experts, None, None).shape[-2:]
     scales = _checked("scales", scales, _SCALE_TYPES, *experts, None, n)
     groups = scales.shape[-2]
-    zeros = _nibbles(_checked("qzeros", qzeros, ("int32",), *experts, groups, _ceil_div(n, 8)))
+    zeros = _nibbles(_checked("qzeros", qzeros, ("int32",), *experts, groups, ceil_div(n, 8)))
     zeros = zeros[..., :n] if v2 else (zeros[..., :n] + 1) & 15
     q = _nibbles(qweight.swapaxes(-1, -2))
     if g_idx is not None and getattr(g_idx, "shape", None) != (0,):
@@ -193,7 +189,7 @@ def _from_fp4(format: Format, names: Sequence[str], weight: Any, scales: Any) ->
     experts = _experts_of(names[0], weight)
     n, size = _checked(names[0], weight, _FP4_TYPES, *experts, None, None).shape[-2:]
     group, scale_type = (32, "float8_e8m0fnu") if format == "mxfp4" else (16, "float8_e4m3fn")
-    _checked(names[1], scales, ("uint8", scale_type), *experts, n, _ceil_div(2 * size, group))
+    _checked(names[1], scales, ("uint8", scale_type), *experts, n, ceil_div(2 * size, group))
     stored = _by_column(_as("uint8", scales))
     return PackedWeights(_preshuffled(weight), stored, format, (2 * size, n), group)
 
@@ -248,7 +244,7 @@ def _from_bytes(
         size = group_size
         if rows != n and (rows, count) != (1, 1):
             size = size or _BLOCK
-            _checked(name, groups, types, *experts, _ceil_div(n, size), _ceil_div(k, size))
+            _checked(name, groups, types, *experts, ceil_div(n, size), ceil_div(k, size))
             stored = _as("int8", groups) if groups.itemsize == 1 else groups
             groups = stored[..., [row // size for row in range(n)], :].view(groups.dtype)
         return _by_column(groups), _group_size(name, k, count, size, "group_size")
@@ -299,15 +295,15 @@ def from_compressed_tensors(
     describe(type(weight_shape), "weight_shape")
     shape = weight_shape.reshape(-1).tolist()
     k = shape[-1] if len(shape) > 1 and shape[-2] == n else -8
-    if words not in (_ceil_div(k, 8), _ceil_div(k, 4)):
+    if words not in (ceil_div(k, 8), ceil_div(k, 4)):
         raise ValueError(
             f"weight_shape is {shape}, and weight_packed has {n} rows of {words} words"
         )
     scales = _checked("weight_scale", weight_scale, _SCALE_TYPES, *experts, n, None)
-    groups, per_word = scales.shape[-1], 8 if words == _ceil_div(k, 8) else 4
+    groups, per_word = scales.shape[-1], 8 if words == ceil_div(k, 8) else 4
     zeros = weight_zero_point
     if zeros is not None:
-        _checked("weight_zero_point", zeros, ("int32",), *experts, _ceil_div(n, per_word), groups)
+        _checked("weight_zero_point", zeros, ("int32",), *experts, ceil_div(n, per_word), groups)
         zeros = zeros.swapaxes(-1, -2)
     if per_word == 4:
         if weight_g_idx is not None:

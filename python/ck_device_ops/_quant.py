@@ -81,6 +81,10 @@ def in_order_of(weights: PackedWeights[Any], a: Any) -> Any:
     return a
 
 
+def ceil_div(count: int, divisor: int) -> int:
+    return (count + divisor - 1) // divisor
+
+
 def shape_of(matrix: Any) -> tuple[int, int]:
     rows, columns = matrix.shape
     return rows, columns

@@ -93,9 +93,8 @@ def projection_fields(name: str, weights: Any, scale: Any) -> tuple[Any, ...]:
     return fields_of(weights)
 
 
-def needs_both_halves(*weights_and_scales: Any) -> bool:
+def needs_both_halves(w1: Any, w2: Any, *scales: Any) -> bool:
     """Whether only `fused_experts` takes w1, w2 and their scales."""
-    w1, w2, *scales = weights_and_scales
     is_packed = isinstance(w1, PackedWeights) or isinstance(w2, PackedWeights)
     return is_packed or any(getattr(each, "ndim", 0) == 3 for each in scales)
 

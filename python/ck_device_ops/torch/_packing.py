@@ -4,24 +4,19 @@ import torch
 from torch import Tensor
 
 from .. import _core, _quant, _sparse
-from .._quant import Format, PackedWeights, shape_of
+from .._quant import Format, PackedWeights, ceil_div, shape_of
 from .._sparse import SparseMatrix
 from ._checks import check_arguments, given
 from ._inference import check
 from ._operators import Operator
-
-
-def _ceil_div(count: int, divisor: int) -> int:
-    return (count + divisor - 1) // divisor
-
 
 # The shapes of the results are those of docs/quantization.md.
 
 
 def _new_data(weights: Tensor, format: str, preshuffle: bool, dtype: torch.dtype) -> Tensor:
     k, n = weights.shape
-    size = _ceil_div(k, 2) if format.startswith("int4") else k
-    shape = (_ceil_div(n, 16), _ceil_div(size, 16), 16, 16) if preshuffle else (n, size)
+    size = ceil_div(k, 2) if format.startswith("int4") else k
+    shape = (ceil_div(n, 16), ceil_div(size, 16), 16, 16) if preshuffle else (n, size)
     return weights.new_empty(shape, dtype=dtype)
 
 
@@ -29,7 +24,7 @@ def _new_quantized(
     weights: Tensor, format: str, group_size: int | None, preshuffle: bool
 ) -> tuple[Tensor, Tensor]:
     k, n = weights.shape
-    groups = torch.sym_min(k, 1) if group_size is None else _ceil_div(k, group_size)
+    groups = torch.sym_min(k, 1) if group_size is None else ceil_div(k, group_size)
     scales = weights.new_empty((groups, n), dtype=torch.float32)
     # Where the build has two encodings, "f8" is that of the current device. -1 leaves it as it is.
     switches = weights.is_cuda and len(_core.float8_names()) > 1
@@ -46,8 +41,8 @@ def _new_packed(
 
 def _new_compressed(a: Tensor) -> tuple[Tensor, Tensor]:
     m, k = a.shape
-    positions = a.new_empty((_ceil_div(m, 16), _ceil_div(k, 64), 32), dtype=torch.int32)
-    return a.new_empty((m, 2 * _ceil_div(k, 4))), positions
+    positions = a.new_empty((ceil_div(m, 16), ceil_div(k, 64), 32), dtype=torch.int32)
+    return a.new_empty((m, 2 * ceil_div(k, 4))), positions
 
 
 _SETTINGS = "str format, int? group_size, bool preshuffle"

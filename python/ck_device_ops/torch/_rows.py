@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .. import _core
 from .._frameworks import Framework
+from .._quant import ceil_div
 from .._rows import quantized_in_blocks
 from . import _models
 from ._autocast import in_float32
@@ -140,7 +141,7 @@ _quantize_blocks = define(
     fake=lambda x, smooth, block, dtype: (
         x.new_empty(x.shape, dtype=dtype),
         x.new_empty(
-            ((x.shape[1] + block - 1) // block, (x.shape[0] + 3) // 4 * 4), dtype=torch.float32
+            (ceil_div(x.shape[1], block), 4 * ceil_div(x.shape[0], 4)), dtype=torch.float32
         ),
     ),
 )

@@ -33,7 +33,7 @@ def _gate_of(module: Any) -> dict[str, Any] | None:
 
 
 def _rows_of(weight: Tensor, is_transposed: bool) -> Tensor:
-    """[experts, outputs, inputs]. The kernels would copy transposed weights in every call."""
+    """[experts, outputs, inputs]. Only the general kernel reads transposed weights."""
     if not is_transposed:
         return weight
     if weight.stride(1) != 1:
