@@ -39,11 +39,11 @@ struct ClusterPlace {
 };
 
 /// One GEMM or a batch, with split-K or stream-K.
-template <GemmSpec Spec, class Problem, bool SplitsK = !Spec.gated>
+template <GemmSpec Spec, class Problem, bool MaySplitK = true>
 struct TileScheduler {
   using Args = Problem;
   using Cluster = ClusterPlace<Spec>;
-  static constexpr bool kSplitsK = SplitsK;
+  static constexpr bool kSplitsK = MaySplitK && !Spec.gated;
 
   CK_TILE_DEVICE static const HopperProblem* first(const Args& problem) { return &problem; }
   CK_TILE_DEVICE static int stages_keeping_b(const Args& args) { return args.stages_keeping_b; }
