@@ -20,6 +20,8 @@ struct PrepareOptions {
   std::string tuning_file = {};
   /// The most that the plan may ask for.
   std::size_t workspace_limit = SIZE_MAX;
+  /// As in `SelectOptions`. Such a plan throws where another would do with less workspace.
+  bool batch_invariant = false;
 };
 
 class PreparedProblem;

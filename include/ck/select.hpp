@@ -18,6 +18,9 @@ struct SelectOptions {
   std::string tuning_file = {};
   /// Whether the instance will be given the workspace that it asks for.
   bool has_workspace = true;
+  /// A row of a GEMM, a norm or a softmax, and a sequence of attention, gets the same bits whatever
+  /// else is in the batch. No tuning file counts then. Run it with `prepare`, given the same option.
+  bool batch_invariant = false;
 };
 
 // An instance outlives any temporary argument, which GCC cannot know.

@@ -18,8 +18,8 @@ std::size_t ceiling_of(const Problem& problem) {
 }
 
 std::optional<Choice> attempt(const Problem& problem, const Planner& instance, std::size_t room,
-                              std::size_t limit) {
-  Workspace workspace(stand_in(StandIns::first, 0), room);
+                              std::size_t limit, bool is_batch_invariant = false) {
+  Workspace workspace(stand_in(StandIns::first, 0), room, is_batch_invariant);
   const Draft draft = instance.draft(problem, workspace);
   if (!draft.refusal.empty() || workspace.bytes() > limit) return {};
   return Choice{&instance, room, workspace.bytes(), draft.microseconds};
@@ -33,11 +33,11 @@ std::optional<Choice> attempt(const Problem& problem, const Planner& instance, s
 
 /// Takes estimates out, fastest first, until one suits. The first nearly always does.
 std::optional<Choice> fastest(const Problem& problem, std::vector<Estimate> estimates,
-                              std::size_t room, std::size_t limit) {
+                              std::size_t room, std::size_t limit, bool is_batch_invariant = false) {
   while (!estimates.empty()) {
     const auto best = std::ranges::min_element(estimates, {}, &Estimate::microseconds);
     if (why_never_selected(*best->instance).empty()) {
-      if (std::optional<Choice> choice = attempt(problem, *best->instance, room, limit)) {
+      if (std::optional<Choice> choice = attempt(problem, *best->instance, room, limit, is_batch_invariant)) {
         choice->microseconds = best->microseconds;
         return choice;
       }
@@ -49,14 +49,14 @@ std::optional<Choice> fastest(const Problem& problem, std::vector<Estimate> esti
 
 std::optional<Choice> by_estimate(const Problem& problem, std::size_t limit) {
   const Family& family = family_of(problem);
-  const std::vector<Estimate> estimates = family.estimate(problem, limit);
+  const std::vector<Estimate> estimates = family.estimate(problem, limit, false);
   const std::optional<Choice> ample = fastest(problem, estimates, limit, limit);
   const auto is_faster = [&](const Estimate& each) {
     return each.microseconds < ample->microseconds;
   };
   if (limit == 0 || (ample && std::ranges::none_of(estimates, is_faster))) return ample;
   // One that did not fit may still be the fastest without its optional workspace.
-  const std::optional<Choice> frugal = fastest(problem, family.estimate(problem, 0), 0, limit);
+  const std::optional<Choice> frugal = fastest(problem, family.estimate(problem, 0, false), 0, limit);
   return !ample || (frugal && frugal->microseconds < ample->microseconds) ? frugal : ample;
 }
 
@@ -67,8 +67,19 @@ std::string why_never_selected(const Instance& instance) {
   return instance.traits().deterministic ? "" : "its last bits vary between runs";
 }
 
-std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit) {
-  return family_of(problem).estimate(problem, std::min(limit, ceiling_of(problem)));
+std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit, bool is_batch_invariant) {
+  return family_of(problem).estimate(problem, std::min(limit, ceiling_of(problem)), is_batch_invariant);
+}
+
+std::optional<Choice> choose_invariantly(const Problem& problem, const Planner* wanted,
+                                         std::size_t limit) {
+  std::vector<Estimate> estimates = estimates_for(problem, SIZE_MAX, true);
+  if (wanted != nullptr) estimates.push_back({wanted, 0});
+  for (const Planner* each : family_of(problem).candidates(problem))
+    estimates.push_back({each, HUGE_VAL});
+  const std::optional<Choice> choice =
+      fastest(problem, std::move(estimates), ceiling_of(problem), SIZE_MAX, true);
+  return choice && choice->workspace_bytes <= limit ? choice : std::nullopt;
 }
 
 std::optional<Choice> choose(const Problem& problem, const Planner* wanted, const Tuning* tuning,

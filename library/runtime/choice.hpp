@@ -25,8 +25,13 @@ struct Choice {
 std::optional<Choice> choose(const Problem& problem, const Planner* wanted, const Tuning* tuning,
                              std::size_t limit);
 
+/// For batch invariance: no tuning file counts, and if the choice needs more than `limit`, no other
+/// takes its place.
+std::optional<Choice> choose_invariantly(const Problem& problem, const Planner* wanted,
+                                         std::size_t limit);
+
 /// The estimates that selection goes by.
-std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit);
+std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit, bool is_batch_invariant);
 
 /// Why selection cannot take `instance`, even for a problem that it supports, or nothing.
 std::string why_never_selected(const Instance& instance);

@@ -19,10 +19,13 @@ class Workspace {
  public:
   static constexpr std::size_t kAlignment = 256;
 
-  Workspace(char* start, std::size_t limit) : start_(start), limit_(limit) {}
+  Workspace(char* start, std::size_t limit, bool is_batch_invariant = false)
+      : start_(start), limit_(limit), is_batch_invariant_(is_batch_invariant) {}
 
   /// If not, a planner takes only what it cannot do without.
   bool is_ample() const { return limit_ > 0; }
+  /// If so, neither a row's splits nor the draft's time may depend on the other rows.
+  bool is_batch_invariant() const { return is_batch_invariant_; }
   std::size_t room() const { return limit_ - std::min(limit_, next_); }
   /// The most that was taken at any time.
   std::size_t bytes() const { return peak_; }
@@ -52,6 +55,7 @@ class Workspace {
  private:
   char* start_;
   std::size_t limit_;
+  bool is_batch_invariant_;
   std::size_t next_ = 0;
   std::size_t peak_ = 0;
 };

@@ -154,6 +154,8 @@ inline ListKey list_key_of(const Problem& problem) {
     const DataType f8 = size_of(key.type) == 1 ? key.type : device_f8();
     key.type = sage->precision == SagePrecision::f8 ? f8 : DataType::i8;
   }
+  const auto* attention = std::get_if<AttentionProblem>(&problem);
+  if (attention != nullptr && is_float8(attention->key.type)) key.quantized = attention->key.type;
   const auto* scaled = std::get_if<ScaledGemmProblem>(&problem);
   if (scaled != nullptr && size_of(key.type) == 1 && is_mixed(*scaled)) key.type = DataType::bf16;
   const auto* experts = std::get_if<ExpertsProblem>(&problem);

@@ -64,6 +64,7 @@ Found prepare_anew(const Problem& given, const Request& request) {
   Problem problem = with_stand_ins(given, StandIns::first, request.assumes_alignment);
   const bool is_automatic = wanted != nullptr && wanted->traits().automatic;
   const std::optional<Choice> choice =
+      request.is_batch_invariant ? choose_invariantly(problem, is_automatic ? nullptr : wanted, request.limit) :
       is_automatic ? choose(problem, nullptr, fixed_tuning(), request.limit)
                    : choose(problem, wanted, request.tuning.get(), request.limit);
   if (!choice) return {.refusal = why_nothing_fits(problem)};
@@ -77,7 +78,7 @@ Found remembered(const Problem& problem, const Request& request, std::size_t lim
   const std::array<std::uint64_t, 5> context{reinterpret_cast<std::uintptr_t>(&current_device()),
                                              reinterpret_cast<std::uintptr_t>(request.instance),
                                              request.tuning ? request.tuning->serial : 0, limit,
-                                             request.logs ? 1U : 0U};
+                                             (request.logs ? 1U : 0U) | (request.is_batch_invariant ? 2U : 0U)};
   const Alignment alignment = request.assumes_alignment ? Alignment::element : Alignment::chunk;
   if (auto known = cache.find(context, alignment, problem)) return {*std::move(known)};
 
@@ -141,7 +142,7 @@ std::size_t PreparedProblem::workspace_bytes() const {
 const Launches& PreparedProblem::launches() const {
   std::call_once(recorded_, [&] {
     const auto record = [&](const Problem& problem, StandIns set) {
-      Workspace workspace(stand_in(set, 0), choice_.room);
+      Workspace workspace(stand_in(set, 0), choice_.room, request_.is_batch_invariant);
       const Draft draft = choice_.instance->draft(problem, workspace);
       if (!draft.refusal.empty()) throw std::runtime_error(draft.refusal);
       Launches launches;

@@ -22,6 +22,7 @@ struct Request {
   bool assumes_alignment = false;
   /// For `CK_LOG_PROBLEMS`.
   bool logs = false;
+  bool is_batch_invariant = false;
 };
 
 /// What a `Plan` refers to.

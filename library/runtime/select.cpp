@@ -15,7 +15,8 @@ namespace {
 Request selection(const SelectOptions& options) {
   return {.tuning = find_tuning(options.tuning_file),
           .limit = options.has_workspace ? SIZE_MAX : 0,
-          .assumes_alignment = true};
+          .assumes_alignment = true,
+          .is_batch_invariant = options.batch_invariant};
 }
 
 void require_valid(const Problem& problem) {
@@ -34,7 +35,7 @@ void Plan::run(const std::vector<const void*>& pointers, hipStream_t stream,
 }
 
 Plan prepare(const Problem& problem, const PrepareOptions& options) {
-  Request request{.limit = limit_within(options.workspace_limit)};
+  Request request{.limit = limit_within(options.workspace_limit), .is_batch_invariant = options.batch_invariant};
   if (options.instance == nullptr) {
     request.tuning = find_tuning(options.tuning_file);
     request.logs = true;
@@ -66,7 +67,7 @@ std::vector<Verdict> explain(const Problem& problem, const SelectOptions& option
   const Found found = find_prepared(problem, request);
   const Choice chosen = found.prepared ? found.prepared->choice() : Choice{};
   const std::vector<Estimate> estimates =
-      estimates_for(with_stand_ins(problem, StandIns::first, true), request.limit);
+      estimates_for(with_stand_ins(problem, StandIns::first, true), request.limit, options.batch_invariant);
 
   std::vector<Verdict> verdicts;
   for (const Planner* instance : family_of(problem).candidates(problem)) {

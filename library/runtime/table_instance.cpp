@@ -44,8 +44,8 @@ class TableInstance final : public Planner {
     const ListKey key = list_key_of(problem);
     if (key.operation != operation()) return {fmt::format("it computes {}", operation())};
     if (type_ && quantized_ != key.quantized) {
-      return {quantized_ ? fmt::format("it quantises to {}", name_of(*quantized_))
-                         : "it does not quantise"};
+      return {quantized_ ? fmt::format("its quantized tensors hold {}", name_of(*quantized_))
+                         : "it has no quantized tensor"};
     }
     const PlanFunction& of_kernel =
         plans_.size() == 1 ? plans_.begin()->second : plans_.at(encoding_of(problem));
@@ -82,10 +82,10 @@ Planners listed_for(const Problem& problem) {
   return listed_in(family_of(problem), list_key_of(problem));
 }
 
-std::vector<Estimate> estimate_by_drafts(const Problem& problem, std::size_t room) {
+std::vector<Estimate> estimate_by_drafts(const Problem& problem, std::size_t room, bool is_batch_invariant) {
   std::vector<Estimate> estimates;
   for (const Planner* instance : listed_for(problem)) {
-    Workspace workspace(stand_in(StandIns::first, 0), room);
+    Workspace workspace(stand_in(StandIns::first, 0), room, is_batch_invariant);
     const Draft draft = instance->draft(problem, workspace);
     if (!draft.refusal.empty()) continue;
     // What cannot do without a workspace that it lacks comes last.

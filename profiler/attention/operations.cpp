@@ -28,6 +28,8 @@ constexpr Parameter kTopLeft{"", "--top-left",
 constexpr Parameter kGroup{"", "--group", "Group mode: the sequences follow each other", true};
 constexpr Parameter kPageSize{"", "--page-size",
                               "The tokens of a page of the cache; the keys fill whole pages"};
+constexpr Parameter kF8Cache{"", "--f8-cache", "The keys and values are stored in f8", true};
+constexpr Parameter kSinks{"", "--sinks", "Each head has a sink", true};
 constexpr Parameter kBias{"", "--bias", "Add a bias to each score", true};
 constexpr Parameter kAlibi{"", "--alibi", "Add ALiBi", true};
 constexpr Parameter kSoftCap{"", "--soft-cap", "Cap the scores at this size"};
@@ -99,6 +101,7 @@ struct Heads {
                           : Lengths{sequences * pages, key_heads, page_size, columns};
   }
 
+  DataType stored(DataType type) const { return arguments.has(kF8Cache) ? device_f8() : type; }
   Shape query(DataType type, int64_t columns) const {
     return laid_out(type, lengths(heads, queries, columns));
   }
@@ -135,8 +138,8 @@ AttentionMask read_mask(const Arguments& arguments) {
 AttentionProblem read_fmha(const Arguments& arguments, DataType type) {
   const Heads sizes{arguments};
   AttentionProblem problem{.query = sizes.query(type, sizes.features).in(),
-                           .key = sizes.key(type, sizes.features).in(),
-                           .value = sizes.value(type).in(),
+                           .key = sizes.key(sizes.stored(type), sizes.features).in(),
+                           .value = sizes.value(sizes.stored(type)).in(),
                            .out = sizes.query(type, sizes.value_features),
                            .mask = read_mask(arguments),
                            .sequences = sizes.where(),
@@ -147,6 +150,7 @@ AttentionProblem read_fmha(const Arguments& arguments, DataType type) {
   const Lengths& query = problem.query.lengths;
   if (arguments.has(kBias)) problem.bias = Shape(type, {1, 1, query[2], sizes.keys}).in();
   if (arguments.has(kAlibi)) problem.alibi_slopes = Shape(f32, {1, sizes.heads}).in();
+  if (arguments.has(kSinks)) problem.sinks = Shape(f32, {sizes.heads}).in();
   if (arguments.has(kLogSumExp)) problem.log_sum_exp = Shape(f32, {query[0], query[1], query[2]});
   return problem;
 }
@@ -160,6 +164,7 @@ Problem read_fmha_backward(const Arguments& arguments, DataType type) {
   problem.dquery = sizes.query(type, sizes.features);
   problem.dkey = sizes.key(type, sizes.features);
   problem.dvalue = sizes.value(type);
+  if (problem.sinks) problem.dsinks = Shape(f32, {sizes.heads});
   problem.splits = static_cast<int>(arguments.integer(kQuerySplits, {0}, 0));
   return problem;
 }
@@ -209,8 +214,8 @@ Problem read_append_kv(const Arguments& arguments, DataType type) {
   };
   AppendKvProblem problem{.key = added(sizes.features),
                           .value = added(sizes.value_features),
-                          .key_cache = sizes.key(type, sizes.features),
-                          .value_cache = sizes.value(type),
+                          .key_cache = sizes.key(sizes.stored(type), sizes.features),
+                          .value_cache = sizes.value(sizes.stored(type)),
                           .cached_lengths = sizes.indices(),
                           .cache = sizes.cache(),
                           .interleaved = arguments.has(kInterleaved)};
@@ -284,18 +289,18 @@ std::vector<Operation> attention_operations() {
   const Parameters masked = sizes + Parameters{&kCausal, &kBand, &kTopLeft, &kGroup};
   return operations_of({
       product_recipe<AttentionProblem>("Attention",
-                                       masked + Parameters{&kPageSize, &kBias, &kAlibi, &kSoftCap,
+                                       masked + Parameters{&kPageSize, &kF8Cache, &kSinks, &kBias, &kAlibi, &kSoftCap,
                                                            &kDropout, &kLogSumExp, &kSplits},
                                        read_fmha),
       product_recipe<AttentionBackwardProblem>(
           "The gradients of attention",
-          masked + Parameters{&kBias, &kAlibi, &kSoftCap, &kDropout, &kQuerySplits},
+          masked + Parameters{&kSinks, &kBias, &kAlibi, &kSoftCap, &kDropout, &kQuerySplits},
           read_fmha_backward),
       product_recipe<SageAttentionProblem>("SageAttention: attention in 8 bits",
                                            masked + Parameters{&kPrecision, &kScaleMode},
                                            read_sage),
       recipe<AppendKvProblem>("New keys and values, written to a cache",
-                              sizes + Parameters{&kPageSize, &kRotary, &kInterleaved},
+                              sizes + Parameters{&kPageSize, &kF8Cache, &kRotary, &kInterleaved},
                               read_append_kv,
                               "Each query comes with a new key, and --keys is the room for them."),
       gemm_gemm("batched_gemm_gemm", "Batched (A B0) B1", false),

@@ -44,22 +44,31 @@ void add_losses(Head& head, const Flushing& flushing) {
     head.value_error = std::max(head.value_error, loss_in(value, flushing));
 }
 
-/// FMHA's inputs, which mean what they hold.
+/// FMHA's inputs, which mean what they hold but for the scales of a cache.
 struct PlainInputs {
   Flushing flushing;
   Arithmetic arithmetic;
+  CacheFactors key_factors;
+  CacheFactors value_factors;
 
   /// In f16 the probabilities are multiplied by 2^14.
-  explicit PlainInputs(DataType type)
+  PlainInputs(DataType type, const CacheScales& scales)
       : flushing(type),
         arithmetic(type == DataType::f16
                        ? Arithmetic{0x1p-11, std::max(0x1p-25, flushing.limit()) * 0x1p-14}
-                       : Arithmetic{type == DataType::f32 ? 0x1p-21 : 0x1p-8, kSmallestF32}) {}
+                       : Arithmetic{type == DataType::f32 ? 0x1p-21 : 0x1p-8, kSmallestF32}),
+ key_factors(scales.key_scale, scales.device_key_scale), value_factors(scales.value_scale, scales.device_value_scale) {}
   void adjust(Tokens& queries, const Sequence& /*sequence*/, int64_t /*head*/) const {
     add_losses(queries, flushing);
   }
-  void adjust(Head& head, const Sequence& /*sequence*/, int64_t /*key_head*/) const {
+  void adjust(Head& head, const Sequence& /*sequence*/, int64_t key_head) const {
     add_losses(head, flushing);
+    for (Token& key : head.keys) {
+      for (double& x : key.features) x *= key_factors(key_head);
+    }
+    for (Row& value : head.values) {
+      for (double& x : value) x *= value_factors(key_head);
+    }
   }
 };
 
@@ -142,21 +151,34 @@ struct QuantizableInputs {
   }
 
   void adjust(Head& head, const Sequence& sequence, int64_t /*key_head*/) const {
-    std::vector<Row*> seen;
+    std::vector<int64_t> seen;
     for (int64_t j = 0; j < std::ssize(head.keys); ++j) {
-      if (sequence.shows(j, 0, sequence.queries - 1)) seen.push_back(&head.keys[j].features);
+      if (sequence.shows(j, 0, sequence.queries - 1)) seen.push_back(j);
     }
     // The softmax does not see a vector that is taken from every key.
-    for (size_t c = 0; !seen.empty() && c < seen[0]->size(); ++c) {
-      double sum = 0;
-      for (const Row* key : seen) sum += (*key)[c];
-      for (Row* key : seen) (*key)[c] -= sum / static_cast<double>(seen.size());
+    for (size_t c = 0; !seen.empty() && c < head.keys[0].features.size(); ++c) {
+      const double centre = centre_of(head.keys, seen, c);
+      for (const int64_t j : seen) head.keys[j].features[c] -= centre;
     }
     for (Token& key : head.keys) key = {std::move(key.features)};
     add_errors(head.keys, attention::blocks_of(SageScaleMode::per_thread).key);
     for (const Row& value : head.values)
       head.value_error = std::max(head.value_error, kF8Underflow * largest_of(value));
     add_losses(head, flushing);
+  }
+
+  /// The median of the means of every fifth key, or the mean of fewer than five.
+  static double centre_of(const Tokens& keys, const std::vector<int64_t>& seen, size_t feature) {
+    Row means(seen.size() < 5 ? 1 : 5);
+    Row counts(means.size());
+    for (const int64_t j : seen) {
+      const double x = keys[j].features[feature];
+      means[j % means.size()] += std::isfinite(x) ? x : 0;
+      ++counts[j % means.size()];
+    }
+    std::ranges::transform(means, counts, means.begin(), std::divides{});
+    std::ranges::sort(means);
+    return means[means.size() / 2];
   }
 
   static double largest_of(const Row& row) {
@@ -262,12 +284,14 @@ class Attention {
 
     const std::vector<Expected> logits =
         scores_.logits_of(query, token, head.keys, arithmetic.scores_in_f8);
-    double largest = -HUGE_VAL;
+    const double sink = scores_.sink(query.head);
+    double largest = sink;
     for (const Expected& logit : logits) largest = std::max(largest, logit.value);
     const double sum_error = error_of_sum(keys, arithmetic.weights_in_f8);
     WeightedSum sum(columns_);
-    double total = query.sequence.is_broken ? NAN : 0;
-    double total_error = 0;
+    const Expected sunk = AttentionScores::weight_of_sink(sink, largest);
+    double total = query.sequence.is_broken ? NAN : sunk.value;
+    double total_error = sunk.tolerance;
     // Roundings of one sign cancel in the quotient, so only their spread counts.
     double rounding_squares = 0;
     for (int64_t j = 0; j < keys; ++j) {
@@ -320,7 +344,7 @@ class Attention {
 }  // namespace
 
 Answers answers_to(const AttentionProblem& p) {
-  return Attention(p, p.query.lengths[3]).answer(PlainInputs(p.query.type));
+  return Attention(p, p.query.lengths[3]).answer(PlainInputs(p.query.type, p.cache_scales));
 }
 
 Answers answers_to(const SageAttentionProblem& p) {

@@ -40,10 +40,12 @@ class AttentionBackward {
     if (descends(p_.sequences.query_starts) || descends(p_.sequences.key_starts)) {
       for (Gradient* each : {&dquery_, &dkey_, &dvalue_})
         std::ranges::fill(each->values(), near(NAN, 0));
+      std::ranges::fill(dsinks_, near(NAN, 0));
     } else {
       answer_sequences();
     }
-    return {{"dquery", std::move(dquery_.values())},
+    return {{"dsinks", summed_dsinks()},
+{"dquery", std::move(dquery_.values())},
             {"dkey", std::move(dkey_.values())},
             {"dvalue", std::move(dvalue_.values())}};
   }
@@ -81,6 +83,19 @@ class AttentionBackward {
                    });
   }
 
+  Expected& dsink(const Sequence& sequence, int64_t head) {
+    return dsinks_[sequence.number * heads_ + head];
+  }
+
+  std::vector<Expected> summed_dsinks() const {
+    std::vector<Expected> sums(heads_, Expected{0, 0});
+    for (int64_t i = 0; i < std::ssize(dsinks_); ++i) {
+      Expected& sum = sums[i % heads_];
+      sum = {sum.value + dsinks_[i].value, sum.tolerance + dsinks_[i].tolerance};
+    }
+    return sums;
+  }
+
   static Place place_of(const Sequence& sequence, int64_t query) {
     return {sequence.first_query.entry, sequence.first_query.token + query};
   }
@@ -90,6 +105,8 @@ class AttentionBackward {
       std::ranges::fill(dkey_.row(key.value_or(Place{}), key_head), value);
       std::ranges::fill(dvalue_.row(key.value_or(Place{}), key_head), value);
     }
+    for (int64_t i = 0; i < group_ && sequence.queries > 0; ++i)
+      dsink(sequence, key_head * group_ + i) = value;
     for (int64_t i = 0; i < group_ * sequence.queries; ++i)
       std::ranges::fill(dquery_.row(place_of(sequence, i / group_), key_head * group_ + i % group_),
                         value);
@@ -157,10 +174,17 @@ class AttentionBackward {
     const Expected delta = product_of(dout, token_of(out_, place, query.head), false);
     const double dlog_sum_exp = dlog_sum_exp_(place.entry, query.head, place.token);
     const int64_t keys = std::ssize(head.keys);
-    const auto logits = scores_.logits_of(query, token, head.keys, false);
+    auto logits = scores_.logits_of(query, token, head.keys, false);
+    logits.push_back({scores_.sink(query.head), 0});
     const std::vector<Expected> probabilities = probabilities_of(logits);
     const auto bytes = scores_.random_bytes(query, p_.dropout > 0 ? keys : 0);
     const double sum_error = error_of_sum(std::max(keys, group_ * query.sequence.queries), false);
+
+    const auto [sunk, sunk_error] = probabilities.back();
+    Expected& dsinks = dsink(query.sequence, query.head);
+    dsinks.value += sunk * (dlog_sum_exp - delta.value);
+    dsinks.tolerance += sunk * delta.tolerance +
+                        (sunk_error + sunk * sum_error) * (abs(dlog_sum_exp) + abs(delta.value));
 
     WeightedSum dquery(token.features.size());
     double flushed = 0;
@@ -217,6 +241,8 @@ class AttentionBackward {
   Gradient dquery_{p_.dquery};
   Gradient dkey_{p_.dkey};
   Gradient dvalue_{p_.dvalue};
+  /// For each sequence and head, since threads share the heads.
+  std::vector<Expected> dsinks_ = std::vector(attention::count_of(p_.sequences, p_.query) * heads_, Expected{0, 0});
 };
 
 }  // namespace

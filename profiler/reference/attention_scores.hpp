@@ -36,6 +36,15 @@ class AttentionScores {
   double largest_kept() const { return std::floor(255 * (1 - p_.dropout)); }
   double gain() const { return 256 / (largest_kept() + 1); }
 
+  /// -infinity if there are none.
+  double sink(std::int64_t head) const { return p_.sinks ? sinks_(head) : -HUGE_VAL; }
+  /// If the score `largest` has the weight 1.
+  static Expected weight_of_sink(double sink, double largest) {
+    if (sink == -HUGE_VAL) return {0, 0};
+    const double weight = std::exp(sink - largest);
+    return {weight, weight * slack_of(DataType::f32) * (1 + std::abs(sink) + std::abs(largest))};
+  }
+
   /// For each key, with -infinity if it is hidden. The errors are also relative ones of weights.
   std::vector<Expected> logits_of(const Query& query, const Token& token,
                                   const std::vector<Token>& keys, bool in_f8) const;
@@ -48,6 +57,7 @@ class AttentionScores {
   std::uint64_t offset_;
   Mirror bias_{p_.bias};
   Mirror slopes_{p_.alibi_slopes};
+  Mirror sinks_{p_.sinks};
 };
 
 }  // namespace ck::profiler

@@ -91,6 +91,22 @@ struct Sequence {
   }
 };
 
+/// What multiplies the stored keys, or the values, of each head.
+class CacheFactors {
+ public:
+  CacheFactors(double on_host, const std::optional<InputTensor>& on_device) : on_host_(on_host) {
+    if (on_device) on_device_.emplace(on_device);
+  }
+  double operator()(std::int64_t head) const {
+    const double own = on_device_ ? (*on_device_)(head) : 1;
+    return own > 0 ? own * on_host_ : NAN;
+  }
+
+ private:
+  double on_host_;
+  std::optional<Mirror> on_device_;
+};
+
 /// What a stored value of a bias adds to its score.
 inline double as_bias(DataType type, double stored) {
   if (type != DataType::i8) return stored;

@@ -30,10 +30,16 @@ class AttentionDraw : Dice {
 
   AttentionProblem fmha(bool has_cache = true) {
     if (one_in(4)) type_ = f32;
-    AttentionProblem p = attention(type_, type_, has_cache);
+    is_wide_ = one_in(8);
+    if (is_wide_ && kEmulated) queries_ = std::min<int64_t>(queries_, 24);
+    if (has_cache && one_in(5)) draw_serving_batch();
+    const DataType stored = has_cache ? cache_type() : type_;
+    AttentionProblem p = attention({type_, stored, stored}, has_cache);
     const Lengths& query = p.query.lengths;
+    p.cache_scales = cache_scales(stored);
+    if (one_in(3)) p.sinks = auxiliary(one_of({f32, type_}), {heads_}).in();
     if (coin()) p.log_sum_exp = auxiliary(f32, {query[0], heads_, query[2]});
-    p.splits = one_of({0, 0, 1, 2, 3, 7, 100});
+    if (!is_serving_) p.splits = one_of({0, 0, 1, 2, 3, 7, 100});
     if (coin()) return p;
 
     if (one_in(3)) p.soft_cap = one_of({0.5, 30.0});
@@ -64,13 +70,14 @@ class AttentionDraw : Dice {
     AttentionProblem forward = fmha(false);
     const Lengths rows(forward.out.lengths.begin(), forward.out.lengths.end() - 1);
     forward.log_sum_exp = auxiliary(f32, rows);
-    forward.sequences.min_query_length = 0;
+    forward.sequences.min_query_length = forward.sequences.max_query_length = 0;
     AttentionBackwardProblem p = backward_of(forward);
     p.dout = laid_out(type_, p.out.lengths, is_tidy_ && !one_in(8)).in();
     p.dquery = tensor(type_, p.query.lengths);
     p.dkey = tensor(type_, p.key.lengths);
     p.dvalue = tensor(type_, p.value.lengths);
     if (one_in(4)) p.dlog_sum_exp = auxiliary(f32, rows).in();
+    if (p.sinks && !one_in(4)) p.dsinks = auxiliary(p.sinks->type, {heads_});
     p.splits = std::min(forward.splits, 7);
     return p;
   }
@@ -80,10 +87,10 @@ class AttentionDraw : Dice {
     const SagePrecision precision = one_of({int8, int8, f8, f8, int4, unquantized});
     const bool is_quantized = precision != unquantized && !one_in(3);
     const DataType encoding = any_f8();
+    const DataType narrow = precision == f8 ? encoding : i8;
     const AttentionProblem shared =
-        is_quantized
-            ? attention(precision == f8 ? encoding : i8, encoding, false, precision == int4 ? 2 : 1)
-            : attention(type_, type_, false);
+        is_quantized ? attention({narrow, narrow, encoding}, false, precision == int4 ? 2 : 1)
+                     : attention({type_, type_, type_}, false);
     SageAttentionProblem p{shared.query, shared.key,  shared.value,     shared.out,
                            shared.scale, shared.mask, shared.sequences, precision};
     if (is_quantized) p.scale_mode = static_cast<SageScaleMode>(below(5));
@@ -125,17 +132,23 @@ class AttentionDraw : Dice {
   }
 
   Problem append_kv() {
+    is_wide_ = one_in(8);
     const int64_t features = head_size(type_);
     const int64_t value_features = coin() ? features : head_size(type_);
-    const int64_t added = 1 + queries_ / 4;
-    AppendKvProblem p{.key = tensor(type_, {sequences_, key_heads_, added, features}).in(),
-                      .value = tensor(type_, {sequences_, key_heads_, added, value_features}).in(),
+    const bool is_packed = one_in(3);
+    const int64_t batch = is_packed ? 1 : sequences_;
+    const int64_t added = (1 + queries_ / 4) * sequences_ / batch;
+    const DataType stored = cache_type();
+    AppendKvProblem p{.key = tensor(type_, {batch, key_heads_, added, features}).in(),
+                      .value = tensor(type_, {batch, key_heads_, added, value_features}).in(),
                       .cached_lengths = indices(sequences_),
                       .interleaved = coin(),
-                      .queries_advance = coin()};
+                      .queries_advance = coin(),
+                      .cache_scales = cache_scales(stored)};
+    if (is_packed) p.query_starts = indices(sequences_ + 1);
     const auto [entries, tokens] = draw_cache(p.cache);
-    p.key_cache = tensor(type_, {entries, key_heads_, tokens, features});
-    p.value_cache = tensor(type_, {entries, key_heads_, tokens, value_features});
+    p.key_cache = tensor(stored, {entries, key_heads_, tokens, features});
+    p.value_cache = tensor(stored, {entries, key_heads_, tokens, value_features});
     if (one_in(4)) return p;
 
     const int64_t pairs = one_of({features / 2, features / 4, below(features / 2 + 1)});
@@ -144,13 +157,37 @@ class AttentionDraw : Dice {
     p.sin = auxiliary(p.cos->type, table).in();
     if (one_in(3)) return p;
 
-    const Lengths query{sequences_, heads_, one_of({added, up_to(20)}), features};
+    const Lengths query{batch, heads_, is_packed ? added : one_of({added, up_to(20)}), features};
     p.query = tensor(type_, query).in();
     p.rotated_query = tensor(type_, query);
     return p;
   }
 
  private:
+  struct Types {
+    DataType query;
+    DataType key;
+    DataType value;
+  };
+
+  /// Packed queries, of which some sequences have very few, over long caches.
+  void draw_serving_batch() {
+    is_serving_ = true;
+    sequences_ += 2;
+    queries_ = std::min<int64_t>(queries_, 1 + below(kEmulated ? 6 : 40));
+    keys_ = 1024 + below(kEmulated ? 100 : 2000);
+  }
+
+  DataType cache_type() { return type_ == f32 || coin() ? type_ : one_of({f8_ocp, any_f8()}); }
+
+  CacheScales cache_scales(DataType stored) {
+    if (!is_float8(stored)) return {};
+    const auto on_device = [&] {
+      return coin() ? std::optional(auxiliary(f32, broadcast({key_heads_}, 2)).in()) : std::nullopt;
+    };
+    return {one_of({1.0, 0.3, 2.0}), one_of({1.0, 0.7, 5.0}), on_device(), on_device()};
+  }
+
   int64_t token_count(int64_t most) {
     if (one_in(40)) return 0;
     return one_of({up_to(most), 1 + below(most), 1 + below(most), 64 * (1 + below(most / 64))});
@@ -158,7 +195,7 @@ class AttentionDraw : Dice {
 
   /// In elements, each of which holds `packed` features.
   int64_t head_size(DataType type, int packed = 1) {
-    const int64_t most = one_of({64, 64, 128, 128, 192, 256}) / packed;
+    const int64_t most = is_wide_ ? one_of({320, 512, 512, 576}) : one_of({64, 64, 128, 128, 192, 256}) / packed;
     if (!is_tidy_) return one_in(20) ? 0 : up_to(most);
     const int64_t unit = 16 / size_of(type);
     return coin() ? most : most - unit * below(64 / packed / unit);
@@ -204,17 +241,19 @@ class AttentionDraw : Dice {
     return {left, one_of({-1, -1, -1, 0, 0, 0, bound(), bound(), INT32_MAX}), coin()};
   }
 
-  AttentionProblem attention(DataType type, DataType value_type, bool has_cache, int packed = 1) {
+  AttentionProblem attention(Types types, bool has_cache, int packed = 1) {
+    const DataType type = types.query;
     AttentionProblem p{.mask = mask()};
     if (one_in(4)) p.scale = one_of({0.03, 0.25, -0.1, 0.0});
     Sequences& s = p.sequences;
-    s.query_starts = maybe_indices(sequences_ + 1);
+    s.query_starts = maybe_indices(sequences_ + 1, is_serving_ ? 1 : 3);
     s.key_starts = maybe_indices(sequences_ + 1, s.query_starts ? 2 : 6);
     s.query_lengths = maybe_indices(sequences_, 5);
     s.key_lengths = maybe_indices(sequences_);
     s.cumulative_query_lengths = maybe_indices(sequences_ + 1, 8);
     s.cumulative_key_lengths = maybe_indices(sequences_ + 1, 8);
     if (one_in(8)) s.min_query_length = static_cast<int>(up_to(queries_ / 2 + 1));
+    if (one_in(8)) s.max_query_length = static_cast<int>(one_of({up_to(4), up_to(queries_ + 1)}));
 
     std::pair keys(sequences_, keys_);
     if (s.key_starts) {
@@ -225,16 +264,18 @@ class AttentionDraw : Dice {
     const auto queries = s.query_starts ? std::pair(int64_t{1}, sequences_ * queries_)
                                         : std::pair(sequences_, queries_);
     const int64_t features = head_size(type, packed);
-    const int64_t columns = !one_in(3) ? features * packed : head_size(value_type);
+    const int64_t columns = !one_in(3) ? features * packed : head_size(types.value);
     p.query = tensor(type, {queries.first, heads_, queries.second, features}).in();
-    p.key = tensor(type, {keys.first, key_heads_, keys.second, features}).in();
-    p.value = tensor(value_type, {keys.first, key_heads_, keys.second, columns}).in();
+    p.key = tensor(types.key, {keys.first, key_heads_, keys.second, features}).in();
+    p.value = tensor(types.value, {keys.first, key_heads_, keys.second, columns}).in();
     p.out =
         tensor(size_of(type) == 1 ? bf16 : type, {queries.first, heads_, queries.second, columns});
     return p;
   }
 
   bool is_tidy_;
+  bool is_wide_ = false;
+  bool is_serving_ = false;
   DataType type_ = one_of({f16, bf16});
   int64_t sequences_ = 1 + below(kEmulated ? 3 : 4);
   int64_t key_heads_ = one_of({1, 1, 2});

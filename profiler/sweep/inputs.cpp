@@ -74,6 +74,7 @@ class Rewriter {
     count_up(s.key_lengths, even.keys, 0);
     count_up(s.cumulative_key_lengths, 0, even.keys);
     shuffle_entries(p.cache, p.key.lengths[0]);
+    draw_scales(p.cache_scales);
     rewrite(p.alibi_slopes,
             [&](std::size_t /*i*/, double /*value*/) { return std::exp2(-1 - below(64) / 8); });
   }
@@ -113,7 +114,11 @@ class Rewriter {
   }
 
   void operator()(const AppendKvProblem& p) {
-    const std::int64_t spare = Cache::capacity(p.cache, p.key_cache.lengths) - p.key.lengths[2];
+    const std::int64_t added =
+        p.key.lengths[2] / (p.query_starts ? std::max<std::int64_t>(p.cached_lengths.lengths[0], 1) : 1);
+    count_up(p.query_starts, 0, added);
+    draw_scales(p.cache_scales);
+    const std::int64_t spare = Cache::capacity(p.cache, p.key_cache.lengths) - added;
     rewrite(p.cached_lengths,
             [&](std::size_t /*i*/, double /*value*/) { return below(spare + 1); });
     shuffle_entries(p.cache, p.key_cache.lengths[0], false);
@@ -183,6 +188,11 @@ class Rewriter {
     if (type == DataType::i4)
       rewrite(zero, [&](std::size_t /*i*/, double /*value*/) { return below(16) - 8; });
     make_above(factor, 0.5);
+  }
+
+  static void draw_scales(const CacheScales& scales) {
+    make_above(scales.device_key_scale, 0.5, 0.5);
+    make_above(scales.device_value_scale, 0.5, 0.5);
   }
 
   void draw_targets(const Targets& targets, std::int64_t classes) {

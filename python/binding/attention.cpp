@@ -51,8 +51,10 @@ struct Shared {
       raise_wrong_type("query", given.type, ", and must have float16, bfloat16 or float32");
     }
     p.query = by_head(given, !query_starts.is_none(), "query");
-    p.key = by_head(input_of(given.type, call, key, "key"), !key_starts.is_none(), "key");
-    p.value = by_head(input_of(given.type, call, value, "value"), !key_starts.is_none(), "value");
+    p.key = by_head(call.input(key, "key"), !key_starts.is_none(), "key");
+    if (!std::is_same_v<decltype(p), AttentionProblem&> || !is_float8(p.key.type))
+      with_type(given.type, p.key, "key");
+    p.value = by_head(input_of(p.key.type, call, value, "value"), !key_starts.is_none(), "value");
     p.sequences = {.query_starts = optional_input_of(i32, call, query_starts, "query_starts"),
                    .key_starts = optional_input_of(i32, call, key_starts, "key_starts"),
                    .key_lengths = optional_input_of(i32, call, key_lengths, "key_lengths"),
@@ -167,7 +169,8 @@ void run(Call& call, Attention p, nb::handle instance) {
       InputTensor& bias = p.bias.emplace(broadcastable(*p.bias, "attn_mask", scores));
       const bool numbers_sequences = p.sequences.key_lengths || p.dropout > 0 ||
                                      (p.alibi_slopes && p.alibi_slopes->lengths[0] != 1);
-      if (batch.would_copy(bias) && !numbers_sequences) return run_each_index(call, p, instance);
+      // Each run would overwrite the sinks' gradient.
+      if (batch.would_copy(bias) && !numbers_sequences && !p.sinks) return run_each_index(call, p, instance);
       batch.add_input(bias);
     }
   }
@@ -193,9 +196,10 @@ InputTensor bias_of(Call& call, nb::handle attn_mask, DataType query_type) {
 
 /// What changes the scores and the probabilities, in both passes.
 struct Steps {
-  nb::handle attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed;
+  nb::handle sinks, attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed;
 
   void read(Call& call, auto& p) const {
+    p.sinks = call.optional_input(sinks, "sinks");
     if (!attn_mask.is_none()) p.bias = bias_of(call, attn_mask, p.query.type);
     if (!alibi_slopes.is_none())
       p.alibi_slopes = with_rank(2, input_of(f32, call, alibi_slopes, "alibi_slopes"));
@@ -211,11 +215,25 @@ struct Steps {
   }
 };
 
+/// Two numbers, and for each an array or None.
+struct GivenScales {
+  nb::handle key_scale, value_scale, key_scales, value_scales;
+
+  CacheScales read(Call& call) const {
+    const auto on_device = [&](nb::handle array, const char* name) {
+      const std::optional<InputTensor> given = optional_input_of(f32, call, array, name);
+      return given ? std::optional(with_rank(1, *given)) : given;
+    };
+    return {real_number(key_scale, "key_scale"), real_number(value_scale, "value_scale"),
+            on_device(key_scales, "key_scale"), on_device(value_scales, "value_scale")};
+  }
+};
+
 /// `lse` is None, True for a new array, or the array that receives the log-sum-exp.
 nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
                      nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
                      nb::handle left, nb::handle right, bool bottom_right, bool is_out_new,
-                     nb::handle page_table, nb::handle attn_mask, nb::handle alibi_slopes,
+                     nb::handle page_table, nb::handle key_scale, nb::handle value_scale, nb::handle key_scales, nb::handle value_scales, nb::handle sinks, nb::handle attn_mask, nb::handle alibi_slopes,
                      nb::handle soft_cap, nb::handle dropout, nb::handle seed,
                      nb::handle device_seed, nb::handle lse, nb::handle out, nb::handle instance) {
   const Shared shared{query, key,  value, query_starts, key_starts, key_lengths,
@@ -224,8 +242,9 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
   AttentionProblem p;
   InputTensor given = shared.read(call, p);
   p.cache.page_table = optional_input_of(i32, call, page_table, "page_table");
+  p.cache_scales = GivenScales{key_scale, value_scale, key_scales, value_scales}.read(call);
   shared.broadcast(p, given, p.cache.page_table.has_value());
-  Steps{attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed}.read(call, p);
+  Steps{sinks, attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed}.read(call, p);
 
   nb::object result = shared.output(call, p, given, out);
   if (!lse.is_none()) {
@@ -248,17 +267,17 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
 /// The caller has broadcast the queries, keys and values, and allocated their gradients.
 void attention_backward(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
                         nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
-                        nb::handle left, nb::handle right, bool bottom_right, nb::handle attn_mask,
+                        nb::handle left, nb::handle right, bool bottom_right, nb::handle sinks, nb::handle attn_mask,
                         nb::handle alibi_slopes, nb::handle soft_cap, nb::handle dropout,
                         nb::handle seed, nb::handle device_seed, nb::handle out, nb::handle lse,
                         nb::handle dout, nb::handle dlse, nb::handle dquery, nb::handle dkey,
-                        nb::handle dvalue) {
+                        nb::handle dvalue, nb::handle dsinks) {
   const Shared shared{query, key,  value, query_starts, key_starts, key_lengths,
                       scale, left, right, bottom_right, false};
   Call call;
   AttentionBackwardProblem p;
   shared.read(call, p);
-  Steps{attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed}.read(call, p);
+  Steps{sinks, attn_mask, alibi_slopes, soft_cap, dropout, seed, device_seed}.read(call, p);
   const bool is_packed = !query_starts.is_none();
   p.out = by_head(call.input(out, "out"), is_packed, "out");
   p.dout = by_head(call.input(dout, "dout"), is_packed, "dout");
@@ -270,6 +289,7 @@ void attention_backward(nb::handle query, nb::handle key, nb::handle value, nb::
   p.dquery = by_head(call.output(dquery, "dquery"), is_packed, "dquery");
   p.dkey = by_head(call.output(dkey, "dkey"), !key_starts.is_none(), "dkey");
   p.dvalue = by_head(call.output(dvalue, "dvalue"), !key_starts.is_none(), "dvalue");
+  if (!dsinks.is_none()) p.dsinks = call.output(dsinks, "dsinks");
   const std::size_t rank = p.query.lengths.size();
   for_each_batched(p, [&](const auto& tensor) {
     if (rank > 4 &&
@@ -306,29 +326,47 @@ nb::object sage_attention(nb::handle query, nb::handle key, nb::handle value,
 
 /// `rotated` is None, or the array that receives the rotated queries.
 nb::object append_kv(nb::handle key, nb::handle value, nb::handle key_cache, nb::handle value_cache,
-                     nb::handle cached_lengths, nb::handle page_table, nb::handle cos,
-                     nb::handle sin, bool interleaved, nb::handle query, nb::handle rotated,
-                     nb::handle instance) {
+                     nb::handle cached_lengths, nb::handle query_starts, nb::handle page_table,
+                     nb::handle key_scale, nb::handle value_scale, nb::handle key_scales,
+                     nb::handle value_scales, nb::handle cos, nb::handle sin, bool interleaved,
+                     nb::handle query, nb::handle rotated, nb::handle instance) {
   Call call;
-  AppendKvProblem p{.key = call.input(key, "key"), .interleaved = interleaved};
+  const auto tokens = [&](auto tensor, const char* name) {
+    return query_starts.is_none() ? tensor : by_head(std::move(tensor), true, name);
+  };
+  AppendKvProblem p{.key = tokens(call.input(key, "key"), "key"), .interleaved = interleaved};
   require_16_bits(p.key, "key");
   const DataType type = p.key.type;
-  p.value = input_of(type, call, value, "value");
+  if (value.is_none() != value_cache.is_none())
+    raise_value_error("value and value_cache come together");
+  if (!value.is_none()) p.value = tokens(input_of(type, call, value, "value"), "value");
   p.cached_lengths = input_of(i32, call, cached_lengths, "cached_lengths");
+  p.query_starts = optional_input_of(i32, call, query_starts, "query_starts");
   p.cache.page_table = optional_input_of(i32, call, page_table, "page_table");
+  p.cache_scales = GivenScales{key_scale, value_scale, key_scales, value_scales}.read(call);
   p.cos = call.optional_input(cos, "cos");
   p.sin = call.optional_input(sin, "sin");
   Result result{nb::none(), {}};
   if (!query.is_none()) {
     if (!p.cos) raise_value_error("query is only rotated, and needs cos and sin");
-    const Lengths& lengths = p.query.emplace(input_of(type, call, query, "query")).lengths;
-    result = call.result(rotated, type, lengths);
-    p.rotated_query = std::move(result.tensor);
+    const InputTensor given = input_of(type, call, query, "query");
+    p.query = tokens(given, "query");
+    result = call.result(rotated, type, given.lengths);
+    p.rotated_query = tokens(std::move(result.tensor), "query");
   }
-  p.key_cache = with_type(type, call.output(key_cache, "key_cache"), "key_cache");
-  p.value_cache = with_type(type, call.output(value_cache, "value_cache"), "value_cache");
-  if (may_overlap(p.value_cache, as_input(p.key_cache)))
-    raise_value_error("value_cache may overlap key_cache");
+  p.key_cache = call.output(key_cache, "key_cache");
+  if (value.is_none()) {
+    const auto without_channels = [](auto tensor) {
+      if (!tensor.lengths.empty()) tensor.lengths.back() = 0;
+      return tensor;
+    };
+    p.value = without_channels(p.key);
+    p.value_cache = without_channels(p.key_cache);
+  } else {
+    p.value_cache = call.output(value_cache, "value_cache");
+    if (may_overlap(p.value_cache, as_input(p.key_cache)))
+      raise_value_error("value_cache may overlap key_cache: for MLA, pass None for the values");
+  }
   call.run(std::move(p), instance);
   return std::move(result.array);
 }

@@ -103,6 +103,8 @@ void bind_tuning(nb::module_& module) {
     options.tuning_file = std::move(path);
     reload_tuning();
   });
+  module.def("set_batch_invariant", [](bool is) { options.batch_invariant = is; });
+  module.def("is_batch_invariant", [] { return options.batch_invariant; });
   module.def("tuning_file", [] { return nb::bytes(tuning_file_if_any().c_str()); });
   module.def("start_tuning", start_tuning);
   module.def("stop_tuning", stop_tuning);

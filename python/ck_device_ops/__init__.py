@@ -26,7 +26,7 @@ from ._registry import BuildInfo, build_info, instances
 from ._routing import fused_experts, fused_moe, moe_routing, moe_sorting, topk_softmax
 from ._rows import layer_norm, quantize_rows, rms_norm, softmax
 from ._sparse import SparseMatrix, compress_sparse, sparse_gemm
-from ._tuning import Winner, set_tuning_file, tune
+from ._tuning import Winner, set_batch_invariant, set_tuning_file, tune
 
 __all__ = [
     "BuildInfo",
@@ -68,6 +68,7 @@ __all__ = [
     "rope",
     "sage_attention",
     "scaled_gemm",
+    "set_batch_invariant",
     "set_tuning_file",
     "softmax",
     "sparse_gemm",

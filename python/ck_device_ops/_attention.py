@@ -1,5 +1,6 @@
 """Attention. The arrays are checked in binding/attention.cpp."""
 
+from numbers import Real
 from typing import Any, Literal
 
 from . import _core
@@ -18,6 +19,17 @@ def mask_of(
     left, right = (-1, -1) if window is None else window
     anchor = any(x is not None for x in cache) if bottom_right is None else bool(bottom_right)
     return left, 0 if causal else right, anchor
+
+
+def _as_number_and_array(scale: Any) -> tuple[float, Any]:
+    is_array = hasattr(scale, "shape") and not isinstance(scale, Real)
+    return (1.0, scale) if is_array else (1.0 if scale is None else scale, None)
+
+
+def cache_scales(key_scale: Any = None, value_scale: Any = None) -> tuple[float, float, Any, Any]:
+    """The two as numbers, and then as arrays."""
+    (key, keys), (value, values) = map(_as_number_and_array, (key_scale, value_scale))
+    return key, value, keys, values
 
 
 def check_sage_options(attn_mask: object, dropout_p: float) -> None:
@@ -42,6 +54,9 @@ def attention(
     key_starts: Array | None = None,
     key_lengths: Array | None = None,
     page_table: Array | None = None,
+    key_scale: float | Array = 1.0,
+    value_scale: float | Array = 1.0,
+    sinks: Array | None = None,
     alibi_slopes: Array | None = None,
     soft_cap: float | None = None,
     seed: int | None = None,
@@ -57,10 +72,12 @@ def attention(
 
     Args:
         query: [batch, heads, tokens, size] in float16, bfloat16 or float32, with a size of up to
-            256. The batch has any number of dimensions, and the heads may be missing too.
+            576. The batch has any number of dimensions, and the heads may be missing too.
         key: [batch, key heads, keys, size]. The key heads divide the heads. Without starts or a
-            page table, the batches and heads of all three arrays broadcast.
-        value: Like `key`, with a size of its own.
+            page table, the batches and heads of all three arrays broadcast. With 16-bit queries, the
+            keys and values may hold float8 e4m3.
+        value: Like `key`, with a size of its own. For MLA, pass `key[..., :512]`: the cache is
+            then read once.
         attn_mask: Broadcasts to [batch, heads, tokens, keys]. If boolean, it is true where a query
             sees a key. Otherwise it is added to the scores, and is float32 or of the queries' type.
             Given `key_starts` or `page_table`, keys count from a sequence's start, and the mask
@@ -80,6 +97,11 @@ def attention(
         key_lengths: [sequences]: how many of its keys each uses.
         page_table: [sequences, pages]. Keys and values are then a cache of
             [pages, key heads, tokens of a page, size]. A negative page is absent.
+        key_scale: Multiplies keys in float8. It is a positive number, or a float32 array with one
+            for all key heads or for each.
+        value_scale: The same for the values.
+        sinks: [heads], in float32 or the queries' type: a logit for each head, which joins the
+            softmax's denominator and `lse`.
         alibi_slopes: float32 [heads] or [sequences, heads]. A score loses its slope times the
             distance to the key. Without `causal` or `window`, positions are as for `bottom_right`.
         soft_cap: A scaled score `x` becomes `soft_cap * tanh(x / soft_cap)`, before any mask.
@@ -96,8 +118,9 @@ def attention(
         return dispatched(attention, locals())
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     shared = query, key, value, query_starts, key_starts, key_lengths, scale, *mask, out is None
-    steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed, None
-    return _core.attention(*shared, page_table, *steps, True if return_lse else None, out, instance)
+    cache = page_table, *cache_scales(key_scale, value_scale)
+    steps = sinks, attn_mask, alibi_slopes, soft_cap, dropout_p, seed, None
+    return _core.attention(*shared, *cache, *steps, True if return_lse else None, out, instance)
 
 
 def sage_attention(
@@ -122,7 +145,7 @@ def sage_attention(
 ) -> Array:
     """Approximates `attention` in 8 bits, and takes its arguments, but no mask array or dropout.
 
-    The inputs and the result have 16 bits. The call subtracts the keys' mean, and quantises the
+    The inputs and the result have 16 bits. The call centres the keys, and quantizes the
     queries and keys to `precision`, and the values to an 8-bit float. `instance` is one of
     `instances("sageattn_fwd")`.
     """
@@ -136,12 +159,15 @@ def sage_attention(
 
 def append_kv(
     key: Array,
-    value: Array,
+    value: Array | None,
     key_cache: Array,
-    value_cache: Array,
+    value_cache: Array | None,
     cached_lengths: Array,
     *,
+    query_starts: Array | None = None,
     page_table: Array | None = None,
+    key_scale: float | Array = 1.0,
+    value_scale: float | Array = 1.0,
     cos: Array | None = None,
     sin: Array | None = None,
     interleaved: bool = False,
@@ -154,11 +180,16 @@ def append_kv(
 
     Args:
         key: [sequences, key heads, new tokens, size], in float16 or bfloat16.
-        value: The same, with a size of its own.
-        key_cache: [sequences, key heads, tokens, size], or pages as in `attention`.
+        value: The same, with a size of its own. For MLA, it and `value_cache` are None.
+        key_cache: [sequences, key heads, tokens, size], or pages as in `attention`. It has the
+            keys' type, or float8 e4m3.
         value_cache: The same, with the values' size.
         cached_lengths: int32 [sequences]: the tokens that each holds. It is not changed.
+        query_starts: As in `attention`. `key`, `value` and `query` are then packed as
+            [tokens, heads, size].
         page_table: As in `attention`.
+        key_scale: As in `attention`. A key is divided by it, and saturates in float8.
+        value_scale: The same for the values.
         cos: [positions, pairs]. A new key is rotated as by `rope`, for its place in the cache.
             Past the last position it becomes NaN.
         sin: The same.
@@ -171,5 +202,6 @@ def append_kv(
     """
     if _core.is_intercepted(key):
         return dispatched(append_kv, locals())
-    cache = key_cache, value_cache, cached_lengths, page_table
-    return _core.append_kv(key, value, *cache, cos, sin, bool(interleaved), query, None, instance)
+    cache = key_cache, value_cache, cached_lengths, query_starts, page_table
+    scales = cache_scales(key_scale, value_scale)
+    return _core.append_kv(key, value, *cache, *scales, cos, sin, bool(interleaved), query, None, instance)

@@ -16,6 +16,8 @@ class Replay:
 def build_info() -> tuple[str, str, str]: ...
 def cache_bytes() -> int: ...
 def instances() -> list[tuple[str, str]]: ...
+def set_batch_invariant(is_invariant: bool, /) -> None: ...
+def is_batch_invariant() -> bool: ...
 def set_tuning_file(path: str, /) -> None: ...
 def tuning_file() -> bytes: ...
 def start_tuning() -> None: ...
@@ -237,6 +239,11 @@ def attention(
     bottom_right: bool,
     is_out_new: bool,
     page_table: _Array | None,
+    key_scale: float,
+    value_scale: float,
+    key_scales: _Array | None,
+    value_scales: _Array | None,
+    sinks: _Array | None,
     attn_mask: _Array | None,
     alibi_slopes: _Array | None,
     soft_cap: float | None,
@@ -267,11 +274,16 @@ def sage_attention(
 ) -> _Array: ...
 def append_kv(
     key: _Array,
-    value: _Array,
+    value: _Array | None,
     key_cache: _Array,
-    value_cache: _Array,
+    value_cache: _Array | None,
     cached_lengths: _Array,
+    query_starts: _Array | None,
     page_table: _Array | None,
+    key_scale: float,
+    value_scale: float,
+    key_scales: _Array | None,
+    value_scales: _Array | None,
     cos: _Array | None,
     sin: _Array | None,
     interleaved: bool,

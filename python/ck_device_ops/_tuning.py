@@ -1,4 +1,4 @@
-"""Replacing the cost model's choices by measured ones."""
+"""Overriding the cost model's choices: by measured ones, or for batch invariance."""
 
 import os
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from . import _core
 
 P = ParamSpec("P")
 
-# Those who have decided something by the tuning file, and must decide again when it changes.
+# Those who have decided something by these settings, and must decide again when they change.
 listeners: list[Callable[[], None]] = []
 
 
@@ -35,6 +35,14 @@ def set_tuning_file(path: str | os.PathLike[str] | None) -> None:
     Each call has the file read again.
     """
     _core.set_tuning_file("" if path is None else str(Path(path).absolute()))
+    _announce_change()
+
+
+def set_batch_invariant(is_invariant: bool) -> None:
+    """Gives a row of a GEMM, a norm or a softmax, and a sequence of attention, the same bits
+    whatever else is in the batch. It holds for all threads, and no tuning file counts meanwhile.
+    """
+    _core.set_batch_invariant(bool(is_invariant))
     _announce_change()
 
 

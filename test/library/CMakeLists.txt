@@ -27,7 +27,7 @@ set_tests_properties(sweep_test PROPERTIES LABELS kernels)
 
 ck_add_test(attention_test attention/backward_test.cpp attention/hidden_test.cpp
   attention/indices_test.cpp attention/invalid_test.cpp attention/known_values_test.cpp
-  attention/robustness_test.cpp)
+  attention/robustness_test.cpp attention/serving_test.cpp)
 target_link_libraries(attention_test PRIVATE sweep_cases)
 target_compile_options(attention_test PRIVATE -O0)
 set_tests_properties(attention_test PROPERTIES LABELS kernels)

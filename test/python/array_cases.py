@@ -18,6 +18,7 @@ from pool_cases import PoolCases
 from quant_cases import QuantCases
 from refusal_cases import RefusalCases
 from result_cases import ResultCases
+from serving_cases import ServingCases
 from support import import_or_skip, small_integers
 from sweep_cases import SweepCases
 
@@ -32,6 +33,7 @@ class ArrayCases(
     QuantCases,
     RefusalCases,
     ResultCases,
+    ServingCases,
     SweepCases,
 ):
     """A subclass defines `array(values, dtype)`, `values(array)` and `strided(array, ...)`."""

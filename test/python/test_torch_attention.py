@@ -63,6 +63,20 @@ class AttentionGradientTest(unittest.TestCase):
             torch.testing.assert_close(gradient.double(), wanted, rtol=0, atol=allowed)
         return found
 
+    def test_sinks(self):
+        def with_sinks(q, k, v, sinks, **options):
+            out, lse = model(q, k, v, **options)
+            return out * (lse - sinks[:, None]).sigmoid()[..., None]
+
+        mask = torch.randn(9, 21, device=DEVICE)
+        for dtype, options in itertools.product(TOLERANCES, ({}, {"attn_mask": mask})):
+            inputs = leaves((2, 4, 9, 16), (2, 2, 21, 16), (2, 2, 21, 16), (4,), dtype=dtype)
+            self.assert_gradients(
+                lambda *x, options=options: ops.attention(*x[:3], sinks=x[3], **options),
+                lambda *x, options=options: with_sinks(*x, **options),
+                inputs,
+            )
+
     def test_random_problems(self):
         draw = random.Random(0)
         for i in range(18):

@@ -1,8 +1,8 @@
 // Attention, and the steps around it.
 //
 // Queries, keys, values and outputs are [batch, heads, tokens, features], with any strides. Query
-// head h uses key and value head h / (heads / key heads). Queries and keys have up to 256 features,
-// and so do values.
+// head h uses key and value head h / (heads / key heads). Head dimensions reach 576, and 256 in
+// SageAttention.
 #pragma once
 
 #include <cstdint>
@@ -42,9 +42,11 @@ struct Sequences {
   int min_query_length = 0;
   /// The queries before the first start and after the last give what a query without keys does.
   bool clears_margins = false;
+  /// If positive, a sequence with more queries is skipped.
+  int max_query_length = 0;
 };
 CK_FIELDS(Sequences, "", query_starts, key_starts, query_lengths, key_lengths,
-          cumulative_query_lengths, cumulative_key_lengths, min_query_length, clears_margins)
+          cumulative_query_lengths, cumulative_key_lengths, min_query_length, clears_margins, max_query_length)
 
 /// How a sequence finds its keys and values in a cache: by at most one of these, both i32. A
 /// negative entry is absent: its keys are hidden, and without lengths a sequence ends with its last
@@ -58,7 +60,19 @@ struct CacheMap {
 };
 CK_FIELDS(CacheMap, "", page_table, cache_batches)
 
-/// out = dropout(softmax(cap(scale query key') + bias + alibi)) value, all in f16, bf16 or f32.
+/// A cache in f8 holds its keys and values divided by these positive scales. Other caches take none.
+struct CacheScales {
+  double key_scale = 1;
+  double value_scale = 1;
+  /// f32 [1] or [key heads], which multiply the two above. One that is not positive acts as NaN.
+  std::optional<InputTensor> device_key_scale = {};
+  std::optional<InputTensor> device_value_scale = {};
+};
+CK_FIELDS(CacheScales, "", key_scale, value_scale, device_key_scale, device_value_scale)
+
+/// out = dropout(softmax(cap(scale query key') + bias + alibi)) value, in f16, bf16 or f32. With
+/// 16-bit queries, the keys and values may both hold f8. For MLA, `value` may be the first channels
+/// of `key`.
 struct AttentionProblem {
   InputTensor query = {};
   InputTensor key = {};
@@ -98,10 +112,15 @@ struct AttentionProblem {
   /// Split-KV: a wish to cut the keys into this many parts, which needs the workspace. Below 1, the
   /// instance chooses. Instances that cannot split ignore it.
   int splits = 0;
+
+  /// [heads], in f32 or the queries' type: one more score for each query, which has no value. It is
+  /// not scaled or capped, and counts in `log_sum_exp`.
+  std::optional<InputTensor> sinks = {};
+  CacheScales cache_scales = {};
 };
 CK_FIELDS(AttentionProblem, "fmha_fwd", query, key, value, out, scale, mask, sequences, cache,
           soft_cap, bias, alibi_slopes, log_sum_exp, dropout, seed, offset, device_seed,
-          device_offset, random, splits)
+          device_offset, random, splits, sinks, cache_scales)
 
 /// The gradients of an `AttentionProblem`, whose fields of the same names it must repeat. It needs
 /// its workspace. Tokens outside every sequence get 0, and all get NaN if any starts descend.
@@ -122,7 +141,7 @@ struct AttentionBackwardProblem {
 
   std::optional<double> scale = {};
   AttentionMask mask = {};
-  /// `min_query_length` must be 0.
+  /// `min_query_length` and `max_query_length` must be 0.
   Sequences sequences = {};
   double soft_cap = 0;
   std::optional<InputTensor> bias = {};
@@ -135,10 +154,13 @@ struct AttentionBackwardProblem {
 
   /// A wish to share each key's queries among this many blocks. Below 1, the instance chooses.
   int splits = 0;
+
+  std::optional<InputTensor> sinks = {};
+  std::optional<OutputTensor> dsinks = {};
 };
 CK_FIELDS(AttentionBackwardProblem, "fmha_bwd", query, key, value, out, log_sum_exp, dout, dquery,
           dkey, dvalue, dlog_sum_exp, scale, mask, sequences, soft_cap, bias, alibi_slopes, dropout,
-          seed, offset, device_seed, device_offset, splits)
+          seed, offset, device_seed, device_offset, splits, sinks, dsinks)
 
 /// All fields but the gradients, from a forward pass that has a `log_sum_exp`.
 inline AttentionBackwardProblem backward_of(const AttentionProblem& p) {
@@ -165,7 +187,9 @@ inline AttentionBackwardProblem backward_of(const AttentionProblem& p) {
           p.seed,
           p.offset,
           p.device_seed,
-          p.device_offset};
+          p.device_offset,
+          0,
+          p.sinks};
 }
 
 /// What SageAttention holds queries and keys in. Values and probabilities are f8.
@@ -190,7 +214,7 @@ enum class SageScaleMode : std::uint8_t {
 /// out = softmax(scale query key') value, in 8 bits.
 ///
 /// Quantised inputs come with their scales, and give bf16. Inputs in f16 or bf16 come without, and
-/// give their own type: the call subtracts the keys' mean, and quantises all three into the
+/// give their own type: the call centres the keys, and quantises all three into the
 /// workspace. Without one, it computes in 16 bits.
 struct SageAttentionProblem {
   InputTensor query = {};
@@ -234,8 +258,8 @@ struct GemmGemmProblem {
 };
 CK_FIELDS(GemmGemmProblem, "batched_gemm_gemm", a, b0, b1, out, d0, d1, relu)
 
-/// Writes new keys and values after the tokens that a cache holds, all in f16 or all in bf16.
-/// The rest of the cache is not written. Nor is a token that has no place in it: attention over a
+/// Writes new keys and values after the tokens that a cache holds. They are in f16 or bf16, and the
+/// cache in the same type or in f8, where finite values saturate. The rest of the cache is not written. Nor is a token that has no place in it: attention over a
 /// length that counts such a token gives NaN.
 struct AppendKvProblem {
   InputTensor key = {};  ///< [sequences, key heads, new tokens, features].
@@ -255,8 +279,13 @@ struct AppendKvProblem {
   std::optional<OutputTensor> rotated_query = {};
   /// If false, all of a sequence's queries take the row of its first new key.
   bool queries_advance = true;
+
+  /// i32 [sequences + 1], as in `Sequences`. `key`, `value` and `query` then have one batch entry and
+  /// the same tokens. A token outside every sequence is not appended, and its rotated query is 0.
+  std::optional<InputTensor> query_starts = {};
+  CacheScales cache_scales = {};
 };
 CK_FIELDS(AppendKvProblem, "append_kv", key, value, key_cache, value_cache, cached_lengths, cache,
-          cos, sin, interleaved, query, rotated_query, queries_advance)
+          cos, sin, interleaved, query, rotated_query, queries_advance, query_starts, cache_scales)
 
 }  // namespace ck

@@ -61,6 +61,10 @@ template <class To, class From, int N>
 CK_TILE_DEVICE Array<To, N> convert(const Array<From, N>& from) {
   if constexpr (is_same_v<To, From>) {
     return from;
+#if __CUDA_ARCH__ >= 890
+  } else if constexpr (is_same_v<From, f8_ocp_t> && N % 4 == 0) {
+    return convert<To>(arch::to_halves(from));
+#endif
   } else {
     const auto pairs = bit_cast<Array<Array<From, 2>, N / 2>>(from);
     Array<Array<To, 2>, N / 2> to;

@@ -6,7 +6,8 @@ namespace {
 
 using Args = ck_tile::AppendKvArgs;
 
-Args::Copy copy_of(const InputTensor& from, const OutputTensor& to, int pairs) {
+Args::Copy copy_of(const InputTensor& from, const OutputTensor& to, int pairs,
+                   const ck_tile::CacheScale& scale) {
   return {view_of(from),
           view_of(as_input(to)),
           ck_tile::Divisor::of(from.lengths[1]),
@@ -15,7 +16,9 @@ Args::Copy copy_of(const InputTensor& from, const OutputTensor& to, int pairs) {
           static_cast<int>(from.lengths[3]),
           pairs,
           true,
-          true};
+          true,
+          to.type,
+          scale};
 }
 
 }  // namespace
@@ -31,13 +34,17 @@ Draft plan(const AppendKvProblem& p, const Kernel& kernel, Workspace& /*workspac
     pairs = static_cast<int>(p.cos->lengths[1]);
   }
   auto& [keys, values, queries] = args.copies.values;
-  keys = copy_of(p.key, p.key_cache, pairs);
-  values = copy_of(p.value, p.value_cache, 0);
+  const CacheScales& scales = p.cache_scales;
+  keys = copy_of(p.key, p.key_cache, pairs, cache_scale_of(scales.key_scale, scales.device_key_scale));
+  values = copy_of(p.value, p.value_cache, 0, cache_scale_of(scales.value_scale, scales.device_value_scale));
   if (p.query && p.rotated_query) {
-    queries = copy_of(*p.query, *p.rotated_query, pairs);
+    queries = copy_of(*p.query, *p.rotated_query, pairs, {});
     queries.to_cache = false;
     queries.advances = p.queries_advance;
   }
+  args.packed.starts = indices_of(p.query_starts);
+  args.packed.tokens = static_cast<int>(p.key.lengths[2]);
+  args.sequences = static_cast<int>(p.cached_lengths.lengths[0]);
   args.cached_lengths = indices_of(p.cached_lengths);
   args.page_table = page_table_of(p.cache, as_input(p.key_cache), args.capacity);
   args.type = p.key.type;

@@ -33,10 +33,11 @@ bool is_made_of_vectors(const InputTensor& tensor) {
 }
 
 std::string why_unsuited(const Backward& p, const Kernel& kernel) {
-  const auto& [type, value_type, scoring, config] = kernel.spec;
+  const DataType type = kernel.spec.type;
+  const ck_tile::AttentionConfig& config = kernel.spec.config;
   if (p.query.type != type) return fmt::format("its queries hold {}", name_of(type));
   if (kernel.is_general()) return {};
-  if (scoring == ck_tile::Scoring::plain && call_of(forward_of(p)).is_adjusted)
+  if (kernel.spec.scoring == ck_tile::Scoring::plain && call_of(forward_of(p)).is_adjusted)
     return "it takes a positive scale, and no bias, ALiBi, soft cap or dropout";
   if (is_empty(p.query) || is_empty(p.key) || is_empty(p.value)) return "it takes no empty tensor";
   const int64_t head = p.key.lengths[3];
@@ -82,8 +83,7 @@ Draft launch_on_rows(const ck_tile::KernelImage& kernel, const GradientRowsArgs&
 /// ignores the values that a bias hides, and the kernels skip the keys after a window.
 Draft copy_finite_keys(Backward& p, Workspace& workspace) {
   const Sequences& s = p.sequences;
-  const bool is_ragged =
-      s.query_starts || s.key_starts || s.query_lengths || s.cumulative_query_lengths;
+  const bool is_ragged = has_ragged_queries(s) || s.key_starts;
   const bool hides_first_keys =
       p.mask.bottom_right && p.mask.left >= 0 &&
       p.key.lengths[2] - (is_ragged ? 1 : p.query.lengths[2]) > p.mask.left;
@@ -140,7 +140,7 @@ class BackwardPlanner {
   }
 
   Draft draft() {
-    Draft draft = prepare();
+    Draft draft = prepare().then(sink_gradient());
     if (!kernel_.is_fused()) draft.then(over_queries());
     draft.then(over_keys());
     if (kernel_.is_fused()) draft.then(store_query_sums());
@@ -165,6 +165,16 @@ class BackwardPlanner {
     args.counter_count = counter_count_;
     set_sides(args, false);
     return launch_on_rows(backward_helpers().prepare, args, 2 * bytes_of(p_.out));
+  }
+
+  Draft sink_gradient() const {
+    if (!p_.dsinks) return {};
+    const ck_tile::SinkGradientArgs args{call_.args, totals_, view_of(as_input(*p_.dsinks), kHeads),
+                                         call_.batch, 0};
+    return {.microseconds = estimate_microseconds(1, 0, 1, call_.heads, 4),
+            .record = [args, heads = call_.heads](Launches& launches) {
+              launch_tiles(backward_helpers().sink_gradient, args, heads, launches);
+            }};
   }
 
   Draft over_queries() const {

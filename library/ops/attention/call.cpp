@@ -31,6 +31,7 @@ int bound_of(int given) {
 Call common_call(const auto& p, int features) {
   const Sequences& s = p.sequences;
   Call call{.type = p.query.type,
+            .key_type = p.key.type,
             .value_type = p.value.type,
             .batch = length(p.query, 0),
             .heads = length(p.query, 1),
@@ -51,6 +52,7 @@ Call common_call(const auto& p, int features) {
                          indices_of(s.cumulative_query_lengths), length(p.query, 2)};
   args.partition.sequences = static_cast<int>(count_of(s, p.query));
   args.partition.min_length = s.min_query_length;
+  args.partition.max_length = std::max(s.max_query_length, 0);
   args.keys = {indices_of(s.key_starts), indices_of(s.key_lengths),
                indices_of(s.cumulative_key_lengths), call.key_tokens};
   args.mask = {bound_of(p.mask.left), bound_of(p.mask.right), p.mask.bottom_right};
@@ -97,6 +99,10 @@ ck_tile::IndexVector indices_of(const std::optional<InputTensor>& tensor) {
           tensor->strides.back()};
 }
 
+ck_tile::CacheScale cache_scale_of(double on_host, const std::optional<InputTensor>& on_device) {
+  return {static_cast<float>(on_host), view_if(on_device, kHeads)};
+}
+
 ck_tile::PageTable page_table_of(const CacheMap& map, const InputTensor& cache, int& tokens) {
   const std::optional<InputTensor>& table = map.page_table ? map.page_table : map.cache_batches;
   tokens = length(cache, 2) * (map.page_table ? length(*map.page_table, 1) : 1);
@@ -109,6 +115,11 @@ Call call_of(const AttentionProblem& p) {
   ck_tile::AttentionArgs& args = call.args;
   args.page_table = page_table_of(p.cache, p.key, args.keys.tokens);
   if (p.log_sum_exp) args.log_sum_exp = view_of(as_input(*p.log_sum_exp), kAll & ~kFeatures);
+  const CacheScales& scales = p.cache_scales;
+  args.key_scale = cache_scale_of(scales.key_scale, scales.device_key_scale);
+  args.value_scale = cache_scale_of(scales.value_scale, scales.device_value_scale);
+  args.sinks = view_if(p.sinks, kHeads);
+  args.sink_type = p.sinks ? p.sinks->type : DataType::f32;
   args.soft_cap = static_cast<float>(p.soft_cap);
   if (p.bias) set_bias(args, *p.bias, kAll);
   call.has_bias = p.bias.has_value();
@@ -159,8 +170,8 @@ Call call_of(const GemmGemmProblem& p) {
 
 ck_tile::RowPartition tiled(ck_tile::RowPartition partition, int heads, int key_heads,
                             Tiling tiling) {
-  const bool is_grouped = static_cast<bool>(partition.rows.starts);
-  const int64_t rows = int64_t{partition.rows.tokens} * tiling.bundled_heads;
+  const bool is_grouped = partition.shares_slots();
+  const int64_t rows = int64_t{partition.slot_tokens()} * tiling.bundled_heads;
   const int64_t slots =
       is_grouped ? rows / tiling.rows + partition.sequences : ck_tile::ceil_div(rows, tiling.rows);
   const int bundles = heads / tiling.bundled_heads;

@@ -14,8 +14,9 @@ using ck_tile::HeadTensor;
 struct Call {
   /// But for the partition's tiles, and the split keys, which depend on the kernel.
   ck_tile::AttentionArgs args = {};
-  /// Of the queries and the keys, and of the values.
+  /// Of the queries, the keys and the values.
   DataType type = DataType::f16;
+  DataType key_type = DataType::f16;
   DataType value_type = DataType::f16;
   int batch = 0;
   int heads = 0;
@@ -27,6 +28,8 @@ struct Call {
   bool is_adjusted = false;
   /// It has one that can hide keys.
   bool has_bias = false;
+  /// Another call on the same result follows, and does what concerns all sequences.
+  bool is_continued = false;
   /// Where the bytes of the dropout go, if anywhere.
   HeadTensor random = {};
   int random_keys = 0;
@@ -47,6 +50,7 @@ enum Dimensions : std::uint8_t { kBatch = 8, kHeads = 4, kTokens = 2, kFeatures 
 /// A dimension of length 1 gets the stride 0.
 HeadTensor view_of(const InputTensor& tensor, int dimensions = kAll);
 ck_tile::IndexVector indices_of(const std::optional<InputTensor>& tensor);
+ck_tile::CacheScale cache_scale_of(double on_host, const std::optional<InputTensor>& on_device);
 
 /// Sets `tokens` to the most that a sequence can have in `cache`.
 ck_tile::PageTable page_table_of(const CacheMap& map, const InputTensor& cache, int& tokens);
@@ -56,6 +60,8 @@ struct Tiling {
   int bundled_heads = 1;
   int value_parts = 1;
   int splits = 1;
+  /// With one, the device lists the tiles.
+  std::optional<ck_tile::SplitRule> rule = {};
 };
 
 /// Cuts the sequences of `partition`, which has `heads` for each of `key_heads`, into tiles.

@@ -11,8 +11,10 @@ namespace ck::attention {
 namespace {
 
 std::string name_of(const Kernel& kernel) {
-  const auto& [type, value_type, scoring, config] = kernel.spec;
-  std::string name = fmt::format("{}_{}", kernel.operation, ck::name_of(type));
+  const ck_tile::AttentionSpec& spec = kernel.spec;
+  const ck_tile::AttentionConfig& config = spec.config;
+  std::string name = fmt::format("{}_{}", kernel.operation, ck::name_of(spec.type));
+  if (spec.dequantizes_cache()) name += fmt::format("_{}", ck::name_of(spec.key_storage));
   if (kernel.is_general()) return name + "_general";
   name += fmt::format("_d{}", config.head);
   if (config.value != config.head) name += fmt::format("v{}", config.value);
@@ -20,7 +22,7 @@ std::string name_of(const Kernel& kernel) {
   return fmt::format("{}_{}x{}{}{}{}", name, config.rows, config.keys,
                      kPipelines.at(static_cast<int>(config.pipeline)),
                      kernel.is_fused() ? "_fused" : "",
-                     scoring == ck_tile::Scoring::adjusted ? "_adjusted" : "");
+                     spec.scoring == ck_tile::Scoring::adjusted ? "_adjusted" : "");
 }
 
 constexpr auto kCheck = [](const auto& p) -> decltype(check(p)) { check(p); };
@@ -35,14 +37,14 @@ Listing listing_of(const Kernel& kernel) {
           kernel.operation,
           kernel.is_general(),
           kernel.spec.type,
-          {},
+          kernel.spec.dequantizes_cache() ? std::optional(kernel.spec.key_storage) : std::nullopt,
           kernel.is_for_hopper(),
           is_float8(values) ? values : kF8};
 }
 
 constexpr Family kFamily =
     table_family<Kernel, kCheck, plan_by_overload<Kernel>, add_f16_kernels, add_bf16_kernels,
-                 add_f32_kernels, add_f16_backward_kernels, add_bf16_backward_kernels,
+                 add_f32_kernels, add_f16_f8_cache_kernels, add_bf16_f8_cache_kernels, add_f16_backward_kernels, add_bf16_backward_kernels,
                  add_f32_backward_kernels, add_sage_kernels, add_other_kernels>();
 
 }  // namespace ck::attention

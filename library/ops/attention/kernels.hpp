@@ -23,6 +23,8 @@ struct Kernel {
   bool is_general() const { return spec.config.pipeline == ck_tile::AttentionPipeline::strided; }
   bool is_fused() const { return query_image.threads > 0 && !query_config; }
   bool is_for_hopper() const { return spec.config.pipeline == ck_tile::AttentionPipeline::hopper; }
+  /// Its blocks loop over the tiles, each of which holds one head.
+  bool is_persistent() const { return is_for_hopper() && !spec.config.is_wide(); }
 };
 
 using Kernels = std::vector<Kernel>;
@@ -30,6 +32,7 @@ using Kernels = std::vector<Kernel>;
 /// Those that run before or after an instance's own.
 struct Helpers {
   ck_tile::KernelImage survey_bias;
+  ck_tile::KernelImage list_tiles;
   ck_tile::KernelImage merge;
   ck_tile::KernelImage dropout_bytes;
   ck_tile::KernelImage finish_varlen;
@@ -42,6 +45,7 @@ struct BackwardHelpers {
   ck_tile::KernelImage copy_finite_keys;
   ck_tile::KernelImage sum_splits;
   ck_tile::KernelImage clear_unused;
+  ck_tile::KernelImage sink_gradient;
 };
 
 const BackwardHelpers& backward_helpers();
@@ -59,6 +63,8 @@ SageHelpers sage_helpers(DataType f8);
 void add_f16_kernels(Kernels& kernels);
 void add_bf16_kernels(Kernels& kernels);
 void add_f32_kernels(Kernels& kernels);
+void add_f16_f8_cache_kernels(Kernels& kernels);
+void add_bf16_f8_cache_kernels(Kernels& kernels);
 void add_f16_backward_kernels(Kernels& kernels);
 void add_bf16_backward_kernels(Kernels& kernels);
 void add_f32_backward_kernels(Kernels& kernels);

@@ -27,7 +27,7 @@ SageInputs::SageInputs(const Call& given, SagePrecision precision, const Kernel&
                        Workspace& workspace)
     : call_(given), quantizes_(size_of(given.type) == 2), workspace_(&workspace) {
   ck_tile::AttentionArgs& args = call_.args;
-  call_.type = kernel.spec.type;
+  call_.type = call_.key_type = kernel.spec.type;
   call_.value_type = kernel.spec.value_type;
   call_.value_padding = kChunkBytes;
   args.head_size = round_up(args.head_size, kChunkBytes);
@@ -37,7 +37,7 @@ SageInputs::SageInputs(const Call& given, SagePrecision precision, const Kernel&
   // Enough parts to fill a device.
   const int64_t parts = std::min(512 / std::max<int64_t>(1, int64_t{sequences} * given.key_heads),
                                  int64_t{given.key_tokens} / 512);
-  args_.parts = ck_tile::Divisor::of(std::clamp<int64_t>(parts, 1, 32));
+  args_.parts = ck_tile::Divisor::of(round_up<int64_t>(std::clamp<int64_t>(parts, 1, 30), args_.kClasses));
   args_.strips =
       ck_tile::Divisor::of(ceil_div(std::max(args.head_size, args.value_size), args_.kStrip));
   args_.mask = args.mask;
@@ -87,7 +87,7 @@ SageOperand SageInputs::operand(Role role, const Call& given) {
   ck_tile::RowPartition partition = args.partition;
   if (role != Role::query) {
     partition.rows = args.keys;
-    partition.min_length = 0;
+    partition.min_length = partition.max_length = 0;
   }
   const int heads = role == Role::query ? given.heads : given.key_heads;
   const bool is_value = role == Role::value;

@@ -9,7 +9,7 @@
 
 #include "ops/attention/hopper_args.hpp"
 #include "ops/attention/kernels.hpp"
-#include "ops/built.hpp"
+#include "ops/attention/launch.hpp"
 
 namespace ck::attention {
 namespace {
@@ -24,30 +24,23 @@ using std::int64_t;
 constexpr int64_t kMostPartialBytes = 256 << 20;
 /// A portable block's start and end take about as long as this many short steps.
 constexpr int kOverheadSteps = 3;
+constexpr int kLeastSplitKeys = 256;
 
-int64_t partial_row_bytes(const Call& call) {
-  return kChunkBytes + ck_tile::round_up(call.args.value_size * int{sizeof(float)}, kChunkBytes);
+/// The queries of a usual sequence that the call takes, and how many there are of those.
+std::pair<double, int> typical_sequences(const ck_tile::RowPartition& partition) {
+  if (!partition.shares_slots()) return {partition.slot_tokens(), partition.sequences};
+  // In a batch with sequences that are decoded, the others are few and long.
+  constexpr int kUsualPrefill = 1024;
+  const int sequences = partition.min_length > 0
+                            ? std::min(partition.sequences, 1 + partition.rows.tokens / kUsualPrefill)
+                            : partition.sequences;
+  return {typical_length(partition.rows, sequences), sequences};
 }
 
-int64_t split_bytes(const Call& call) {
-  return int64_t{call.batch} * call.heads * call.args.partition.rows.tokens *
-         partial_row_bytes(call);
-}
-
-/// Under a causal mask, a block of Hopper's takes a long tile and a short one together.
-bool takes_pairs(const AttentionArgs& args, double tiles) {
-  return std::min(args.mask.left, args.mask.right) < ck_tile::MaskArgs::kUnlimited &&
-         tiles > current_device().compute_units;
-}
-
-/// Otherwise each thread loads its own values, and waits for them.
-bool can_stage_bias(const Call& call) {
-  const AttentionArgs& args = call.args;
-  return call.has_bias && args.bias_type != DataType::f32 && args.soft_cap <= 0 &&
-         args.bias_keys > 0 && args.bias_keys < INT32_MAX &&
-         is_made_of(args.bias, size_of(args.bias_type), 0, kChunkBytes) &&
-         is_aligned(args.bias, kChunkBytes) &&
-         has_strides_for_tma(args.bias, call.heads, call.batch);
+bool can_split(const Call& call, const Kernel& kernel) {
+  return kernel.spec.scoring != Scoring::linear &&
+         (!kernel.is_for_hopper() || kernel.spec.scoring != Scoring::quantized) &&
+         Scratch::split_bytes(call) > 0 && call.args.value_size > 0;
 }
 
 /// Of one step of keys, for a block that has a unit of an H100 to itself.
@@ -82,6 +75,8 @@ std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config)
              "the head and batch strides";
     }
   }
+  if (config.is_wide() && args.mask.left < ck_tile::MaskArgs::kUnlimited)
+    return "its window has no left bound";
   if (box_rows_of_keys(call, config) % 8 != 0) return "its pages hold a multiple of 8 tokens";
   return args.value_size > config.value
              ? fmt::format("its values have at most {} features", config.value)
@@ -90,13 +85,31 @@ std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config)
 
 }  // namespace
 
+bool takes_pairs(const AttentionArgs& args, double tiles) {
+  return std::min(args.mask.left, args.mask.right) < ck_tile::MaskArgs::kUnlimited &&
+         tiles > current_device().compute_units;
+}
+
+bool can_stage_bias(const Call& call) {
+  const AttentionArgs& args = call.args;
+  return call.has_bias && args.bias_type != DataType::f32 && args.soft_cap <= 0 &&
+         args.bias_keys > 0 && args.bias_keys < INT32_MAX &&
+         is_made_of(args.bias, size_of(args.bias_type), 0, kChunkBytes) &&
+         is_aligned(args.bias, kChunkBytes) &&
+         has_strides_for_tma(args.bias, call.heads, call.batch);
+}
+
+bool is_decoding(const Call& call) {
+  return call.args.partition.slot_tokens() <= ck_tile::RowPartition::kFewQueries;
+}
+
 double typical_length(const ck_tile::SequenceArgs& side, int sequences) {
   return static_cast<double>(side.tokens) / (side.starts ? std::max(sequences, 1) : 1);
 }
 
 double typical_keys(const AttentionArgs& args, double tile_queries) {
   constexpr int kSamples = 4;
-  const double queries = typical_length(args.partition.rows, args.partition.sequences);
+  const double queries = typical_sequences(args.partition).first;
   const double keys = typical_length(args.keys, args.partition.sequences);
   const double half = std::min(tile_queries, queries) / 2;
   double total = 0;
@@ -115,18 +128,23 @@ bool has_strides_for_tma(const HeadTensor& tensor, int heads, int batch) {
 }
 
 std::string why_unsuited(const Call& call, const Kernel& kernel) {
-  const auto& [type, value_type, scoring, config] = kernel.spec;
+  const DataType type = kernel.spec.type;
+  const AttentionConfig& config = kernel.spec.config;
   const AttentionArgs& args = call.args;
   if (call.type != type) return fmt::format("its queries hold {}", name_of(type));
   if (kernel.is_general()) return {};
   if (args.head_size > config.head) return fmt::format("its head size is at most {}", config.head);
-  if (scoring == Scoring::plain && call.is_adjusted)
+  if (config.is_wide() && std::max(args.head_size, args.value_size) <= AttentionConfig::kWidestNarrow)
+    return fmt::format("it is for head dimensions above {}", AttentionConfig::kWidestNarrow);
+  if (kernel.spec.scoring == Scoring::plain && call.is_adjusted)
     return "it takes a positive scale, and no bias, ALiBi, soft cap or dropout";
   const int size = size_of(type);
+  // A load through registers brings what becomes a chunk.
+  const int stored = size_of(call.key_type);
+  const int piece = config.pipeline == ck_tile::AttentionPipeline::staged ? kChunkBytes * stored / size : kChunkBytes;
   if (args.in_int4 || !is_made_of(args.query, size, args.head_size, kChunkBytes) ||
-      !is_made_of(args.key, size, args.head_size, kChunkBytes) ||
-      !is_made_of(args.value, size, ck_tile::round_up(args.value_size, call.value_padding),
-                  kChunkBytes) ||
+      !is_made_of(args.key, stored, args.head_size, piece) ||
+      !is_made_of(args.value, stored, ck_tile::round_up(args.value_size, call.value_padding), piece) ||
       !is_made_of(args.out, size_of(args.out_type), args.value_size, kChunkBytes)) {
     return "it needs contiguous features, and head sizes and strides that are multiples of 16 "
            "bytes";
@@ -146,27 +164,27 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const AttentionConfig& config = kernel.spec.config;
   const AttentionArgs& args = call.args;
   const bool on_hopper = kernel.is_for_hopper();
-  Tiling tiling{config.rows, on_hopper ? 1 : std::max(1, call.heads / std::max(call.key_heads, 1)),
+  Tiling tiling{config.rows,
+                kernel.is_persistent() ? 1 : std::max(1, call.heads / std::max(call.key_heads, 1)),
                 std::max(1, ceil_div(args.value_size, config.value))};
 
-  const double rows =
-      typical_length(args.partition.rows, args.partition.sequences) * tiling.bundled_heads;
-  const double tiles = std::max(1.0, std::ceil(rows / config.rows) * args.partition.sequences *
-                                         call.heads / tiling.bundled_heads * tiling.value_parts);
+  const auto [queries, sequences] = typical_sequences(args.partition);
+  const double rows = queries * tiling.bundled_heads;
+  const double tiles = std::max(1.0, std::ceil(rows / config.rows) * sequences * call.heads /
+                                         tiling.bundled_heads * tiling.value_parts);
   const double keys = typical_keys(args, static_cast<double>(config.rows) / tiling.bundled_heads);
   const double units = current_device().compute_units;
   // Registers limit a unit to some 512 threads, and to half that where each holds many scores.
   const int threads_on_a_unit = config.rows * config.keys >= 64 * config.threads ? 256 : 512;
   const double resident = units * (on_hopper ? 1 : threads_on_a_unit / config.threads);
-  const bool can_split = kernel.spec.scoring != Scoring::linear &&
-                         (!on_hopper || kernel.spec.scoring != Scoring::quantized);
-  if (can_split && split_bytes(call) > 0 && args.value_size > 0) {
+  const int64_t split_bytes = Scratch::split_bytes(call);
+  if (can_split(call, kernel)) {
     const double fewest_keys = on_hopper ? config.keys : kOverheadSteps * config.keys;
     const double wanted = splits > 0 ? splits : std::min(resident / tiles, keys / fewest_keys);
     // Empty sequences take no room for results, but they do count as tiles.
     const int64_t slots = tiled(args.partition, call.heads, call.key_heads, tiling).count;
     const int64_t most =
-        std::min({int64_t{AttentionArgs::kMostSplits}, kMostPartialBytes / split_bytes(call),
+        std::min({int64_t{AttentionArgs::kMostSplits}, kMostPartialBytes / split_bytes,
                   (1 << 30) / std::max<int64_t>(slots, 1)});
     tiling.splits = static_cast<int>(std::max(1.0, std::min(wanted, static_cast<double>(most))));
   }
@@ -177,7 +195,7 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const double overhead = on_hopper ? 0 : std::min(kOverheadSteps, 192 / config.keys);
   const double steps = std::ceil(keys / config.keys / tiling.splits) + overhead;
   const double blocks = tiles * tiling.splits;
-  const double together = on_hopper && takes_pairs(args, blocks) ? 2 : 1;
+  const double together = kernel.is_persistent() && takes_pairs(args, blocks) ? 2 : 1;
   const double between_tiles =
       on_hopper ? 0.5 + 0.007 * config.rows * (config.value + 128) / 192 : 0;
   const double multiplying =
@@ -188,7 +206,7 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
                                                 128.0 * config.rows / std::max(config.threads, 1));
   const double waiting =
       on_hopper ? 0 : std::ceil(blocks / resident) * steps * (kernel.is_general() ? 8 : alone);
-  const double bytes = keys * args.partition.sequences * call.key_heads * size_of(call.type) *
+  const double bytes = keys * sequences * call.key_heads * size_of(call.key_type) *
                        (args.head_size + args.value_size);
   const double streaming = estimate_microseconds(
       tiling.splits > 1 ? 2 : 1, bytes, on_hopper ? 0.9 : 0.75, static_cast<int64_t>(blocks), 0.0);
@@ -196,46 +214,62 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const double merging =
       tiling.splits == 1
           ? 0
-          : estimate_microseconds(0, 2.0 * tiling.splits * static_cast<double>(split_bytes(call)),
+          : estimate_microseconds(0, 2.0 * tiling.splits * static_cast<double>(split_bytes),
                                   1, kMaxBlocks, on_hopper ? 4 : 0);
   return {tiling,
-          static_cast<std::size_t>(tiling.splits > 1 ? tiling.splits * split_bytes(call) : 0),
+          Scratch(call, tiling).bytes(),
           std::max({multiplying, waiting, streaming}) + (multiplying + waiting + streaming) / 8 +
               merging};
 }
 
-void launch(const Call& call, const Kernel& kernel, Tiling tiling, Launches& launches,
-            char* workspace) {
-  AttentionArgs args = call.args;
-  args.partition = tiled(args.partition, call.heads, call.key_heads, tiling);
-  args.splits = tiling.splits;
-  if (tiling.splits > 1) {
-    const int64_t row = partial_row_bytes(call);
-    const int64_t head = row * args.partition.rows.tokens;
-    args.partial = {workspace + kChunkBytes, head * call.heads, head, row, sizeof(float)};
-    args.split_stride = split_bytes(call);
+Schedule balanced(const Schedule& even, const Call& call, const Kernel& kernel) {
+  // A shorter call could not win back the list's launch.
+  constexpr double kWorthAList = 100;
+  constexpr int kMostTokens = 16;
+  const AttentionArgs& args = call.args;
+  const ck_tile::RowPartition& partition = args.partition;
+  const bool skips_some = partition.rows.starts && (partition.min_length > 0 || partition.max_length > 0);
+  Tiling tiling = even.tiling;
+  if (partition.shares_slots()) {
+    // Gaps would leave some persistent blocks with several times the tiles of others.
+    if (!skips_some || !kernel.is_persistent()) return even;
+    tiling.rule.emplace();
+  } else {
+    if (!can_split(call, kernel) || partition.slot_tokens() > kMostTokens || partition.sequences < 2 ||
+        (!args.keys.has_lengths() && !args.keys.starts) ||
+        (!skips_some && even.microseconds < kWorthAList)) {
+      return even;
+    }
+    tiling.rule = {tiling.splits * partition.sequences, kLeastSplitKeys, AttentionArgs::kMostSplits};
   }
+  const std::size_t bytes = can_list(call, tiling) ? Scratch(call, tiling).bytes() : SIZE_MAX;
+  return bytes <= 2 * kMostPartialBytes ? Schedule{tiling, bytes, even.microseconds} : even;
+}
 
-  if (!kernel.is_for_hopper() || args.partition.count == 0) {
-    launch_tiles(kernel.image, args, args.partition.count, launches);
-  } else if constexpr (kBuildsHopper) {
-    args.bias_is_staged = can_stage_bias(call);
-    ck_tile::HopperAttentionArgs hopper = make_hopper_args(call, args, kernel.spec);
-    const int units = current_device().compute_units;
-    hopper.pairs = takes_pairs(args, args.partition.count) ? 1 : 0;
-    launches.add(kernel.image, hopper,
-                 std::min(units, ceil_div(args.partition.count, 1 + hopper.pairs)));
+Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
+  constexpr int kUsualSequences = 16;
+  constexpr int kUsualTokens = 4096;
+  Call usual = call;
+  usual.has_bias = false;
+  usual.args.mask = {ck_tile::MaskArgs::kUnlimited, ck_tile::MaskArgs::kUnlimited, false};
+  usual.args.keys = {{}, {}, {}, kUsualTokens};
+  usual.args.partition = {};
+  usual.args.partition.rows.tokens = is_decoding(call) ? 1 : kUsualTokens;
+  usual.args.partition.sequences = kUsualSequences;
+  Schedule schedule = schedule_of(usual, kernel, 0);
+  Tiling& tiling = schedule.tiling;
+  tiling.splits = 1;
+  if (is_decoding(call) && can_split(call, kernel)) {
+    // With many heads, a shorter split would write as much as it reads.
+    constexpr int kMostSplits = 32;
+    const int keys = std::max(2 * kLeastSplitKeys, 16 * tiling.bundled_heads);
+    tiling.rule = {0, keys, std::clamp(call.args.keys.tokens / keys + 1, 1, kMostSplits)};
+  } else if (call.args.partition.shares_slots() && kernel.is_persistent()) {
+    tiling.rule.emplace();
+    if (!can_list(call, tiling)) tiling.rule.reset();
   }
-
-  const bool is_varlen = args.partition.rows.starts && call.heads > 0;
-  if (tiling.splits == 1 && call.random_keys == 0 && !is_varlen) return;
-  args.partition = tiled(args.partition, call.heads, call.key_heads, {.rows = 1});
-  if (tiling.splits > 1) launch_tiles(helpers().merge, args, args.partition.count, launches);
-  if (is_varlen) launches.add(helpers().finish_varlen, args, current_device().compute_units);
-  if (call.random_keys == 0) return;
-  args.out = call.random;
-  args.value_size = call.random_keys;
-  launch_tiles(helpers().dropout_bytes, args, args.partition.count, launches);
+  schedule.workspace_bytes = Scratch(call, tiling).bytes();
+  return schedule;
 }
 
 }  // namespace ck::attention

@@ -13,7 +13,8 @@ using std::int64_t;
 using Given = std::optional<InputTensor>;
 using enum DataType;
 
-constexpr int64_t kMaxFeatures = 256;
+constexpr int64_t kMaxFeatures = 576;
+constexpr int64_t kMaxSageFeatures = 256;
 /// Kernels add a few positions in 32 bits.
 constexpr int64_t kMaxTokens = 1 << 28;
 /// And they number their tiles in 32 bits.
@@ -38,9 +39,8 @@ void require_f32_or(const char* name, DataType type, DataType other) {
           name_of(other));
 }
 
-void require_features(const char* name, int64_t features) {
-  require(features <= kMaxFeatures, "the head size of {} is {}, and the limit is {}", name,
-          features, kMaxFeatures);
+void require_features(const char* name, int64_t features, int64_t most = kMaxFeatures) {
+  require(features <= most, "the head size of {} is {}, and the limit is {}", name, features, most);
 }
 
 void require_countable(const char* name, double rows) {
@@ -71,6 +71,29 @@ void check_cache(const CacheMap& map, const Lengths& cache, int64_t sequences) {
   }
 }
 
+void check_query_starts(const Given& starts, int64_t batch) {
+  if (!starts) return;
+  require_vector("query_starts", *starts, i32, 1);
+  require(batch == 1, "with query_starts, the queries' batch must be 1, not {}", batch);
+}
+
+/// The type that a cache must have beside tokens of `type`, if its keys hold `given`.
+DataType cache_type_for(DataType type, DataType given) {
+  return size_of(type) == 2 && is_float8(given) ? stored_f8_for(given) : type;
+}
+
+void check_cache_scales(const CacheScales& scales, DataType type, int64_t key_heads) {
+  const auto check = [&](const char* name, double on_host, const Given& on_device) {
+    require(is_float8(type) || (on_host == 1 && !on_device),
+            "{} is for a cache in f8, and this one holds {}", name, name_of(type));
+    require(on_host >= 0x1p-126 && on_host < 0x1p126, "{} is {}, and must be a positive f32", name,
+            on_host);
+    if (on_device) require_tensor(name, *on_device, f32, {key_heads}, true);
+  };
+  check("key_scale", scales.key_scale, scales.device_key_scale);
+  check("value_scale", scales.value_scale, scales.device_value_scale);
+}
+
 /// What FMHA and SageAttention share. Returns the count of sequences.
 int64_t check_heads(const auto& p, const CacheMap& cache) {
   require_dimensions("query", p.query, 4);
@@ -82,16 +105,13 @@ int64_t check_heads(const auto& p, const CacheMap& cache) {
           "the {} query heads are not a multiple of the {} key heads", query[1], key[1]);
   require_features("query", query[3]);
   require_features("value", p.value.lengths[3]);
-  require_tensor("key", p.key, p.query.type, with_features(key, query[3]));
+  require_shape("key", p.key, with_features(key, query[3]), false);
   require_shape("value", p.value, with_features(key, p.value.lengths[3]), false);
   require_shape("out", p.out, with_features(query, p.value.lengths[3]));
   require(std::abs(p.scale.value_or(1)) < 0x1p126, "the scale is {}", p.scale.value_or(1));
 
   const Sequences& s = p.sequences;
-  if (s.query_starts) {
-    require_vector("query_starts", *s.query_starts, i32, 1);
-    require(query[0] == 1, "with query_starts, the queries' batch must be 1, not {}", query[0]);
-  }
+  check_query_starts(s.query_starts, query[0]);
   const int64_t count = count_of(s, p.query);
   require_countable("query", rows_of(query) + (s.query_starts ? rows_of({count, query[1], 1}) : 0));
   require_indices("key_starts", s.key_starts, count + 1);
@@ -163,10 +183,16 @@ void check_scales(const SageAttentionProblem& p, int64_t sequences) {
 void check(const AttentionProblem& p) {
   require(size_of(p.query.type) == 2 || p.query.type == f32,
           "query holds {}, and must hold f16, bf16 or f32", name_of(p.query.type));
-  require_type("value", p.value.type, p.query.type);
+  require_type("key", p.key.type, cache_type_for(p.query.type, p.key.type));
+  require_type("value", p.value.type, p.key.type);
   require_type("out", p.out.type, p.query.type);
   const int64_t sequences = check_heads(p, p.cache);
   const Lengths& query = p.query.lengths;
+  check_cache_scales(p.cache_scales, p.key.type, p.key.lengths[1]);
+  if (p.sinks) {
+    require_f32_or("sinks", p.sinks->type, p.query.type);
+    require_shape("sinks", *p.sinks, {query[1]}, false);
+  }
   require(p.soft_cap == 0 || (p.soft_cap >= 0x1p-126 && p.soft_cap < 0x1p126),
           "soft_cap is {}, and must be 0 or a positive f32", p.soft_cap);
   if (p.bias) {
@@ -196,6 +222,9 @@ void check(const AttentionProblem& p) {
 void check(const AttentionBackwardProblem& p) {
   check(forward_of(p));
   const DataType type = p.query.type;
+  require_type("key", p.key.type, type);
+  require(p.sinks || !p.dsinks, "dsinks needs sinks");
+  if (p.sinks && p.dsinks) require_tensor("dsinks", *p.dsinks, p.sinks->type, p.sinks->lengths);
   require_tensor("dout", p.dout, type, p.out.lengths);
   require_tensor("dquery", p.dquery, type, p.query.lengths);
   require_tensor("dkey", p.dkey, type, p.key.lengths);
@@ -203,6 +232,8 @@ void check(const AttentionBackwardProblem& p) {
   if (p.dlog_sum_exp) require_tensor("dlog_sum_exp", *p.dlog_sum_exp, f32, p.log_sum_exp.lengths);
   require(p.sequences.min_query_length == 0, "min_query_length is {}, and a backward pass needs 0",
           p.sequences.min_query_length);
+  require(p.sequences.max_query_length == 0, "max_query_length is {}, and a backward pass needs 0",
+          p.sequences.max_query_length);
   const int64_t starts = p.sequences.key_starts ? count_of(p.sequences, p.query) : 0;
   require_countable("key", rows_of(p.key.lengths) + rows_of({starts, p.key.lengths[1], 1}));
 }
@@ -217,10 +248,12 @@ void check(const SageAttentionProblem& p) {
     require_16_bits("query", p.query.type);
     require(p.scale_mode == SageScaleMode::none, "inputs in 16 bits take the scale mode none");
   }
+  require_type("key", p.key.type, p.query.type);
   require_type("value", p.value.type, is_quantized ? f8 : p.query.type);
   require_type("out", p.out.type, is_quantized ? bf16 : p.query.type);
   const int64_t sequences = check_heads(p, {});
-  require_features("query", features_of(p));
+  require_features("query", features_of(p), kMaxSageFeatures);
+  require_features("value", p.value.lengths[3], kMaxSageFeatures);
   require_countable("key", rows_of(p.key.lengths));
   require(sequences <= 1 << 21 && sequences * p.key.lengths[1] <= 1 << 24,
           "there are more than 2^21 sequences, or 2^24 key heads in all");
@@ -254,10 +287,14 @@ void check(const AppendKvProblem& p) {
   require_features("value", p.value.lengths[3]);
   require_countable("key", rows_of(key));
   require_tensor("value", p.value, type, with_features(key, p.value.lengths[3]));
-  require_tensor("key_cache", p.key_cache, type, cache);
-  require_tensor("value_cache", p.value_cache, type, with_features(cache, p.value.lengths[3]));
-  require_indices("cached_lengths", p.cached_lengths, key[0]);
-  check_cache(p.cache, cache, key[0]);
+  const DataType cache_type = cache_type_for(type, p.key_cache.type);
+  require_tensor("key_cache", p.key_cache, cache_type, cache);
+  require_tensor("value_cache", p.value_cache, cache_type, with_features(cache, p.value.lengths[3]));
+  check_cache_scales(p.cache_scales, cache_type, key[1]);
+  check_query_starts(p.query_starts, key[0]);
+  const int64_t sequences = count_of({p.query_starts}, p.key);
+  require_indices("cached_lengths", p.cached_lengths, sequences);
+  check_cache(p.cache, cache, sequences);
 
   require(p.cos.has_value() == p.sin.has_value(), "cos and sin come together");
   require(p.query.has_value() == p.rotated_query.has_value() && (p.cos || !p.query),
@@ -272,7 +309,7 @@ void check(const AppendKvProblem& p) {
   }
   if (!p.query || !p.rotated_query) return;
   require_dimensions("query", *p.query, 4);
-  const Lengths query{key[0], p.query->lengths[1], p.query->lengths[2], key[3]};
+  const Lengths query{key[0], p.query->lengths[1], p.query_starts ? key[2] : p.query->lengths[2], key[3]};
   require_tensor("query", *p.query, type, query);
   require_tensor("rotated_query", *p.rotated_query, type, query);
   require_countable("query", rows_of(query));

@@ -19,10 +19,12 @@ inline AttentionProblem forward_of(const AttentionBackwardProblem& p) {
     return OutputTensor{const_cast<void*>(tensor.data), tensor.type, tensor.lengths,
                         tensor.strides};
   };
-  return {
+  AttentionProblem forward{
       p.query,     p.key,  p.value,    as_output(p.out), p.scale,        p.mask,
       p.sequences, {},     p.soft_cap, p.bias,           p.alibi_slopes, as_output(p.log_sum_exp),
       p.dropout,   p.seed, p.offset,   p.device_seed,    p.device_offset};
+  forward.sinks = p.sinks;
+  return forward;
 }
 
 /// The tokens that share a scale, or 0 in a mode without blocks.
@@ -35,6 +37,10 @@ constexpr ScaleBlocks blocks_of(SageScaleMode mode) {
   if (mode == SageScaleMode::per_block) return {128, 128};
   if (mode == SageScaleMode::per_warp) return {32, 64};
   return mode == SageScaleMode::per_thread ? ScaleBlocks{4, 16} : ScaleBlocks{};
+}
+
+inline bool has_ragged_queries(const Sequences& sequences) {
+  return sequences.query_starts || sequences.query_lengths || sequences.cumulative_query_lengths;
 }
 
 inline std::int64_t count_of(const Sequences& sequences, const InputTensor& query) {

@@ -8,6 +8,7 @@
 #include "ops/gemm/cost.hpp"
 #include "ops/gemm/description.hpp"
 #include "ops/gemm/fusion.hpp"
+#include "ops/gemm/invariance.hpp"
 #include "ops/gemm/names.hpp"
 #include "ops/gemm/ragged.hpp"
 #include "ops/gemm/run_time.hpp"
@@ -56,6 +57,12 @@ const Planners& instances() {
   return all;
 }
 
+std::vector<Estimate> estimates(const Problem& problem, std::size_t room, bool is_batch_invariant) {
+  const auto* gemm = std::get_if<GemmProblem>(&problem);
+  return is_batch_invariant && gemm != nullptr ? estimate_invariantly(*gemm, room)
+                                               : estimate(problem, room);
+}
+
 std::string name_automatic(const Planner& general) {
   const auto& instance = static_cast<const KernelInstance&>(general);
   const GemmTypes types = instance.spec().types;
@@ -71,6 +78,6 @@ Planners compiled() {
 }  // namespace
 
 constexpr Family kFamily{owns,     check,    instances,      candidates,
-                         estimate, describe, name_automatic, compiled};
+                         estimates, describe, name_automatic, compiled};
 
 }  // namespace ck::gemm

@@ -110,7 +110,7 @@ GemmInstance::Product GemmInstance::placed(Product product, const GemmHints& hin
   product.b.place(workspace);
   matrices.a = product.a.operand();
   matrices.b = product.b.operand();
-  if (!workspace.is_ample()) return product;
+  if (!workspace.is_ample() || workspace.is_batch_invariant()) return product;
 
   // A second Hopper block on a unit only overlaps the first's start and end.
   const int units = std::max(1, current_device().compute_units / spec().config.cluster.size());

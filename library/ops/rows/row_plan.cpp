@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "ops/built.hpp"
 #include "ops/rows/plan.hpp"
@@ -87,10 +88,12 @@ class RowLaunches {
     for (int d = 0; d < args_.space.rank; ++d) {
       (d < reduced_rank ? plan.pieces : plan.rows) *= args_.space.lengths[d].value;
     }
-    plan.inverse_length = ck_tile::Real::of(1 / std::max(length, 1.0));
+    length_ = std::max(length, 1.0);
+    plan.inverse_length = ck_tile::Real::of(1 / length_);
     if (kernel_->peels) plan.length = static_cast<int>(length);
     may_split_ = !is_resident() && (has_workspace || reductions_ == 0);
-    choose_lanes(rows_are_nearer || across ? 1 : args_.space.lengths[0].value);
+    run_ = rows_are_nearer || across ? 1 : args_.space.lengths[0].value;
+    choose_lanes();
 
     if (is_resident() && plan.pieces > batch() * largest_cluster())
       return "a row does not fit its registers";
@@ -99,6 +102,23 @@ class RowLaunches {
       return "it counts rows and their pieces in 30 bits, and blocks in 22";
     }
     return {};
+  }
+
+  /// Shares a row among threads as if there were many rows, and returns the time that those would
+  /// take. Neither then depends on the batch.
+  double ignore_batch(int element_bytes) {
+    constexpr double kUsualElements = 1 << 24;
+    RowPlan& plan = args_.plan;
+    const int rows_of_a_piece = kernel_->walk == RowWalk::across ? kernel_->piece_size() : 1;
+    const double usual_rows = std::max(1024.0, kUsualElements / length_);
+    const int64_t rows = std::exchange(plan.rows, static_cast<int64_t>(usual_rows) / rows_of_a_piece);
+    may_split_ = may_split_ && reductions_ == 0;
+    choose_lanes();
+    const double bytes = usual_rows * length_ * element_bytes;
+    const double time = microseconds(2 * bytes, bytes);
+    plan.rows = rows;
+    plan.row_blocks = ceil_div(rows, int64_t{1} << plan.row_bits);
+    return time;
   }
 
   std::size_t workspace_bytes() const {
@@ -208,18 +228,17 @@ class RowLaunches {
     plan.batch_gap = batch();
   }
 
-  /// `run` pieces of a row are neighbours in memory.
-  void choose_lanes(int64_t run) {
+  void choose_lanes() {
     RowPlan& plan = args_.plan;
     const int threads = kernel_->image.threads;
     // Two lanes fill a sector of the cache, and take the two ends of a peeled row.
-    const int64_t fewest = kernel_->peels ? 2 : std::min<int64_t>(run, 2);
+    const int64_t fewest = kernel_->peels ? 2 : std::min<int64_t>(run_, 2);
     int lanes = power_at_least(std::max(ceil_div(plan.pieces, kernel_->pieces), fewest), threads);
     int inner_lanes = threads;
     if (!is_resident() && !kernel_->peels &&
-        run < std::min<int64_t>(plan.pieces, kCoalescedPieces)) {
+        run_ < std::min<int64_t>(plan.pieces, kCoalescedPieces)) {
       // What follows a run in memory belongs to the next row.
-      inner_lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(run)));
+      inner_lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(run_)));
       int rows = power_at_least(plan.rows, kCoalescedPieces / inner_lanes);
       const auto is_wasteful = [&] {
         return ck_tile::round_up(plan.rows, rows) * 7 > plan.rows * 8;
@@ -246,6 +265,9 @@ class RowLaunches {
   int reductions_;
   bool writes_elements_;
   bool may_split_ = false;
+  /// The elements of a row, and how many of its pieces are neighbours in memory.
+  double length_ = 1;
+  int64_t run_ = 1;
   /// Its pieces do not run the way that memory does.
   bool is_uncoalesced_ = false;
   SweepArgs args_{};
@@ -259,7 +281,12 @@ Draft plan_rows(const Sweep& sweep, const Kernel& kernel, Workspace& workspace) 
   RowLaunches rows(sweep, kernel);
   if (std::string why = rows.prepare(sweep, workspace.is_ample()); !why.empty()) return {why};
   if (!(kernel.peels ? is_in_phase(sweep, kernel) : rows.is_aligned())) return {kMisaligned};
-  return {.microseconds = rows.microseconds(bytes_of(sweep), bytes_of(sweep, true)),
+  // Where a row spans the batch, as in a batch norm, there is nothing to keep.
+  const bool is_invariant =
+      workspace.is_batch_invariant() && (sweep.rank == 1 || (sweep.reduced & 1) == 0);
+  if (is_invariant && kernel.peels) return {"its sums depend on where a row starts"};
+  return {.microseconds = is_invariant ? rows.ignore_batch(size_of(sweep.slots[0].type))
+                                       : rows.microseconds(bytes_of(sweep), bytes_of(sweep, true)),
           .record = [rows, states = workspace.take(rows.workspace_bytes())](Launches& launches) {
             rows.record(launches, states);
           }};

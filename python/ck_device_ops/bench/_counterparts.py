@@ -80,7 +80,7 @@ def attention_backward(
 ) -> Tensor:
     """Returns the gradient of the queries, as the comparison takes an operator's first result."""
     shared = query, key, value, None, None, None, scale, -1, 0 if is_causal else -1, False
-    steps = attn_bias, None, None, 0.0, None, None
+    steps = None, attn_bias, None, None, 0.0, None, None
     lse = logsumexp.reshape(out.shape[:-1])
     return operators.attention_backward(*shared, *steps, out, lse, grad_out, None)[0]
 

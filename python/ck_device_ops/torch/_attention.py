@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._attention import Precision, check_sage_options, mask_of
+from .._attention import Precision, cache_scales, check_sage_options, mask_of
 from .._frameworks import torch_seed
 from ._autocast import in_lower_precision
 from ._checks import check_arguments, check_constant, given, needs_gradient, refuse_gradient
@@ -17,9 +17,18 @@ _ARRAYS = (
     "Tensor query, Tensor key, Tensor value, Tensor? query_starts, Tensor? key_starts,"
     " Tensor? key_lengths, float? scale, SymInt left, SymInt right, bool bottom_right"
 )
-_ONLY_OPERANDS = "attention has a gradient only for query, key and value: detach the other arrays"
+_ONLY_OPERANDS = "attention has a gradient only for query, key, value and sinks: detach the other arrays"
 _SHARED = f"{_ARRAYS}, bool is_out_new"
-_STEPS = "Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap, float dropout_p, SymInt? seed"
+_CACHE = (
+    "Tensor? page_table, float key_scale, float value_scale, Tensor? key_scales,"
+    " Tensor? value_scales"
+)
+_STEPS = (
+    "Tensor? sinks, Tensor? attn_mask, Tensor? alibi_slopes, float? soft_cap, float dropout_p,"
+    " SymInt? seed"
+)
+# The place of the sinks among the arguments of training.
+_SINKS = 10
 _TRAINED = f"{_ARRAYS}, {_STEPS}, Tensor? device_seed"
 
 
@@ -30,7 +39,7 @@ def _run(*inputs: Any) -> None:
 
 _attention_op = define(
     "attention",
-    f"{_SHARED}, Tensor? page_table, {_STEPS}, Tensor(a!)? lse, Tensor(b!) out",
+    f"{_SHARED}, {_CACHE}, {_STEPS}, Tensor(a!)? lse, Tensor(b!) out",
     _run,
 )
 _sage_attention_op = define(
@@ -38,9 +47,9 @@ _sage_attention_op = define(
 )
 _append_kv_op = define(
     "append_kv",
-    "Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor cached_lengths,"
-    " Tensor? page_table, Tensor? cos, Tensor? sin, bool interleaved, Tensor? query,"
-    " Tensor(c!)? rotated_query",
+    "Tensor key, Tensor? value, Tensor(a!) key_cache, Tensor(b!)? value_cache,"
+    f" Tensor cached_lengths, Tensor? query_starts, {_CACHE}, Tensor? cos, Tensor? sin,"
+    " bool interleaved, Tensor? query, Tensor(c!)? rotated_query",
     _core.append_kv,
 )
 
@@ -80,16 +89,20 @@ def _new_results(query: Tensor, key: Tensor, value: Tensor, *_: object) -> tuple
 
 
 def _run_for_training(*inputs: Any) -> Any:
-    with_new_results = *inputs[:10], True, None, *inputs[10:-1], True, None, inputs[-1]
-    return _core.attention(*with_new_results)
+    arrays, steps, no_cache = inputs[:_SINKS], inputs[_SINKS:-1], (None, *cache_scales())
+    return _core.attention(*arrays, True, *no_cache, *steps, True, None, inputs[-1])
 
 
 def _backward(ctx: Any, dout: Tensor | None, dlse: Tensor | None) -> tuple[Tensor | None, ...]:
-    if any(ctx.needs_input_grad[3:]):
+    needs = ctx.needs_input_grad
+    if any(needs[3:_SINKS]) or any(needs[_SINKS + 1 :]):
         raise RuntimeError(_ONLY_OPERANDS)
     inputs, (out, lse) = _saved.restore(ctx)
     dout = torch.zeros_like(out) if dout is None else dout
-    return *_gradients(*inputs, out, lse, dout, dlse), *[None] * (len(inputs) - 2)
+    gradients: list[Tensor | None] = [None] * (len(inputs) + 1)
+    *gradients[:3], dsinks = _gradients(*inputs, out, lse, dout, dlse)
+    gradients[_SINKS] = dsinks if needs[_SINKS] else None
+    return tuple(gradients)
 
 
 _attention_for_training = Operator(
@@ -104,8 +117,10 @@ _attention_for_training.register_autograd(
 )
 _gradients = gradient_operator(
     f"attention_backward ({_TRAINED}, Tensor out, Tensor lse, Tensor dout, Tensor? dlse)"
-    " -> (Tensor, Tensor, Tensor)",
-    lambda *inputs: [torch.empty_like(each) for each in inputs[:3]],
+    " -> (Tensor, Tensor, Tensor, Tensor)",
+    lambda *inputs: [
+        None if each is None else torch.empty_like(each) for each in (*inputs[:3], inputs[_SINKS])
+    ],
     _core.attention_backward,
 )
 
@@ -148,6 +163,9 @@ def attention(
     key_starts: Tensor | None = None,
     key_lengths: Tensor | None = None,
     page_table: Tensor | None = None,
+    key_scale: float | Tensor = 1.0,
+    value_scale: float | Tensor = 1.0,
+    sinks: Tensor | None = None,
     alibi_slopes: Tensor | None = None,
     soft_cap: float | None = None,
     seed: int | None = None,
@@ -155,17 +173,18 @@ def attention(
     out: Tensor | None = None,
     instance: str | None = None,
 ) -> Any:
-    """`ck_device_ops.attention`, with gradients for `query`, `key` and `value`.
+    """`ck_device_ops.attention`, with gradients for `query`, `key`, `value` and `sinks`.
 
-    It has none given `page_table` or `out`. `instance` applies to the forward pass only.
+    It has none given `page_table`, `out` or float8. `instance` applies to the forward pass only.
     """
     sequences = query_starts, key_starts, key_lengths
-    others = page_table, attn_mask, alibi_slopes
-    optional = given(*sequences, *others, out)
+    scales = cache_scales(key_scale, value_scale)
+    others = sinks, attn_mask, alibi_slopes
+    optional = given(*sequences, page_table, *scales[2:], *others, out)
     check_arguments(instance, query, key, value, *optional)
     check_constant("scale", scale)
     check_constant("soft_cap", soft_cap)
-    if optional and needs_gradient(*given(attn_mask, alibi_slopes, out)):
+    if optional and needs_gradient(*given(attn_mask, alibi_slopes, *scales[2:], out)):
         raise ValueError(_ONLY_OPERANDS)
     broadcasts = not _needs_no_broadcast(query, key, value)
     if broadcasts:
@@ -173,14 +192,16 @@ def attention(
     mask = mask_of(causal or is_causal, window, bottom_right, key_lengths, page_table)
     if isinstance(seed, int) and not -(2**63) <= seed < 2**63:  # A schema's ints have a sign.
         seed = (seed + 2**63) % 2**64 - 2**63
-    if page_table is not None or out is not None:
-        if needs_gradient(query, key, value):
-            refuse_gradient("attention given page_table or out")
-    elif dropout_p or needs_gradient(query, key, value):
+    trains = needs_gradient(query, key, value, *given(sinks))
+    is_scaled = scales[0] != 1 or scales[1] != 1 or bool(given(*scales[2:]))
+    if page_table is not None or out is not None or is_scaled or key.element_size() == 1:
+        if trains:
+            refuse_gradient("attention given page_table, out or float8")
+    elif dropout_p or trains:
         if broadcasts and query_starts is None and key_starts is None:
             key, value = _broadcast_keys(query, key, value)
         device_seed = torch_seed(torch, query) if seed is None and dropout_p > 0 else None
-        steps = attn_mask, alibi_slopes, soft_cap, dropout_p, seed, device_seed
+        steps = *others, soft_cap, dropout_p, seed, device_seed
         results = _attention_for_training(
             query, key, value, *sequences, scale, *mask, *steps, instance
         )
@@ -190,7 +211,7 @@ def attention(
     if lse is not None and query_starts is not None and out is not None:
         lse.fill_(-torch.inf)
     out = _new_result(query, value) if out is None else out
-    _attention_op(*shared, *others, soft_cap, dropout_p, seed, lse, out, instance)
+    _attention_op(*shared, page_table, *scales, *others, soft_cap, dropout_p, seed, lse, out, instance)
     return (out, lse) if return_lse else out
 
 
@@ -229,12 +250,15 @@ def sage_attention(
 
 def append_kv(
     key: Tensor,
-    value: Tensor,
+    value: Tensor | None,
     key_cache: Tensor,
-    value_cache: Tensor,
+    value_cache: Tensor | None,
     cached_lengths: Tensor,
     *,
+    query_starts: Tensor | None = None,
     page_table: Tensor | None = None,
+    key_scale: float | Tensor = 1.0,
+    value_scale: float | Tensor = 1.0,
     cos: Tensor | None = None,
     sin: Tensor | None = None,
     interleaved: bool = False,
@@ -242,8 +266,10 @@ def append_kv(
     instance: str | None = None,
 ) -> Tensor | None:
     """`ck_device_ops.append_kv`. It has no gradient."""
-    arrays = key, value, key_cache, value_cache, cached_lengths
-    check("append_kv", instance, *arrays, *given(page_table, cos, sin, query))
+    arrays = key, value, key_cache, value_cache, cached_lengths, query_starts, page_table
+    scales = cache_scales(key_scale, value_scale)
+    optional = given(value, value_cache, query_starts, page_table, *scales[2:], cos, sin, query)
+    check("append_kv", instance, key, key_cache, cached_lengths, *optional)
     rotated = None if query is None else query.new_empty(query.shape)
-    _append_kv_op(*arrays, page_table, cos, sin, interleaved, query, rotated, instance)
+    _append_kv_op(*arrays, *scales, cos, sin, interleaved, query, rotated, instance)
     return rotated

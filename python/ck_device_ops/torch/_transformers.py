@@ -51,11 +51,8 @@ def _attention(
         is_causal,
         scale=scaling,
         soft_cap=softcap,
-        return_lse=s_aux is not None,
+        sinks=s_aux if s_aux is None or s_aux.dtype is query.dtype else s_aux.float(),
     )
-    if s_aux is not None:  # A sink joins the softmax's denominator.
-        out, lse = out
-        out = (out * (lse - s_aux[:, None]).sigmoid()[..., None]).to(out.dtype)
     return out.transpose(1, 2).contiguous(), None
 
 

@@ -23,8 +23,13 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
        {"key=f16:2x2x268435457x8", "no length may pass 2^28"},
        {"query=f16:2x4x268435456x8/out=f16:2x4x268435456x16", "the limit is 2^29"},
        {"key=f16:2x3x7x8", "the 4 query heads are not a multiple of the 3 key heads"},
-       {"query=f16:2x4x5x257", "the head size of query is 257"},
-       {"value=f16:2x2x7x264", "the head size of value is 264"},
+       {"query=f16:2x4x5x577", "the head size of query is 577"},
+       {"value=f16:2x2x7x584", "the head size of value is 584"},
+       {"key=f8_ocp:2x2x7x8", "value holds f16, and must hold f8_ocp"},
+       {"key=bf8_ocp:2x2x7x8", "key holds bf8_ocp, and must hold f8_"},
+       {"key_scale=2", "key_scale is for a cache in f8"},
+       {"sinks=bf16:4", "sinks holds bf16, and must hold f32 or f16"},
+       {"sinks=f32:2", "sinks is [2], and must be [4]"},
        {"key=f16:2x2x7x16", "key is [2 x 2 x 7 x 16], and must be [2 x 2 x 7 x 8]"},
        {"value=f16:2x2x1x16", "value is [2 x 2 x 1 x 16]"},
        {"out=f16:2x4x5x8", "out is [2 x 4 x 5 x 8]"},
@@ -55,6 +60,17 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
        {"random=i8:2x4x1x7", "random is [2 x 4 x 1 x 7]"}});
 }
 
+TEST(InvalidCacheScales, AreRefusedWithTheirCause) {
+  expect_all_refused(AttentionProblem{},
+                     "query=f16:2x4x5x8/key=f8_ocp:2x2x7x8/value=f8_ocp:2x2x7x8/out=f16:2x4x5x8",
+                     {{"key_scale=0", "key_scale is 0, and must be a positive f32"},
+                      {"value_scale=-1", "value_scale is -1"},
+                      {"value_scale=1e39", "value_scale is 1e+39"},
+                      {"device_key_scale=f16:2", "key_scale holds f16"},
+                      {"device_value_scale=f32:4", "value_scale is [4], and must broadcast to [2]"},
+                      {"query=f32:2x4x5x8/out=f32:2x4x5x8", "key holds f8_ocp, and must hold f32"}});
+}
+
 TEST(InvalidAttentionBackward, IsRefusedWithItsCause) {
   expect_all_refused(
       AttentionBackwardProblem{},
@@ -67,6 +83,10 @@ TEST(InvalidAttentionBackward, IsRefusedWithItsCause) {
        {"dkey=f16:2x4x7x8", "dkey is [2 x 4 x 7 x 8], and must be [2 x 2 x 7 x 8]"},
        {"dvalue=f16:2x2x7x8", "dvalue is [2 x 2 x 7 x 8]"},
        {"dlog_sum_exp=f32:2x4x1", "dlog_sum_exp is [2 x 4 x 1]"},
+       {"key=f8_ocp:2x2x7x8/value=f8_ocp:2x2x7x16", "key holds f8_ocp, and must hold f16"},
+       {"dsinks=f32:4", "dsinks needs sinks"},
+       {"sinks=f16:4/dsinks=f32:4", "dsinks holds f32"},
+       {"max_query_length=1", "a backward pass needs 0"},
        {"min_query_length=1", "a backward pass needs 0"}});
 }
 
@@ -113,6 +133,9 @@ TEST(InvalidAppendKv, IsRefusedWithItsCause) {
        {"key_cache=f16:2x2x9x8", "key_cache is [2 x 2 x 9 x 8]"},
        {"value_cache=f16:2x1x8x4", "value_cache is [2 x 1 x 8 x 4]"},
        {"cached_lengths=i32:1", "cached_lengths is [1]"},
+       {"key_cache=f8_ocp:2x1x9x8", "value_cache holds f16"},
+       {"value_scale=2", "value_scale is for a cache in f8"},
+       {"query_starts=i32:3", "batch must be 1"},
        {"sin=none", "cos and sin come together"},
        {"sin=f16:9x4", "sin holds f16"},
        {"cos=f32:9x5/sin=f32:9x5", "9 rows of 5 pairs, and key has 8 features"},

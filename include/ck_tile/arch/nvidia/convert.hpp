@@ -22,6 +22,21 @@ CK_TILE_DEVICE Array<float, 2> to_floats(Array<From, 2> from) {
   return to;
 }
 
+/// From sm_89 on.
+template <int N>
+CK_TILE_DEVICE Array<half_t, N> to_halves(const Array<f8_ocp_t, N>& from) {
+  const auto words = bit_cast<Array<uint32_t, N / 4>>(from);
+  Array<uint32_t, N / 2> pairs;
+  CK_TILE_UNROLL
+  for (int i = 0; i < N / 4; ++i) {
+    asm("{.reg .b16 low, high; mov.b32 {low, high}, %2; cvt.rn.f16x2.e4m3x2 %0, low;"
+        " cvt.rn.f16x2.e4m3x2 %1, high;}"
+        : "=r"(pairs[2 * i]), "=r"(pairs[2 * i + 1])
+        : "r"(words[i]));
+  }
+  return bit_cast<Array<half_t, N>>(pairs);
+}
+
 template <class To>
 CK_TILE_DEVICE Array<To, 2> from_floats(Array<float, 2> from) {
   Bytes<2 * sizeof(To)> to{};

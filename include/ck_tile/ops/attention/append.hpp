@@ -1,4 +1,4 @@
-// Appends keys and values to a cache, and rotates the keys and the queries.
+// Appends keys and values to a cache, and rotates the keys and the queries. It quantizes for a cache in f8.
 #pragma once
 
 #include "ck_tile/ops/attention/pages.hpp"
@@ -29,23 +29,41 @@ struct AppendKv {
   }
 
  private:
+  /// A new token, by its sequence and its place among that sequence's new ones.
+  struct Origin {
+    int sequence;
+    int token;
+    bool exists;
+  };
+
+  CK_TILE_DEVICE static Origin origin_of(const Args& args, int batch, int token) {
+    if (!args.packed.starts) return {batch, token, true};
+    if (args.sequences == 0) return {};
+    const int sequence =
+        last_where(args.sequences, [&](int each) { return args.packed.starts[each] <= token; });
+    const Span span = Span::of(args.packed, sequence);
+    token -= span.start;
+    return {sequence, token, !span.is_broken && token >= 0 && token < span.count};
+  }
+
   template <class T>
-  CK_TILE_DEVICE static void copy_row(const Args& args, const Args::Copy& copy, int sequence) {
-    const int head = copy.heads.peel(sequence);
-    const int token = copy.tokens.peel(sequence);
+  CK_TILE_DEVICE static void copy_row(const Args& args, const Args::Copy& copy, int batch) {
+    const int head = copy.heads.peel(batch);
+    const int token = copy.tokens.peel(batch);
+    const Origin origin = origin_of(args, batch, token);
     // A negative length has no place in any cache or table.
-    const uint32_t cached = args.cached_lengths[sequence];
-    const int place = static_cast<int>(min(cached, 1U << 30)) + (copy.advances ? token : 0);
-    if (copy.to_cache && place >= args.capacity) return;
-    char* from = copy.from.row(sequence, head, token);
-    char* to = copy.to_cache && args.page_table.pages
-                   ? cached_row(copy.to, args.page_table, sequence, head, place)
-                   : copy.to.row(sequence, head, copy.to_cache ? place : token);
+    const uint32_t cached = origin.exists ? args.cached_lengths[origin.sequence] : -1;
+    const int place = static_cast<int>(min(cached, 1U << 30)) + (copy.advances ? origin.token : 0);
+    if (copy.to_cache && (!origin.exists || place >= args.capacity)) return;
+    char* from = copy.from.row(batch, head, token);
+    char* to = !copy.to_cache         ? copy.to.row(batch, head, token)
+               : args.page_table.pages ? cached_row(copy.to, args.page_table, origin.sequence, head, place)
+                                       : copy.to.row(origin.sequence, head, place);
     if (to == nullptr) return;
 
     const int position = min(place, args.last_position);
     const bool lacks_angles = copy.pairs > 0 && place > args.last_position;
-    const T nan = type_convert<T>(kNan<float>);
+    const float scale = copy.scale.of(head);
     CK_TILE_ROLLED
     for (int first = arch::thread_id() % kRowThreads; 2 * first < copy.features;
          first += kPairs * kRowThreads) {
@@ -56,32 +74,43 @@ struct AppendKv {
       });
       CK_TILE_UNROLL
       for (int i = 0; i < kPairs; ++i) {
-        copy.to.feature<T>(to, pairs[i].features[0]) = lacks_angles ? nan : pairs[i].values[0];
-        copy.to.feature<T>(to, pairs[i].features[1]) = lacks_angles ? nan : pairs[i].values[1];
+        const auto store = [&]<class To>(To /*any*/, Array<float, 2> values) {
+          if (lacks_angles || !origin.exists) values = repeat<2>(origin.exists ? kNan<float> : 0);
+          const auto rounded = convert<To>(values);
+          copy.to.feature<To>(to, pairs[i].features[0]) = rounded[0];
+          copy.to.feature<To>(to, pairs[i].features[1]) = rounded[1];
+        };
+        const auto scaled = [&] { return zip([&](float x) { return x / scale; }, pairs[i].values); };
+        if (copy.to_type == DataType::f8_ocp) {
+          store(f8_ocp_t{}, scaled());
+        } else if (copy.to_type == DataType::f8_fnuz) {
+          store(f8_fnuz_t{}, scaled());
+        } else {
+          store(T{}, pairs[i].values);
+        }
       }
     }
   }
 
-  template <class T>
   struct Pair {
     Array<int, 2> features;
-    Array<T, 2> values;
+    Array<float, 2> values;
   };
 
   template <class T>
-  CK_TILE_DEVICE static Pair<T> load_pair(const Args& args, const Args::Copy& copy, char* row,
+  CK_TILE_DEVICE static Pair load_pair(const Args& args, const Args::Copy& copy, char* row,
                                           int position, int pair) {
     const bool is_apart = pair < copy.pairs && !args.interleaved;
     const Array<int, 2> features{
         is_apart ? pair : 2 * pair,
         is_apart ? pair + copy.pairs : min(2 * pair + 1, copy.features - 1)};
-    const auto values = zip([&](int i) { return copy.from.feature<T>(row, i); }, features);
-    if (pair >= copy.pairs) return {features, values};
-    const Array<float, 2> x = convert<float>(values);
+    const Array<float, 2> x =
+        convert<float>(zip([&](int i) { return copy.from.feature<T>(row, i); }, features));
+    if (pair >= copy.pairs) return {features, x};
     const Array<float, 2> by = args.table_type == DataType::f32 ? angle<float>(args, position, pair)
                                                                 : angle<T>(args, position, pair);
     return {features,
-            convert<T>(Array<float, 2>{x[0] * by[0] - x[1] * by[1], x[1] * by[0] + x[0] * by[1]})};
+{x[0] * by[0] - x[1] * by[1], x[1] * by[0] + x[0] * by[1]}};
   }
 
   template <class T>

@@ -63,9 +63,12 @@ struct PageTable {
 /// Cuts the rows of all sequences into tiles. A tile's number counts through these four in turn,
 /// and then through the batch.
 struct RowPartition {
+  /// A sequence with no more queries counts as being decoded.
+  static constexpr int kFewQueries = 4;
+
   Divisor splits;
   Divisor value_parts;
-  /// Of a batch entry. In group mode, each sequence has one more than it may need.
+  /// Of a batch entry, or of a sequence. If they share them, each has one more than it may need.
   Divisor slots;
   /// Bundles of query heads that share keys, and whose rows are interleaved in one tile.
   Divisor bundles;
@@ -75,9 +78,42 @@ struct RowPartition {
   Divisor tile_rows;
   SequenceArgs rows;
   int sequences;
-  /// Sequences up to this length are skipped.
+  /// Sequences up to the first length are skipped, and so are those above the second unless it is 0.
   int min_length;
+  int max_length;
   int count;
+
+  CK_TILE_HOST_DEVICE bool takes(int length) const {
+    return length > min_length && (max_length == 0 || length <= max_length);
+  }
+  /// Whether the sequences lie end to end, and may be too unequal for each to have its own slots.
+  CK_TILE_HOST_DEVICE bool shares_slots() const {
+    return rows.starts && (max_length == 0 || max_length > kFewQueries);
+  }
+  /// The most tokens that one run of slots covers.
+  CK_TILE_HOST_DEVICE int slot_tokens() const {
+    return shares_slots() || max_length == 0 ? rows.tokens : min(rows.tokens, max_length);
+  }
+};
+
+/// The splits of a sequence's keys, whose results are consecutive entries of a `HeadTensor`.
+struct KeySplits {
+  int count;
+  int first_entry;
+};
+
+struct TileWork;
+
+/// What multiplies the stored keys, or the values, of a cache in f8.
+struct CacheScale {
+  float for_all;
+  HeadTensor per_head;
+
+  CK_TILE_HOST_DEVICE float of(int head) const {
+    if (per_head.data == nullptr) return for_all;
+    const float own = per_head.at<float>(0, head, 0);
+    return own > 0 ? own * for_all : bit_cast<float>(0x7fc00000U);
+  }
 };
 
 struct MaskArgs {
@@ -158,8 +194,16 @@ struct AttentionArgs {
   bool clears_margins;
   /// With split keys, each split's f32 result, with its `RowTotal` in the chunk before the row.
   HeadTensor partial;
-  int64_t split_stride;
+  /// The same for each sequence, unless `ListTiles` has written these two.
   int splits;
+  KeySplits* listed_splits;
+  TileWork* listed_tiles;
+
+  CacheScale key_scale;
+  CacheScale value_scale;
+  /// A number for each query.
+  HeadTensor sinks;
+  DataType sink_type;
 
   float soft_cap;
   HeadTensor bias;
@@ -183,6 +227,33 @@ struct AttentionArgs {
   BlockScales key_scales;
   /// [sequences, key heads, 1, features].
   HeadTensor value_scales;
+
+  CK_TILE_HOST_DEVICE bool is_split() const { return partial.data != nullptr; }
+  /// As in MLA. A plan is made without addresses, so only the kernel can tell.
+  CK_TILE_HOST_DEVICE bool values_are_in_keys() const {
+    return value.data == key.data && value.batch_stride == key.batch_stride &&
+           value.head_stride == key.head_stride && value.token_stride == key.token_stride &&
+           value_size <= head_size;
+  }
+};
+
+/// How many splits each sequence gets, by the keys that it has.
+struct SplitRule {
+  /// Their sum over all sequences, but for rounding. At 0, a sequence's count ignores the others.
+  int total;
+  /// A split has about this many keys or more.
+  int least_keys;
+  /// At 0, each sequence has `AttentionArgs::splits`.
+  int most;
+};
+
+struct ListTilesArgs {
+  /// With these limits, its sums fit 32 bits even if all sequences overlap.
+  static constexpr int kMostSequences = 1 << 12;
+  static constexpr int kMostTilesOfASequence = 1 << 18;
+
+  AttentionArgs attention;
+  SplitRule rule;
 };
 
 /// A `HeadTensor` for TMA, of which a load can see any run of tokens and no others. Its dimensions:
@@ -224,7 +295,8 @@ struct SageOperand {
   HeadTensor to;
   /// As `AttentionArgs` holds them. If absent, values are copied.
   HeadTensor scales;
-  /// [sequences, heads, parts, features]: sums of keys, or largest magnitudes of values.
+  /// [sequences, heads, parts, features]: sums of keys, or largest magnitudes of values. The tokens
+  /// are dealt to the parts in turn.
   HeadTensor statistics;
   RowPartition partition;
   Role role;
@@ -244,8 +316,11 @@ struct SageOperand {
 struct SagePrepareArgs {
   /// The features that a block of statistics takes.
   static constexpr int kStrip = 64;
+  /// The keys' centre is the median of the means of so many classes, which two outliers cannot move.
+  static constexpr int kClasses = 5;
   /// Values, keys and queries.
   Array<SageOperand, 3> operands;
+  /// A multiple of the classes.
   Divisor parts;
   Divisor strips;
   MaskArgs mask;
@@ -264,10 +339,15 @@ struct AppendKvArgs {
     int pairs;
     bool to_cache;
     bool advances;
+    DataType to_type;
+    CacheScale scale;
   };
 
   /// Keys, values and queries.
   Array<Copy, 3> copies;
+  /// Of the new tokens, if they are packed.
+  SequenceArgs packed;
+  int sequences;
   IndexVector cached_lengths;
   int capacity;
   PageTable page_table;

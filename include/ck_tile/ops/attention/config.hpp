@@ -21,6 +21,8 @@ enum class Scoring : uint8_t {
 };
 
 struct AttentionConfig {
+  static constexpr int kWidestNarrow = 256;
+
   AttentionPipeline pipeline;
   /// A block's queries, and the keys of one step.
   int rows;
@@ -30,14 +32,23 @@ struct AttentionConfig {
   int value;
   /// On Hopper they follow from the rows.
   int threads = 0;
+
+  /// Such a kernel shares each row's results among its waves, and can find the values in the keys.
+  CK_TILE_HOST_DEVICE constexpr bool is_wide() const { return value > kWidestNarrow; }
 };
 
 struct AttentionSpec {
-  /// Of queries and keys, and of values and weights.
+  /// Of the two products: queries times keys, and probabilities times values. The queries are
+  /// stored in the first.
   DataType type;
   DataType value_type;
   Scoring scoring;
   AttentionConfig config;
+  /// What the keys and the values are stored in.
+  DataType key_storage = type;
+  DataType value_storage = value_type;
+
+  CK_TILE_HOST_DEVICE constexpr bool dequantizes_cache() const { return key_storage != type; }
 };
 
 }  // namespace ck_tile

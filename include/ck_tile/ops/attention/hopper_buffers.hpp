@@ -51,6 +51,7 @@ struct BufferRing : RingBuffers<Stages, Size>, RingBarriers<Stages> {};
 /// A tile of `Rows` tokens is cut across into boxes, which lie one after another.
 template <DataType Type, int Rows>
 struct TokenBoxes {
+  static constexpr int kRows = Rows;
   static constexpr int kRowBytes = 128;
   static constexpr int kFeatures = kRowBytes / size_of(Type);
   static constexpr int kBytes = Rows * kRowBytes;

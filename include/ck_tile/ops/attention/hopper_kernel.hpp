@@ -7,7 +7,7 @@
 #pragma once
 
 #include "ck_tile/ops/attention/hopper_loads.hpp"
-#include "ck_tile/ops/attention/row_band.hpp"
+#include "ck_tile/ops/attention/hopper_results.hpp"
 
 namespace ck_tile {
 
@@ -116,15 +116,14 @@ class HopperAttention {
         }
       }
       weight_sums = generate<Fragment::kSlots>([&](int slot) {
-        const FinishedRow<Spec> row(args_, next.work, next.work.first_row + warp_row_, slot,
-                                    band.total(args_, next.keys, slot));
-        row.store_total(args_, next.work, is_split());
+        const int first_row = next.work.first_row + warp_row_;
+        const FinishedRow<Spec> row(args_, next.work, first_row, slot,
+                                    band.total(args_, next.work, next.keys, first_row, slot));
+        row.store_total(args_, next.work, !kIn8Bits && args_.is_split());
         return row.total.sum;
       });
     }
   }
-
-  CK_TILE_DEVICE bool is_split() const { return !kIn8Bits && args_.splits > 1; }
 
   /// The fullest kernels have no registers for what the compiler would derive from it in advance.
   CK_TILE_DEVICE int group() const {
@@ -268,38 +267,7 @@ class HopperAttention {
       }
       const FinishedRow<Spec> row(args_, work, work.first_row + warp_row_, slot,
                                   {.sum = weight_sums[slot]});
-      if (is_split()) {
-        store_partial(work, row, slot);
-        continue;
-      }
-      auto* chunks = reinterpret_cast<Chunk*>(work.row_in(args_.out, row.query));
-      CK_TILE_UNROLL
-      for (int quad = 0; quad < kConfig.value / 32; ++quad) {
-        const auto held = generate<8>([&](int n) { return Fragment::index(slot, quad * 8 + n); });
-        const auto features =
-            zip([](int i) { return Fragment::lane_column() + Fragment::column(i); }, held);
-        const auto sums = zip([&](int i) { return result(i); }, held);
-        const Chunk whole = arch::gather_chunk(
-            round_results<Spec>(args_, row.results(args_, work, features, sums)));
-        const int chunk = quad * 4 + arch::lane_id() % 4;
-        if (row.exists && chunk * 8 < args_.value_size) chunks[chunk] = whole;
-      }
-    }
-  }
-
-  CK_TILE_DEVICE void store_partial(const TileWork& work, const FinishedRow<Spec>& row,
-                                    int slot) const {
-    auto* pairs = reinterpret_cast<Array<float, 2>*>(row.partial_results(args_, work)) +
-                  Fragment::lane_column() / 2;
-    CK_TILE_UNROLL
-    for (int n = 0; n < kConfig.value / 4; n += 2) {
-      const int i = Fragment::index(slot, n);
-      const int feature = Fragment::lane_column() + Fragment::column(i);
-      if (row.exists && feature < args_.value_size) {
-        pairs[Fragment::column(i) / 2] =
-            row.results(args_, work, Array<int, 2>{feature, feature + 1},
-                        Array<float, 2>{result(i), result(i + 1)});
-      }
+      store_row<kConfig.value>(args_, work, row, slot, 0, [&](int i) { return result(i); });
     }
   }
 

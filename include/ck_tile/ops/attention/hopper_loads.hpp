@@ -3,17 +3,9 @@
 
 #include "ck_tile/ops/attention/config.hpp"
 #include "ck_tile/ops/attention/hidden_values.hpp"
-#include "ck_tile/ops/attention/hopper_buffers.hpp"
+#include "ck_tile/ops/attention/hopper_steps.hpp"
 
 namespace ck_tile {
-
-/// What the loading warp tells the others with a tile's queries. One without steps ends the block.
-struct QueryTileTask {
-  TileWork work;
-  Span keys;
-  /// The others learn only how many of these a bias leaves, and from `BiasedStep`s which.
-  Range steps;
-};
 
 struct BiasedStep {
   int first_key;
@@ -146,7 +138,7 @@ struct HopperAttentionLoads {
           if (args.problem.bias_is_staged && cover != BiasCover::changes_none)
             load_bias(args, tile.work, step, shared, steps);
         }
-        load_step<kHeadBoxes>(args, args.key, tile, step, shared.keys, steps,
+        load_step<KeyBoxes, kHeadBoxes>(args.problem, args.key, tile, step, shared.keys, steps,
                               shared.keys.full[steps % kStages], &shared.lacks_page(steps));
         ++steps;
       });
@@ -161,7 +153,7 @@ struct HopperAttentionLoads {
       const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
         if constexpr (size_of(Spec.type) == 2) {
-          load_step<kValueBoxes>(args, args.value, tile, step, shared.values, steps,
+          load_step<KeyBoxes, kValueBoxes>(args.problem, args.value, tile, step, shared.values, steps,
                                  shown.has(step, cover) ? shared.values.full[steps % kStages]
                                                         : shared.unchecked[checks++ % kStages]);
         } else {
@@ -300,7 +292,9 @@ struct HopperAttentionLoads {
           round % 2 == 0 ? arch::block_id() : arch::block_count() - 1 - arch::block_id();
       const int index = ((round * arch::block_count() + place) << args.pairs) + (n & args.pairs);
       if (index >= problem.partition.count) return;
-      const TileWork work = TileWork::of(problem.partition, index);
+      const TileWork work = TileWork::at(problem, index);
+      // A list has no gaps.
+      if (work.is_empty() && problem.listed_tiles != nullptr) return;
       if (work.is_empty()) continue;
       Span keys = keys_of(problem, work);
       Range steps = KeyMask(problem.mask, work.span.count, keys.count)
@@ -315,36 +309,6 @@ struct HopperAttentionLoads {
       }
       visit(QueryTileTask{work, keys, steps}, covers);
     }
-  }
-
-  template <int Boxes, class Ring>
-  CK_TILE_DEVICE static void load_step(const HopperAttentionArgs& args, const TokenMap& from,
-                                       const QueryTileTask& tile, int step, Ring& ring, uint32_t n,
-                                       arch::Mbarrier& full, bool* lacks_page = nullptr) {
-    // With pages, each lane loads a part of one.
-    const PageTable& table = args.problem.page_table;
-    const int row = arch::lane_id() * from.box_rows;
-    int token = step * kConfig.keys + row;
-    Span span = tile.keys;
-    bool is_missing = false;
-    if (table.pages && row < kConfig.keys) {
-      int index = token;
-      const int left = span.count - token;
-      token = table.page_size.peel(index);
-      const int page = left > 0 ? table.page(tile.work.sequence, index) : -1;
-      const int page_size = static_cast<int>(table.page_size.value);
-      span = table.has(page) ? Span{page, 0, min(token + left, page_size)} : Span{};
-      is_missing = left > 0 && !table.has(page);
-    }
-    ring.await_room(n);
-    if (table.pages && lacks_page != nullptr) {
-      const bool in_any_lane = arch::ballot(is_missing) != 0;
-      if (arch::elect_one()) *lacks_page = in_any_lane;
-    }
-    announce_at(full, Boxes * kConfig.keys * kRowBytes);
-    if (row < kConfig.keys)
-      KeyBoxes::template load<Boxes>(ring.buffer(n) + row * kRowBytes, from, span,
-                                     tile.work.key_head, token, full);
   }
 };
 

@@ -59,10 +59,10 @@ class KeyMask {
     const Range seen = seen_by_tile(partition, work);
     const int first = seen.begin / Keys;
     const int count = seen.end > seen.begin ? ceil_div(seen.end, Keys) - first : 0;
-    if (partition.splits.value == 1) return {first, first + count};
-    const auto cut = [&](int split) {
-      return first + static_cast<int>(partition.splits.divide(int64_t{count} * split));
-    };
+    if (work.splits.count == 1) return {first, first + count};
+    const int share = count / work.splits.count;
+    const int rest = count - share * work.splits.count;
+    const auto cut = [&](int split) { return first + split * share + min(split, rest); };
     return {cut(work.split), cut(work.split + 1)};
   }
 

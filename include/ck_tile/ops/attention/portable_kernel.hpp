@@ -1,6 +1,7 @@
 // Attention on any target. Each wave keeps its queries in registers, while keys and values pass
 // through one buffer each: a step's values load during its first product, and the next step's keys
-// during its second.
+// during its second. A wide kernel has one buffer for both, and loads no values if they are the first
+// channels of the keys.
 #pragma once
 
 #include "ck_tile/ops/attention/float_mma.hpp"
@@ -19,18 +20,26 @@ class Attention {
 
   using KeyGemm = AttentionMma<Spec.type>;
   using ValueGemm = AttentionMma<Spec.value_type>;
+  /// Copies cannot dequantize a cache, so each wave does when it reads shared memory.
+  static constexpr bool kReadsBytes =
+      Spec.dequantizes_cache() && kConfig.pipeline == AttentionPipeline::async;
+  template <class Gemm>
+  using Tiled = conditional_t<kReadsBytes, scalar_t<Spec.key_storage>, typename Gemm::Operand>;
   static constexpr bool kTransposesValues =
-      kLoadsMatrices<ValueGemm> && sizeof(typename ValueGemm::Operand) == 2;
+      !kReadsBytes && kLoadsMatrices<ValueGemm> && sizeof(typename ValueGemm::Operand) == 2;
   using Values =
       conditional_t<kTransposesValues, MatrixValueProduct<ValueGemm>, ValueProduct<ValueGemm>>;
 
   static constexpr int kKeys = max(kConfig.keys, Values::kKeys);
-  static constexpr int kBands =
-      kConfig.rows / Fragment::kSize / (kConfig.threads / arch::kWaveSize);
+  static constexpr bool kIsWide = kConfig.is_wide();
+  static constexpr int kWaves = kConfig.threads / arch::kWaveSize;
+  /// Of 16 rows, for each wave. In a wide kernel all have the same, and each a part of the results.
+  static constexpr int kBands = kIsWide ? 1 : kConfig.rows / Fragment::kSize / kWaves;
+  static constexpr int kWaveFeatures = kConfig.value / (kIsWide ? kWaves : 1);
   static constexpr int kDepth =
       KeyGemm::kDepthChunks * kChunkBytes / sizeof(typename KeyGemm::Operand);
   static constexpr int kSlices = kConfig.head / kDepth;
-  static constexpr int kGroups = kConfig.value / Values::kFeatures;
+  static constexpr int kGroups = kWaveFeatures / Values::kFeatures;
   /// A step's scores leave no registers to keep queries or addresses from step to step.
   static constexpr bool kIsCrowded = kBands > 1 && kKeys > 64;
   /// Otherwise they stay in shared memory.
@@ -39,16 +48,22 @@ class Attention {
       kSlices * KeyGemm::kAChunks * (arch::kWaveSize == 32 ? kBands : 1) <= 8;
 
   using QueryTile = TokenTile<typename KeyGemm::Operand, kConfig.rows, kConfig.head>;
-  using KeyTile = TokenTile<typename KeyGemm::Operand, kKeys, kConfig.head>;
+  using KeyTile = TokenTile<Tiled<KeyGemm>, kKeys, kConfig.head>;
   using ValueTile =
-      TokenTile<typename ValueGemm::Operand, kKeys, kConfig.value, !kTransposesValues>;
-  template <DataType Type, class Tile>
-  using Loader = TokenLoader<scalar_t<Type>, Tile, kConfig.threads, kConfig.pipeline>;
+      conditional_t<kIsWide, KeyTile,
+                    TokenTile<Tiled<ValueGemm>, kKeys, kConfig.value, !kTransposesValues>>;
+  template <DataType Type, class Tile, AttentionPipeline Pipeline = kConfig.pipeline>
+  using Loader = TokenLoader<scalar_t<Type>, Tile, kConfig.threads, Pipeline>;
 
-  struct Step {
+  struct TwoBuffers {
     KeyTile keys;
     ValueTile values;
   };
+  union OneBuffer {
+    KeyTile keys;
+    ValueTile values;
+  };
+  using Step = conditional_t<kIsWide, OneBuffer, TwoBuffers>;
   union Overlaid {
     QueryTile queries;
     Step step;
@@ -64,7 +79,7 @@ class Attention {
   using Weights = Array<float, kKeys / Fragment::kSize * Fragment::kSums>;
   /// In 8 bits, one more square holds the sums of the weights.
   static constexpr bool kSumsWeights = Spec.scoring == Scoring::quantized;
-  static constexpr int kSquares = kConfig.value / Fragment::kSize;
+  static constexpr int kSquares = kWaveFeatures / Fragment::kSize;
   using Results = Array<typename ValueGemm::Sums, kSquares + int{kSumsWeights}>;
 
  public:
@@ -75,7 +90,7 @@ class Attention {
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     arch::await_earlier_kernels();
     const int tile = args.first_tile + arch::cache_local_block_id();
-    const TileWork work = TileWork::of(args.partition, tile);
+    const TileWork work = TileWork::at(args, tile);
     if (!work.is_empty()) Attention(args, shared, work).attend();
   }
 
@@ -86,7 +101,8 @@ class Attention {
         work_(work),
         keys_(keys_of(args, work)),
         seen_(KeyMask(args.mask, work.span.count, keys_.count).seen_by_tile(args.partition, work)),
-        wave_row_(arch::wave_id() * kBands * Fragment::kSize),
+        wave_row_(kIsWide ? 0 : arch::wave_id() * kBands * Fragment::kSize),
+        wave_feature_(kIsWide ? arch::wave_id() * kWaveFeatures : 0),
         first_feature_(work.value_part * kConfig.value) {}
 
   CK_TILE_DEVICE void attend() {
@@ -108,15 +124,14 @@ class Attention {
       next = covers.first_shown(args_, next + 1, steps.end);
       key_loader_.finish(shared_.step.keys);
       arch::block_barrier();
-      start_values(key);
+      if (!kIsWide) start_values(key);
       Sums sums{};
       if (has_rows) multiply_keys(sums, 0);
       multiply_deeper_keys(sums, key, has_rows);
-      value_loader_.finish(shared_.step.values);
-      arch::block_barrier();
-      if (next < steps.end) start_keys(next * kKeys, 0);
+      finish_values(key);
+      if (!kIsWide && next < steps.end) start_keys(next * kKeys, 0);
       if (step.may_have_bias) clear_hidden_values(key);
-      if (!has_rows) continue;
+      if (!kIsWide && !has_rows) continue;
 
       Array<Weights, kBands> weights;
       CK_TILE_UNROLL
@@ -130,6 +145,10 @@ class Attention {
         for (int i = 0; i < Results::kSize; ++i) scale_rows(results[band][i], corrections);
       }
       multiply_values(weights, results);
+      if (kIsWide && next < steps.end) {
+        arch::block_barrier();
+        start_keys(next * kKeys, 0);
+      }
     }
 
     if (!has_rows) return;
@@ -137,7 +156,7 @@ class Attention {
     for (int band = 0; band < kBands; ++band) {
       CK_TILE_UNROLL
       for (int slot = 0; slot < Fragment::kSlots; ++slot) {
-        RowTotal total = bands[band].total(args_, keys_, slot);
+        RowTotal total = bands[band].total(args_, work_, keys_, first_row(band), slot);
         if constexpr (kSumsWeights) {
           total.sum +=
               results[band][kSquares][Fragment::index(slot, 0)] * ScoreStep<Spec>::Softmax::kUnit;
@@ -172,7 +191,8 @@ class Attention {
   }
 
   CK_TILE_DEVICE void load_queries(int first) {
-    Loader<Spec.type, QueryTile> loader;
+    // A wide kernel's few rows may not divide among its threads.
+    Loader<Spec.type, QueryTile, kIsWide ? AttentionPipeline::strided : kConfig.pipeline> loader;
     const auto rows = [&](int row) -> const char* {
       if (work_.first_row + row >= work_.rows) return nullptr;
       return work_.row_in(args_.query, work_.query(args_.partition, work_.first_row + row)) +
@@ -218,7 +238,7 @@ class Attention {
       }
     } else {
       const char* base = tensor.row(keys_.batch, head, keys_.start + key) + offset;
-      if constexpr (!kStrided) {
+      if constexpr (!kStrided && !kIsWide) {
         if (seen_.has(key) && seen_.has(key + kKeys - 1) && features.count >= used)
           return loader.start_whole(tile, base, tensor.token_stride);
       }
@@ -238,12 +258,22 @@ class Attention {
           {args_.value_size - first_feature_, args_.value.feature_stride, false}, value_width());
   }
 
+  CK_TILE_DEVICE void finish_values(int key) {
+    if constexpr (kIsWide) {
+      arch::block_barrier();
+      if (args_.values_are_in_keys() && first_feature_ == 0) return;
+      start_values(key);
+    }
+    value_loader_.finish(shared_.step.values);
+    arch::block_barrier();
+  }
+
   /// Those that only the bias hides. Others are never loaded.
   CK_TILE_DEVICE void clear_hidden_values(int first_key) {
     if constexpr (kIsAdjusted) {
       if (args_.bias.data == nullptr) return;
       const int row = arch::thread_id();
-      static_assert(kKeys <= kThreads);
+      static_assert(kKeys <= kThreads && !kReadsBytes);
       if (row < kKeys) {
         HiddenValues<scalar_t<Spec.value_type>>::clear(
             args_, work_, keys_.count, first_key + row, value_width() / ValueTile::kChunkElements,
@@ -255,9 +285,24 @@ class Attention {
 
   template <bool IsQuery, class Tile>
   CK_TILE_DEVICE static auto read(const Tile& tile, int row, int slice) {
-    return load_fragment<KeyGemm, IsQuery, true>(arch::lane_id(), [&](Coord at) -> const Chunk& {
-      return tile.read({row, slice * KeyGemm::kDepthChunks}, at);
-    });
+    constexpr int kChunks = KeyGemm::kDepthChunks;
+    if constexpr (kReadsBytes) {
+      // A chunk of keys serves two slices. The queries' features come in the same order.
+      const int first = slice / 2 * kChunks;
+      return load_fragment<KeyGemm, IsQuery, false>(arch::lane_id(), [&](Coord at) -> Chunk {
+        if constexpr (IsQuery) {
+          return tile.at(row + at.row, 2 * (first + at.col) + slice % 2);
+        } else {
+          using Halves = Array<Array<typename Tile::Element, kChunkBytes / 2>, 2>;
+          const auto halves = bit_cast<Halves>(Chunk{tile.read({row, first}, at)});
+          return bit_cast<Chunk>(convert<typename KeyGemm::Operand>(halves[slice % 2]));
+        }
+      });
+    } else {
+      return load_fragment<KeyGemm, IsQuery, true>(arch::lane_id(), [&](Coord at) -> const Chunk& {
+        return tile.read({row, slice * kChunks}, at);
+      });
+    }
   }
   CK_TILE_DEVICE Array<typename KeyGemm::AFragment, kBands> read_queries(int slice) const {
     return generate<kBands>([&](int band) {
@@ -279,7 +324,7 @@ class Attention {
     if constexpr (kHoldsQueries) {
       CK_TILE_UNROLL
       for (int slice = 0; slice < kSlices; ++slice) multiply(slice, queries_[slice]);
-    } else if constexpr (!kStrided && kBands > 1) {
+    } else if constexpr (kReadsBytes || (!kStrided && kBands > 1)) {
       CK_TILE_UNROLL
       for (int slice = 0; slice < kSlices; ++slice) multiply(slice, read_queries(slice));
     } else {
@@ -289,9 +334,9 @@ class Attention {
     }
   }
 
-  /// GEMM-GEMM has no limit on its depth, and takes what a tile cannot hold in further rounds.
+  /// The general kernels take the features that a tile cannot hold in further rounds.
   CK_TILE_DEVICE void multiply_deeper_keys(Sums& sums, int key, bool has_rows) {
-    if constexpr (kStrided && Spec.scoring == Scoring::linear) {
+    if constexpr (kStrided && Spec.scoring != Scoring::quantized) {
       if (args_.head_size <= kConfig.head) return;
       for (int first = kConfig.head; first < args_.head_size; first += kConfig.head) {
         arch::block_barrier();
@@ -319,7 +364,7 @@ class Attention {
       CK_TILE_UNROLL
       for (int group = 0; group < kGroups; ++group) {
         if (group * Values::kFeatures >= value_width()) break;
-        const auto values = Values::values_of(shared_.step.values, step, group);
+        const auto values = Values::values_of(shared_.step.values, step, wave_feature_ / Values::kFeatures + group);
         CK_TILE_UNROLL
         for (int i = 0; i < kBands * Values::kSquares; ++i) {
           const int t = i % Values::kSquares;
@@ -332,13 +377,13 @@ class Attention {
   }
 
   CK_TILE_DEVICE void store(const FinishedRow<Spec>& row, const Results& results, int slot) const {
-    const bool is_split = args_.splits > 1;
+    const bool is_split = args_.is_split();
     char* to = is_split ? row.partial_results(args_, work_) : work_.row_in(args_.out, row.query);
-    if (work_.value_part == 0) row.store_total(args_, work_, is_split);
+    if (first_feature_ + wave_feature_ == 0) row.store_total(args_, work_, is_split);
     constexpr int kRuns = kSquares * Fragment::kSums / Fragment::kSlots / Values::kRun;
     CK_TILE_UNROLL
     for (int n = 0; n < kRuns; ++n) {
-      const int feature = first_feature_ + Values::first_feature(n);
+      const int feature = first_feature_ + wave_feature_ + Values::first_feature(n);
       if (!row.exists || feature >= args_.value_size) continue;
       const auto sums = Values::run_of(results, slot, n);
       const auto features = generate<Values::kRun>([&](int t) { return feature + t; });
@@ -371,12 +416,13 @@ class Attention {
   const Span keys_;
   /// The keys that some row of the tile sees. Others load as zeros.
   const Range seen_;
-  /// The wave's first row in the tile.
+  /// Where the wave's results start in the tile.
   const int wave_row_;
+  const int wave_feature_;
   const int first_feature_;
   Array<Array<typename KeyGemm::AFragment, kBands>, kHoldsQueries ? kSlices : 1> queries_;
-  Loader<Spec.type, KeyTile> key_loader_;
-  Loader<Spec.value_type, ValueTile> value_loader_;
+  Loader<Spec.key_storage, KeyTile> key_loader_;
+  Loader<Spec.value_storage, ValueTile> value_loader_;
 };
 
 }  // namespace ck_tile

@@ -32,7 +32,9 @@ struct FinishedRow {
         inverse_sum(row_total.sum == 0
                         ? 0
                         : arch::reciprocal(row_total.sum) * ScoreStep<Spec>::Softmax::kUnit),
-        total(row_total) {}
+        total(row_total) {
+    if constexpr (Spec.dequantizes_cache()) inverse_sum *= args.value_scale.of(work.key_head);
+  }
 
   /// Without a visible key it is 0, whatever the masked values were.
   template <int N>
@@ -52,7 +54,7 @@ struct FinishedRow {
     if (exists && Fragment::lane_column() == 0) *reinterpret_cast<T*>(address) = value;
   }
   CK_TILE_DEVICE char* partial_results(const AttentionArgs& args, const TileWork& work) const {
-    return work.row_in(args.partial, query) + work.split * args.split_stride;
+    return work.partial_row(args, query, work.split);
   }
   /// What the merge needs of a split, or else the log-sum-exp.
   CK_TILE_DEVICE void store_total(const AttentionArgs& args, const TileWork& work,
@@ -68,6 +70,7 @@ struct FinishedRow {
 template <AttentionSpec Spec>
 class RowBand {
   using Step = ScoreStep<Spec>;
+  static constexpr bool kIsFmha = Spec.scoring == Scoring::plain || Spec.scoring == Scoring::adjusted;
 
  public:
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, const TileWork& work, const Span& keys,
@@ -80,8 +83,12 @@ class RowBand {
                                       const Span& keys, KeyStep step, const Array<Sum, N>& sums,
                                       Array<float, N>& weights) {
     const int first_key = step.first_key;
-    weights = step_.score(args, sums, step);
-    if constexpr (Spec.scoring == Scoring::plain || Spec.scoring == Scoring::adjusted) {
+    if constexpr (Spec.dequantizes_cache()) {
+      weights = step_.score(args, sums * Array<float, 1>{key_scale_}, step);
+    } else {
+      weights = step_.score(args, sums, step);
+    }
+    if constexpr (kIsFmha) {
       constexpr int kPageMultiple = Spec.config.pipeline == AttentionPipeline::hopper ? 8 : 1;
       if (step.may_lack_page)
         score_missing_pages<kPageMultiple>(args, work.sequence, keys.count, first_key, weights);
@@ -99,10 +106,14 @@ class RowBand {
     return corrections;
   }
 
-  /// All lanes must call it.
-  CK_TILE_DEVICE RowTotal total(const AttentionArgs& args, const Span& keys, int slot) const {
-    const RowTotal total = softmax_.total(slot, Step::factor(args));
-    return {total.top, keys.is_broken ? kNan<float> : total.sum};
+  /// With the sink, unless a merge will add that. All lanes must call it.
+  CK_TILE_DEVICE RowTotal total(const AttentionArgs& args, const TileWork& work, const Span& keys,
+                                int first_row, int slot) const {
+    RowTotal total = softmax_.total(slot, Step::factor(args));
+    if (keys.is_broken) total.sum = kNan<float>;
+    if (!kIsFmha || args.sinks.data == nullptr || args.is_split()) return total;
+    const Query query = work.query(args.partition, first_row + Fragment::row(slot));
+    return total.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));
   }
 
  private:
@@ -114,6 +125,7 @@ class RowBand {
 
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, int first_row, const LaneQueries& lane)
       : step_(args, lane) {
+    if constexpr (Spec.dequantizes_cache()) key_scale_ = args.key_scale.of(lane.work.key_head);
     const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
     window_ends_ = zip([&](Query query) { return mask.window_end(query.token); }, lane.queries);
     unmasked_ =
@@ -135,6 +147,7 @@ class RowBand {
   PerSlot<int> window_ends_;
   /// The keys that all 16 rows see.
   Range unmasked_;
+  float key_scale_ = 1;
 };
 
 }  // namespace ck_tile

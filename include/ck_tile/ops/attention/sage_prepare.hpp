@@ -1,4 +1,4 @@
-// Prepares SageAttention's inputs: subtracts the keys' mean, which changes no softmax, and
+// Prepares SageAttention's inputs: subtracts the keys' centre, which changes no softmax, and
 // quantises queries by 4 tokens, keys by 16 tokens and values by feature. Inputs that are quantised
 // already are only widened or laid out anew. Keys and values that no query sees become zeros.
 #pragma once
@@ -86,12 +86,12 @@ struct SageStatistics {
     const Range used = Patch::used(args, operand, sequence, span.count);
 
     Array<float, Patch::kFeatures> summary{};
-    const int stride = static_cast<int>(args.parts.value) * SageOperand::kTileTokens;
-    for (int first = part * SageOperand::kTileTokens + Patch::number() * Patch::kTokens;
-         first < used.end; first += stride) {
+    const auto parts = static_cast<int>(args.parts.value);
+    for (int first = part + Patch::number() * Patch::kTokens * parts; first < used.end;
+         first += SageOperand::kTileTokens * parts) {
       const auto rows = generate<Patch::kTokens>([&](int t) {
-        return used.has(first + t) ? operand.from.row(span.batch, head, span.start + first + t)
-                                   : nullptr;
+        const int token = first + t * parts;
+        return used.has(token) ? operand.from.row(span.batch, head, span.start + token) : nullptr;
       });
       const auto values = Patch::load(operand, rows, strip + Patch::first_feature());
       CK_TILE_UNROLL
@@ -195,15 +195,36 @@ struct SageQuantize {
                                          const TileWork& work, Range used, int feature) {
     if (operand.statistics.data == nullptr || feature >= operand.features)
       return operand.role == Role::value ? 1 : 0;
-    float total = 0;
-    for (int part = 0; part < args.parts.value; ++part) {
-      total = Patch::summarize(
-          operand, total, operand.statistics.at<float>(work.sequence, work.bundle, part, feature));
+    Array<float, Args::kClasses> classes{};
+    for (int first = 0; first < args.parts.value; first += Args::kClasses) {
+      classes = generate<Args::kClasses>([&](int i) {
+        return Patch::summarize(
+            operand, classes[i],
+            operand.statistics.at<float>(work.sequence, work.bundle, first + i, feature));
+      });
     }
-    if (operand.role == Role::key) return total / static_cast<float>(max(used.end - used.begin, 1));
+    float total = 0;
+    CK_TILE_UNROLL
+    for (int i = 0; i < Args::kClasses; ++i) total = Patch::summarize(operand, total, classes[i]);
+    const int count = used.end - used.begin;
+    if (operand.role == Role::key)
+      return count < Args::kClasses ? total / static_cast<float>(max(count, 1))
+                                    : median_of_means(classes, used);
     if (work.first_row == 0)
       operand.scales.at<float>(work.sequence, work.bundle, 0, feature) = total / operand.limit;
     return operand.limit / arch::max_number(total, kLeastScaled);
+  }
+
+  CK_TILE_DEVICE static float median_of_means(const Array<float, Args::kClasses>& sums, Range used) {
+    static_assert(Args::kClasses == 5);
+    const auto x = generate<Args::kClasses>([&](int i) {
+      const auto before = [&](int end) { return (end - i + Args::kClasses - 1) / Args::kClasses; };
+      return sums[i] / static_cast<float>(before(used.end) - before(used.begin));
+    });
+    // Neither the least nor the largest of four can be the median.
+    const float low = max(min(x[0], x[1]), min(x[2], x[3]));
+    const float high = min(max(x[0], x[1]), max(x[2], x[3]));
+    return max(min(low, high), min(max(low, high), x[4]));
   }
 
   /// Stores the scale of a block of tokens, and returns its inverse.

@@ -1,6 +1,8 @@
 // A softmax over scores that arrive one step of keys at a time.
 #pragma once
 
+#include "ck_tile/core/with_type.hpp"
+#include "ck_tile/ops/attention/args.hpp"
 #include "ck_tile/ops/attention/fragment.hpp"
 
 namespace ck_tile {
@@ -13,7 +15,22 @@ struct RowTotal {
   float sum;
 
   CK_TILE_DEVICE float log_sum_exp() const { return top + arch::log2(sum) * (1 / kLog2E); }
+
+  /// Adds a score that has no value. The row's accumulators need not change: if the top does, they
+  /// are divided by so large a sum that nothing remains of them.
+  CK_TILE_DEVICE RowTotal with_sink(float sink) const {
+    constexpr float kFarthest = 64;
+    if (sum == 0) return {sink, 1};
+    const float near = arch::max_number(top, sink - kFarthest);
+    return {near, sum + arch::exp(sink - near)};
+  }
 };
+
+CK_TILE_DEVICE float sink_at(const HeadTensor& sinks, DataType type, int head, int token = 0) {
+  return with_float_type(type, [&]<class T>(T /*any*/) {
+    return convert_saturating<float>(Array<T, 1>{sinks.at<T>(0, head, token)})[0];
+  });
+}
 
 /// A weight is 2^(factor (score - top) + `Boost`), where top is near its row's largest score so
 /// far. The boost keeps small weights from underflowing in a narrow type. Unless it `Sums` them,

@@ -13,10 +13,12 @@ struct TokenTile {
   static constexpr int kTokens = Tokens;
   static constexpr int kChunkElements = kChunkBytes / sizeof(T);
   static constexpr int kRowChunks = Features / kChunkElements;
+  /// A row whose length is no power of two meets the banks as one of 8 chunks does.
+  static constexpr int kBankedChunks = (kRowChunks & (kRowChunks - 1)) == 0 ? kRowChunks : 8;
 
   /// It is its own inverse.
   CK_TILE_DEVICE static int place(int token, int chunk) {
-    return chunk ^ (ReadAcross ? token & 6 & (kRowChunks - 1) : arch::swizzle<kRowChunks>(token));
+    return chunk ^ (ReadAcross ? token & 6 & (kBankedChunks - 1) : arch::swizzle<kBankedChunks>(token));
   }
   CK_TILE_DEVICE Chunk& at(int token, int chunk) { return rows[token][place(token, chunk)]; }
   CK_TILE_DEVICE const Chunk& at(int token, int chunk) const {
@@ -25,7 +27,7 @@ struct TokenTile {
   /// At `first` plus a lane's `offset`, which lies within the same aligned run of chunks. The rows
   /// of `first` are a multiple of 16. Kept apart, most of it folds into an instruction's constant.
   CK_TILE_DEVICE const Chunk& read(Coord first, Coord offset) const {
-    constexpr int kSwizzled = arch::swizzle<kRowChunks>(8) < 8 ? 8 : 16;
+    constexpr int kSwizzled = arch::swizzle<kBankedChunks>(8) < 8 ? 8 : 16;
     const Chunk* lanes = &at(offset.row, offset.col + first.col % kSwizzled);
     return lanes[first.row * kRowChunks + first.col / kSwizzled * kSwizzled];
   }
@@ -58,7 +60,6 @@ class TokenLoader {
   using Element = typename Tile::Element;
   using Piece = Array<Source, Tile::kChunkElements>;
   static constexpr int kPieces = Tile::kTokens * Tile::kRowChunks / Threads;
-  static constexpr int kRowsAtOnce = Threads / Tile::kRowChunks;
   static constexpr bool kCopies = Pipeline == AttentionPipeline::async &&
                                   is_same_v<Source, Element> && arch::kAsyncCopyBytes > 0;
 
@@ -71,9 +72,9 @@ class TokenLoader {
     } else if constexpr (kCopies) {
       copy(tile, rows, features);
     } else {
-      const Coord first = first_place();
+      const int thread = loading_thread();
       fetched_ = generate<kPieces>([&](int i) {
-        const Coord at{first.row + i * kRowsAtOnce, first.col};
+        const Coord at = place_of(thread, i);
         const char* row = rows(at.row);
         Bytes<sizeof(Piece)> piece{};
         if (row != nullptr && at.col * Tile::kChunkElements < features.count)
@@ -110,19 +111,26 @@ class TokenLoader {
     if constexpr (kCopies) {
       arch::await_async_copies<0>();
     } else if constexpr (Pipeline != AttentionPipeline::strided) {
-      const Coord first = first_place();
+      const int thread = loading_thread();
       CK_TILE_UNROLL
-      for (int i = 0; i < kPieces; ++i)
-        tile.at(first.row + i * kRowsAtOnce, first.col) = widen(bit_cast<Piece>(fetched_[i]));
+      for (int i = 0; i < kPieces; ++i) {
+        const Coord at = place_of(thread, i);
+        tile.at(at.row, at.col) = widen(bit_cast<Piece>(fetched_[i]));
+      }
     }
   }
 
  private:
   /// Where registers are scarce, the offsets that follow from it are not kept from step to step.
-  CK_TILE_DEVICE static Coord first_place() {
-    const int thread = arch::kVectorsAreScarce ? arch::opaque(arch::thread_id()) & (Threads - 1)
-                                               : arch::thread_id();
-    return {thread / Tile::kRowChunks, thread % Tile::kRowChunks};
+  CK_TILE_DEVICE static int loading_thread() {
+    return arch::kVectorsAreScarce ? arch::opaque(arch::thread_id()) & (Threads - 1)
+                                   : arch::thread_id();
+  }
+  /// Of a thread's i-th piece. Where it can, it keeps to one column.
+  CK_TILE_DEVICE static Coord place_of(int thread, int i) {
+    constexpr int kRow = Tile::kRowChunks;
+    if constexpr (Threads % kRow == 0) return {thread / kRow + i * (Threads / kRow), thread % kRow};
+    return {(i * Threads + thread) / kRow, (i * Threads + thread) % kRow};
   }
 
   CK_TILE_DEVICE static char* wave_start(Tile& tile) {
@@ -151,7 +159,7 @@ class TokenLoader {
     constexpr int kRowCopies = Tile::kRowChunks * kChunkBytes / kBytes;
     constexpr int kCopyCount = sizeof(Tile) / kBytes / Threads;
     // Looking up several rows before their copies overlaps the reads of a page table.
-    constexpr int kBatch = min(kCopyCount, 8);
+    constexpr int kBatch = kCopyCount % 9 == 0 ? 9 : min(kCopyCount, 8);
     const int thread = arch::opaque(arch::thread_id()) & (Threads - 1);
     const auto token_of = [&](int i) { return (i * Threads + thread) / kRowCopies; };
     char* to = wave_start(tile);

@@ -49,7 +49,8 @@ class ValueProduct {
   CK_TILE_DEVICE static Array<Operand, kRun> values_of(const Tile& tile, int step, int group,
                                                        int lane = arch::lane_id()) {
     using Run = Bytes<kRun * sizeof(T)>;
-    constexpr int kChunkRuns = kChunkElements / kRun;
+    using Stored = Array<typename Tile::Element, kRun>;
+    constexpr int kChunkRuns = Tile::kChunkElements / kRun;
     Array<Operand, kRun> operands;
     CK_TILE_UNROLL
     for (int chunk = 0; chunk < Operand::kSize; ++chunk) {
@@ -57,7 +58,8 @@ class ValueProduct {
       const auto keys = generate<kChunkElements>([&](int e) {
         const int key = Fragment::column(Fragment::index(0, step * kChunkElements + e)) +
                         (kSharesWeights ? chunk : Fragment::lane_column());
-        return reinterpret_cast<const Run*>(&tile.at(key, run / kChunkRuns))[run % kChunkRuns];
+        const auto* runs = reinterpret_cast<const Bytes<sizeof(Stored)>*>(&tile.at(key, run / kChunkRuns));
+        return bit_cast<Run>(convert<T>(bit_cast<Stored>(runs[run % kChunkRuns])));
       });
       CK_TILE_UNROLL
       for (int t = 0; t < kRun; ++t)

@@ -60,7 +60,7 @@ CK_TILE_DEVICE int last_where(int count, Holds holds) {
 
 /// Among the slots of its entry of the batch.
 CK_TILE_DEVICE int first_slot_of(const RowPartition& partition, int sequence) {
-  if (!partition.rows.starts) return 0;
+  if (!partition.shares_slots()) return 0;
   const int start = clamp(partition.rows.starts[sequence], 0, partition.rows.tokens);
   return partition.tile_rows.divide(start * static_cast<int>(partition.bundled_heads.value)) +
          sequence;
@@ -87,6 +87,7 @@ struct TileWork {
   int rows;
   int value_part;
   int split;
+  KeySplits splits;
 
   CK_TILE_DEVICE bool is_empty() const { return first_row >= rows; }
 
@@ -101,6 +102,17 @@ struct TileWork {
     return tensor.row(span.batch, query.head, span.start + query.token);
   }
 
+  /// The result of one split of a query's keys. Its `RowTotal` is in the chunk before.
+  CK_TILE_DEVICE char* partial_row(const AttentionArgs& args, Query query, int which) const {
+    const int first = args.partition.shares_slots() ? span.start : 0;
+    return args.partial.row(splits.first_entry + which, query.head, first + query.token);
+  }
+
+  /// Of a forward pass.
+  CK_TILE_DEVICE static TileWork at(const AttentionArgs& args, int index) {
+    return args.listed_tiles != nullptr ? args.listed_tiles[index] : of(args.partition, index);
+  }
+
   template <TileOrder Order = TileOrder::both_ends>
   CK_TILE_DEVICE static TileWork of(const RowPartition& partition, int index) {
     TileWork work{};
@@ -110,20 +122,34 @@ struct TileWork {
     work.bundle = partition.bundles.peel(index);
     work.key_head = partition.bundles_per_key_head.divide(work.bundle);
     work.sequence = index;
-    const auto heads = static_cast<int>(partition.bundled_heads.value);
-    if (partition.rows.starts) {
+    const auto splits = static_cast<int>(partition.splits.value);
+    work.splits = {splits, index * splits};
+    if (partition.shares_slots()) {
       work.sequence = last_where(partition.sequences,
                                  [&](int each) { return first_slot_of(partition, each) <= slot; });
       slot -= first_slot_of(partition, work.sequence);
     }
     work.span = Span::of(partition.rows, work.sequence);
-    const auto tile_rows = static_cast<int>(partition.tile_rows.value);
-    const int tiles = partition.tile_rows.divide(work.span.count * heads + tile_rows - 1);
-    if (slot < 0 || slot >= tiles || work.span.count <= partition.min_length) return work;
-    if (Order == TileOrder::both_ends) slot = slot % 2 == 0 ? tiles - 1 - slot / 2 : slot / 2;
-    work.first_row = (Order == TileOrder::descending ? tiles - 1 - slot : slot) * tile_rows;
-    work.rows = work.span.count * heads;
+    work.place<Order>(partition, slot);
     return work;
+  }
+
+  /// Of a sequence and bundle, or 0 if it is skipped.
+  CK_TILE_DEVICE static int tiles_of(const RowPartition& partition, int tokens) {
+    const int rows = tokens * static_cast<int>(partition.bundled_heads.value);
+    const auto tile_rows = static_cast<int>(partition.tile_rows.value);
+    return partition.takes(tokens) ? partition.tile_rows.divide(rows + tile_rows - 1) : 0;
+  }
+
+  /// Takes the rows of one of its span's slots.
+  template <TileOrder Order = TileOrder::both_ends>
+  CK_TILE_DEVICE void place(const RowPartition& partition, int slot) {
+    const int tiles = tiles_of(partition, span.count);
+    if (slot < 0 || slot >= tiles) return;
+    if (Order == TileOrder::both_ends) slot = slot % 2 == 0 ? tiles - 1 - slot / 2 : slot / 2;
+    if (Order == TileOrder::descending) slot = tiles - 1 - slot;
+    first_row = slot * static_cast<int>(partition.tile_rows.value);
+    rows = span.count * static_cast<int>(partition.bundled_heads.value);
   }
 };
 

@@ -21,6 +21,11 @@ inline constexpr int kFourWaves = 256;
 
 inline constexpr AttentionConfig kGeneral{strided, 64, 32, 256, 128, 128};
 
+/// One wave, or on AMD as many as make 64 threads.
+consteval AttentionConfig for_decoding(int head) {
+  return {async, kFourWaves / 8, 32, head, head, kFourWaves / 4};
+}
+
 template <class Code>
 ck_tile::KernelImage image_if_built() {
   if constexpr (kBuildsAttention) return ck_tile::kernel_image<Code>();
@@ -37,6 +42,8 @@ void add(Kernels& kernels, const char* operation) {
   } else if constexpr (Spec.config.pipeline != hopper) {
     append(ck_tile::kernel_image<ck_tile::Attention<Spec>>());
 #if defined(__CUDACC__)
+  } else if constexpr (kBuildsHopper && Spec.config.is_wide()) {
+    append(ck_tile::kernel_image<ck_tile::HopperWideAttention<Spec>>());
   } else if constexpr (kBuildsHopper) {
     append(ck_tile::kernel_image<ck_tile::HopperAttention<Spec>>());
 #endif
@@ -81,10 +88,18 @@ void add_fmha_kernels(Kernels& kernels) {
   add_fmha<Type, adjusted, AttentionConfig{staged, 128, 32, 128, 128, 256}>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{staged, 64, 32, 256, 128, 128}>(kernels);
 
+  // For MLA, and other head dimensions above 256.
+  add_fmha<Type, plain, AttentionConfig{hopper, 64, 64, 576, 512}, kCore>(kernels);
+  add_fmha<Type, adjusted, AttentionConfig{async, 16, 32, 576, 512, kFourWaves}, kCore>(kernels);
+
   // For decoding.
   add_fmha<Type, plain, AttentionConfig{async, 32, 32, 64, 64, 64}, kCore>(kernels);
   add_fmha<Type, plain, AttentionConfig{async, 32, 32, 128, 128, 64}>(kernels);
   add_fmha<Type, adjusted, AttentionConfig{async, 32, 32, 128, 128, 64}>(kernels);
+#if defined(CK_PLATFORM_NVIDIA)
+  add_fmha<Type, plain, for_decoding(64)>(kernels);
+  add_fmha<Type, plain, for_decoding(128)>(kernels);
+#endif
 }
 
 }  // namespace ck::attention

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ... import _core
-from ..._attention import mask_of
+from ..._attention import cache_scales, mask_of
 from .stand_ins import Offer, Run, require, require_one_float_type, stands_in, unless_slower
 
 
@@ -35,6 +35,7 @@ class _Attention:
         self._has_bias = bias is not None
         self._slower = [
             (query.itemsize == 4, "in float32"),
+            (max(query.shape[3], value.shape[-1]) > 256, "with head dimensions above 256"),
             (bias is not None and query.shape[3] <= 64, "with a mask and small heads"),
         ]
 
@@ -48,7 +49,7 @@ class _Attention:
         self, query: Tensor, key: Tensor, value: Tensor, bias: Any, lse: Any, out: Any = None
     ) -> tuple[Tensor, Any]:
         """`lse` is None, True for a new array, or the array that receives it."""
-        steps = None, bias, None, None, 0.0, None, None
+        steps = None, *cache_scales(), None, bias, None, None, 0.0, None, None
         results = _core.attention(query, key, value, *self._mask, True, *steps, lse, out, None)
         out, lse = (results, None) if lse is None else results
         if lse is not None and bias is not None:
@@ -65,8 +66,8 @@ class _Attention:
         new_gradient: Callable[[Tensor], Tensor] = torch.empty_like,
     ) -> tuple[Tensor, ...]:
         gradients = tuple(map(new_gradient, operands))
-        steps = bias, None, None, 0.0, None, None
-        _core.attention_backward(*operands, *self._mask, *steps, *results, dout, None, *gradients)
+        steps = None, bias, None, None, 0.0, None, None
+        _core.attention_backward(*operands, *self._mask, *steps, *results, dout, None, *gradients, None)
         return gradients
 
 

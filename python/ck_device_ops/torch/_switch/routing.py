@@ -135,6 +135,8 @@ def _decide(name: str, stand_in: StandIn, pytorch: Run, args: Any, kwargs: Any) 
     if times is None and _core.is_tuning():
         times = races.race(device, call, offer, pytorch, args, kwargs)
     why = _why_slower(offer, steps, device) if times is None else times.why_slower()
+    if _core.is_batch_invariant():  # PyTorch's kernels are not.
+        why = None
     return _Decision(None if why else run, _calls(name, text, why))
 
 

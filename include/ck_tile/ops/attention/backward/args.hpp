@@ -100,4 +100,12 @@ struct GradientRowsArgs {
   int heads;
 };
 
+struct SinkGradientArgs {
+  AttentionArgs forward;
+  HeadTensor totals;
+  HeadTensor gradient;
+  int batch;
+  int first_tile;
+};
+
 }  // namespace ck_tile

@@ -164,6 +164,14 @@ struct SumGradientSplits : GradientRowsKernel {
   }
 };
 
+CK_TILE_DEVICE bool is_in_a_sequence(const SequenceArgs& side, int sequences, int batch, int token) {
+  if (sequences == 0) return false;
+  const int sequence =
+      !side.starts ? batch : last_where(sequences, [&](int each) { return side.starts[each] <= token; });
+  const Span span = Span::of(side, sequence);
+  return token >= span.start && token < span.start + span.count;
+}
+
 /// Gives 0 to the tokens outside every sequence, or NaN to all if any starts descend. A row stands
 /// for a token in all heads.
 struct ClearUnusedGradients : GradientRowsKernel {
@@ -171,7 +179,7 @@ struct ClearUnusedGradients : GradientRowsKernel {
     arch::await_earlier_kernels();
     const bool is_broken = any_starts_descend(args);
     for_each_row(args, [&]<class Row>(Row row, bool exists) {
-      if (!exists || (!is_broken && is_used(args, row.batch, row.token))) return;
+      if (!exists || (!is_broken && is_in_a_sequence(args.sides[0], args.sequences, row.batch, row.token))) return;
       const auto values = repeat<Row::kSize>(is_broken ? kNan<float> : 0);
       for (; row.head < args.heads; ++row.head) {
         for (int which = 0; which < 2; ++which)
@@ -179,16 +187,40 @@ struct ClearUnusedGradients : GradientRowsKernel {
       }
     });
   }
+};
 
- private:
-  CK_TILE_DEVICE static bool is_used(const Args& args, int batch, int token) {
-    const SequenceArgs& side = args.sides[0];
-    if (args.sequences == 0) return false;
-    const int sequence = !side.starts ? batch : last_where(args.sequences, [&](int each) {
-      return side.starts[each] <= token;
+/// A block sums over the queries of one head, in a fixed order.
+struct SinkGradient {
+  using Args = SinkGradientArgs;
+  static constexpr int kThreads = 256;
+  using Shared = Array<float, kThreads>;
+
+  CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
+    arch::await_earlier_kernels();
+    const AttentionArgs& forward = args.forward;
+    const SequenceArgs& queries = forward.partition.rows;
+    const int sequences = forward.partition.sequences;
+    const int head = args.first_tile + arch::block_id();
+    const float sink = sink_at(forward.sinks, forward.sink_type, head);
+    float sum = 0;
+    for (int row = arch::thread_id(); row < args.batch * queries.tokens; row += kThreads) {
+      const int batch = row / queries.tokens;
+      const int token = row % queries.tokens;
+      // Without a key, a sink of -infinity is also the log-sum-exp.
+      if (!is_in_a_sequence(queries, sequences, batch, token) || sink == -kInfinity<float>) continue;
+      sum -= arch::exp(sink - forward.log_sum_exp.at<float>(batch, head, token)) *
+             args.totals.at<float>(batch, head, token, kDelta);
+    }
+    if (starts_descend(queries, sequences) || starts_descend(forward.keys, sequences))
+      sum = kNan<float>;
+    shared[arch::thread_id()] = sum;
+    arch::block_barrier();
+    if (arch::thread_id() != 0) return;
+    for (int i = 1; i < kThreads; ++i) sum += shared[i];
+    sum *= 1 << probability_boost(forward.out_type);
+    with_float_type(forward.sink_type, [&]<class T>(T /*any*/) {
+      args.gradient.at<T>(0, head, 0) = convert_saturating<T>(Array<float, 1>{sum})[0];
     });
-    const Span span = Span::of(side, sequence);
-    return token >= span.start && token < span.start + span.count;
   }
 };
 

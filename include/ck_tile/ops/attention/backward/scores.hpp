@@ -6,7 +6,7 @@
 // A query's totals are:
 //   kBase    its log-sum-exp; for plain scores, what is added to their scaled value before exp2
 //   kDelta   delta, divided by the boost
-//   kExcess  with a bias, the boost less the log2 of the sum of its P. That sum is not 1 if the
+//   kExcess  with a bias, the boost less the log2 of the sum of its P and its sink's. That sum is not 1 if the
 //            bias is so large that the log-sum-exp was rounded, as masks of -1e9 make it. The pass
 //            over the queries finds it
 #pragma once
@@ -74,9 +74,13 @@ class ScoreGradients {
     const AttentionArgs& forward = args_.forward;
     if (tile_.columns.is_broken) return repeat<2>(kNan<float>);
     if constexpr (kIsAdjusted && !kOfKeys) {
-      const float sum =
-          Fragment::across_row(sums_[slot], [](float a, float b) { return a + b; }) * kUnit;
+      float sum = Fragment::across_row(sums_[slot], [](float a, float b) { return a + b; }) * kUnit;
       if (forward.bias.data != nullptr && sum > 0) {
+        if (forward.sinks.data != nullptr) {
+          const int head = tile_.work.bundle;
+          sum += arch::exp(sink_at(forward.sinks, forward.sink_type, head) -
+                           tile_.total(args_, head, min(row(slot), tile_.work.rows - 1), kBase));
+        }
         if (row(slot) < tile_.work.rows && tile_.work.value_part + Fragment::lane_column() == 0)
           tile_.total(args_, tile_.work.bundle, row(slot), kExcess) = kBoost - arch::log2(sum);
         return {forward.scale / sum, 0};

@@ -1,0 +1,111 @@
+#include "ops/attention/launch.hpp"
+
+#include "ck_tile/ops/attention/work.hpp"
+#include "ops/attention/hopper_args.hpp"
+#include "ops/attention/schedule.hpp"
+#include "ops/built.hpp"
+
+namespace ck::attention {
+namespace {
+
+using ck_tile::AttentionArgs;
+using ck_tile::kChunkBytes;
+using std::int64_t;
+
+HeadTensor partial_strides(const Call& call) {
+  const int64_t row =
+      kChunkBytes + ck_tile::round_up(call.args.value_size * int{sizeof(float)}, kChunkBytes);
+  const int64_t head = row * call.args.partition.slot_tokens();
+  return {nullptr, head * call.heads, head, row, sizeof(float)};
+}
+
+int entries_of(const ck_tile::RowPartition& partition) {
+  return partition.shares_slots() ? 1 : partition.sequences;
+}
+
+/// For each split of a sequence that has all the tokens that it can have.
+int tiles_of_a_sequence(const Call& call, const Tiling& tiling) {
+  ck_tile::RowPartition one = call.args.partition;
+  one.sequences = 1;
+  const Tiling unsplit{tiling.rows, tiling.bundled_heads, tiling.value_parts};
+  return tiled(one, call.heads, call.key_heads, unsplit).count;
+}
+
+bool splits_by_length(const Tiling& tiling) { return tiling.rule && tiling.rule->most > 0; }
+
+void launch_attention(const Call& call, const Kernel& kernel, AttentionArgs args,
+                      Launches& launches) {
+  const int tiles = args.partition.count;
+  if (!kernel.is_for_hopper() || tiles == 0) {
+    launch_tiles(kernel.image, args, tiles, launches);
+  } else if constexpr (kBuildsHopper) {
+    args.bias_is_staged = can_stage_bias(call);
+    ck_tile::HopperAttentionArgs hopper = make_hopper_args(call, args, kernel.spec);
+    hopper.pairs = takes_pairs(args, tiles) ? 1 : 0;
+    const int workers =
+        std::min(current_device().compute_units, ck_tile::ceil_div(tiles, 1 + hopper.pairs));
+    launches.add(kernel.image, hopper, kernel.is_persistent() ? workers : tiles);
+  }
+}
+
+}  // namespace
+
+bool can_list(const Call& call, const Tiling& tiling) {
+  using Args = ck_tile::ListTilesArgs;
+  const int splits = tiling.rule && splits_by_length(tiling) ? tiling.rule->most : tiling.splits;
+  return call.args.partition.sequences <= Args::kMostSequences &&
+         tiles_of_a_sequence(call, tiling) <= Args::kMostTilesOfASequence / splits;
+}
+
+Scratch::Scratch(const Call& call, const Tiling& tiling)
+    : partition_(tiled(call.args.partition, call.heads, call.key_heads, tiling)),
+      partial_(partial_strides(call)) {
+  const int64_t sequences = partition_.sequences;
+  int64_t entries = tiling.splits > 1 ? int64_t{tiling.splits} * entries_of(partition_) : 0;
+  if (tiling.rule && splits_by_length(tiling)) {
+    entries = sequences * tiling.rule->most;
+    if (tiling.rule->total > 0) entries = std::min(entries, tiling.rule->total + sequences);
+    partition_.count = static_cast<int>(entries * tiles_of_a_sequence(call, tiling));
+  }
+  partial_bytes_ = entries * partial_.batch_stride;
+  if (!tiling.rule) return;
+  tile_bytes_ = partition_.count * sizeof(ck_tile::TileWork);
+  sequence_bytes_ = sequences * sizeof(ck_tile::KeySplits);
+}
+
+int64_t Scratch::split_bytes(const Call& call) {
+  return partial_strides(call).batch_stride * entries_of(call.args.partition);
+}
+
+void Scratch::lay_out(AttentionArgs& args, char* workspace) const {
+  args.partition = partition_;
+  args.splits = static_cast<int>(partition_.splits.value);
+  args.partial = partial_;
+  if (partial_bytes_ > 0) args.partial.data = workspace + kChunkBytes;
+  if (tile_bytes_ == 0) return;
+  args.listed_tiles = reinterpret_cast<ck_tile::TileWork*>(workspace + partial_bytes_);
+  args.listed_splits =
+      reinterpret_cast<ck_tile::KeySplits*>(workspace + partial_bytes_ + tile_bytes_);
+}
+
+void launch(const Call& call, const Kernel& kernel, const Tiling& tiling, Launches& launches,
+            char* workspace) {
+  AttentionArgs args = call.args;
+  Scratch(call, tiling).lay_out(args, workspace);
+  if (tiling.rule && args.listed_tiles != nullptr) {
+    launches.add(helpers().list_tiles, ck_tile::ListTilesArgs{args, *tiling.rule},
+                 args.partition.sequences);
+  }
+  launch_attention(call, kernel, args, launches);
+
+  args.partition = tiled(args.partition, call.heads, call.key_heads, {.rows = 1});
+  if (args.is_split()) launch_tiles(helpers().merge, args, args.partition.count, launches);
+  if (args.partition.rows.starts && call.heads > 0 && !call.is_continued)
+    launches.add(helpers().finish_varlen, args, current_device().compute_units);
+  if (call.random_keys == 0) return;
+  args.out = call.random;
+  args.value_size = call.random_keys;
+  launch_tiles(helpers().dropout_bytes, args, args.partition.count, launches);
+}
+
+}  // namespace ck::attention
