@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "ck/tensor.hpp"
 
@@ -61,6 +63,19 @@ void narrow(BasicTensor<Pointee>& tensor, std::size_t dim, std::int64_t first, s
   if (tensor.packing == Packing::strided)
     tensor.data = moved(tensor.data, tensor.type, first * tensor.strides[dim]);
   tensor.lengths[dim] = std::min(count, tensor.lengths[dim] - first);
+}
+
+/// Swaps a dimension with the next.
+template <class Pointee>
+BasicTensor<Pointee> transposed(BasicTensor<Pointee> tensor, std::size_t first = 0) {
+  std::swap(tensor.lengths[first], tensor.lengths[first + 1]);
+  std::swap(tensor.strides[first], tensor.strides[first + 1]);
+  return tensor;
+}
+
+inline std::optional<InputTensor> transposed(const std::optional<InputTensor>& tensor,
+                                             std::size_t first = 0) {
+  return tensor ? std::optional(transposed(*tensor, first)) : std::nullopt;
 }
 
 }  // namespace ck

@@ -4,6 +4,7 @@
 #include "profiler/reference/fused_gemm.hpp"
 #include "profiler/reference/weights.hpp"
 #include "runtime/mixed.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::profiler {
 namespace {

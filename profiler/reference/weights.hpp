@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "profiler/reference/weighted_sum.hpp"
 
@@ -21,16 +20,6 @@ struct WeightPlace {
 /// The columns of B, with their scales, zeros and factors applied. Of `p.weights` it reads only the
 /// lengths.
 std::vector<Token> columns_of(const UnpackWeightsProblem& p);
-
-template <class Tensor>
-Tensor transposed(Tensor matrix) {
-  std::ranges::reverse(matrix.lengths);
-  std::ranges::reverse(matrix.strides);
-  return matrix;
-}
-inline std::optional<InputTensor> transposed(const std::optional<InputTensor>& matrix) {
-  return matrix ? std::optional(transposed(*matrix)) : std::nullopt;
-}
 
 /// The most by which one rounding to a type changes a value, as a share of it.
 inline double rounding_of(DataType type) {

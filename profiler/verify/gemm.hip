@@ -1,11 +1,11 @@
 // The reference GEMM. It shares nothing with the library's kernels but the scalar types.
 #include <cmath>
-#include <utility>
 
 #include "ck_tile/host/device_memory.hpp"
 #include "profiler/verify/elements.hpp"
 #include "profiler/verify/flushing.hpp"
 #include "profiler/verify/verify.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::profiler {
 namespace {
@@ -122,12 +122,6 @@ DeviceMem widened(const InputTensor& tensor, DataType precision) {
   return wide;
 }
 
-InputTensor transposed(InputTensor matrices) {
-  std::swap(matrices.lengths.end()[-1], matrices.lengths.end()[-2]);
-  std::swap(matrices.strides.end()[-1], matrices.strides.end()[-2]);
-  return matrices;
-}
-
 }  // namespace
 
 void reference_gemm(const GemmProblem& problem, Expected* expected) {
@@ -135,7 +129,7 @@ void reference_gemm(const GemmProblem& problem, Expected* expected) {
   const InputTensor& b = problem.b.at(0);
   const DataType compute =
       problem.compute_type.value_or(size_of(b.type) > size_of(a.type) ? b.type : a.type);
-  const DeviceMem wide_a = widened(transposed(a), compute);
+  const DeviceMem wide_a = widened(transposed(a, a.lengths.size() - 2), compute);
   const DeviceMem wide_b = widened(b, compute);
 
   const int64_t batches = a.lengths.size() == 3 ? a.lengths[0] : 1;

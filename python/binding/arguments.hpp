@@ -11,6 +11,7 @@
 
 #include "call.hpp"
 #include "errors.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::python {
 
@@ -102,14 +103,6 @@ inline InputTensor broadcastable(InputTensor tensor, const char* name, const Len
                       hint);
   }
   return with_rank(lengths.size(), std::move(tensor));
-}
-
-/// Swaps a dimension with the next.
-template <class Tensor>
-Tensor transposed(Tensor tensor, std::size_t first) {
-  std::swap(tensor.lengths[first], tensor.lengths[first + 1]);
-  std::swap(tensor.strides[first], tensor.strides[first + 1]);
-  return tensor;
 }
 
 /// The wider of the two, but never 8 bits, which few sums fit.

@@ -66,9 +66,8 @@ Projection read_projection(Call& call, const nb::tuple& fields, const WeightName
                            const char* name, const char* scale_name) {
   if (fields.size() > 2) {
     Projection packed{Weights::read(call, fields, names, true)};
-    for (std::optional<InputTensor>* groups : {&packed.scales, &packed.zeros}) {
-      if (*groups) *groups = transposed(**groups, 1);
-    }
+    packed.scales = transposed(packed.scales, 1);
+    packed.zeros = transposed(packed.zeros, 1);
     return packed;
   }
   Projection plain{{.data = input_of_rank(3, call, fields[0], name)}};

@@ -14,6 +14,7 @@
 #include "ops/quant/quantized.hpp"
 #include "ops/quant/shapes.hpp"
 #include "runtime/fields.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::quant {
 namespace {
@@ -26,7 +27,7 @@ using enum DataType;
 UnpackWeightsProblem unpacking_of_a(const ScaledGemmProblem& p, OutputTensor transpose) {
   return {.b = transposed(p.a),
           .weights = std::move(transpose),
-          .b_scale = p.a_scale ? std::optional(transposed(*p.a_scale)) : std::nullopt,
+          .b_scale = transposed(p.a_scale),
           .block_n = p.block_m,
           .block_k = p.block_k};
 }

@@ -7,20 +7,15 @@
 
 #include "ops/quant/require.hpp"
 #include "runtime/fields.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::quant {
 
 using std::int64_t;
 
-InputTensor transposed(InputTensor matrix) {
-  std::ranges::reverse(matrix.lengths);
-  std::ranges::reverse(matrix.strides);
-  return matrix;
-}
-
 Quantized Quantized::of(const UnpackWeightsProblem& p) {
   const auto as_batch = [](const std::optional<InputTensor>& tensor) {
-    return tensor ? std::optional(make_batch(transposed(*tensor), 1, 0)) : std::nullopt;
+    return tensor ? std::optional(make_batch(*tensor, 1, 0)) : std::nullopt;
   };
   return {make_batch(p.b.lengths.size() == 2 ? transposed(p.b) : p.b, 1, 0),
           p.weights.lengths[1],
@@ -28,8 +23,8 @@ Quantized Quantized::of(const UnpackWeightsProblem& p) {
           p.b_format,
           p.block_n,
           p.block_k,
-          as_batch(p.b_scale),
-          as_batch(p.b_zero),
+          as_batch(transposed(p.b_scale)),
+          as_batch(transposed(p.b_zero)),
           as_batch(p.b_factor)};
 }
 

@@ -38,7 +38,6 @@ struct Quantized {
 };
 
 ck_tile::GroupView group_view(const std::optional<InputTensor>& tensor);
-InputTensor transposed(InputTensor matrix);
 
 /// Scales or zeros as TMA reads them: the rows' lie side by side, if need be in a copy.
 class BoxedGroups {
