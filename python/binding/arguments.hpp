@@ -133,9 +133,11 @@ inline StepKind read_activation(nb::handle activation) {
                     "', and not relu, gelu, fast_gelu, silu, sigmoid or tanh");
 }
 
-/// Appends the steps that follow a product's bias.
+/// Appends the steps that follow a product's bias. `ds` are the arrays that `expression` reads.
 inline void add_last_steps(auto& problem, nb::handle activation, nb::handle expression,
-                           bool gated) {
+                           const nb::tuple& ds, bool gated) {
+  if (expression.is_none() && !ds.empty())
+    raise_value_error("ds needs an epilogue that reads them");
   if (!expression.is_none() && gated) raise_value_error("a gated product takes no epilogue");
   const StepKind activate = activation.is_none() ? StepKind::scale : read_activation(activation);
   if (gated) problem.gate = {activate};

@@ -106,12 +106,9 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias, n
                       nb::handle activation, nb::handle expression, const nb::tuple& d_arrays,
                       bool gated, bool tf32, nb::handle out, nb::handle instance) {
   constexpr std::array<const char*, ck_tile::kMaxDs> kNames{"ds[0]", "ds[1]", "ds[2]", "ds[3]"};
-  const std::size_t d_count = d_arrays.size();
-  if (d_count + (bias.is_none() ? 0 : 1) + (residual.is_none() ? 0 : 1) > kNames.size()) {
+  if (d_arrays.size() + (bias.is_none() ? 0 : 1) + (residual.is_none() ? 0 : 1) > kNames.size()) {
     raise_value_error("ds and bias may hold ", kNames.size(), " arrays in all");
   }
-  if (expression.is_none() && d_count > 0)
-    raise_value_error("ds needs an epilogue that reads them");
   Call call;
   InputTensor a = call.input(a_array, "a");
   InputTensor b = call.input(b_array, "b");
@@ -138,7 +135,7 @@ nb::object fused_gemm(nb::handle a_array, nb::handle b_array, nb::handle bias, n
                                      product.result(std::move(c.tensor)), tf32);
   problem.ds = std::move(ds);
   problem.epilogue = std::move(steps);
-  add_last_steps(problem, activation, expression, gated);
+  add_last_steps(problem, activation, expression, d_arrays, gated);
   run_batches(call, std::move(problem), instance);
   return std::move(c.array);
 }

@@ -104,8 +104,6 @@ nb::object weight_only_gemm(nb::handle a_array, const nb::tuple& fields, nb::han
                             bool gated, nb::handle out, nb::handle instance) {
   constexpr std::array kDs{"ds[0]", "ds[1]", "ds[2]"};
   if (ds.size() > kDs.size()) raise_value_error("ds may hold ", kDs.size(), " arrays");
-  if (expression.is_none() && !ds.empty())
-    raise_value_error("ds needs an epilogue that reads them");
   Call call;
   const InputTensor a = call.input(a_array, "a");
   Weights weights = Weights::read(call, fields, kNames, false);
@@ -124,7 +122,7 @@ nb::object weight_only_gemm(nb::handle a_array, const nb::tuple& fields, nb::han
     const char* name = kDs.at(p.ds.size());
     p.ds.push_back(as_rows(broadcastable(call.input(d, name), name, lengths), lengths, name));
   }
-  add_last_steps(p, activation, expression, gated);
+  add_last_steps(p, activation, expression, ds, gated);
   Result c = call.result(out, a.type, lengths);
   p.c = as_rows(std::move(c.tensor), lengths, "out");
   call.run(std::move(p), instance);
