@@ -82,7 +82,7 @@ InputTensor Call::byte_input(nb::handle array, const char* name, DataType type) 
 
 std::pair<InputTensor, std::optional<InputTensor>> Call::integer_input(nb::handle array,
                                                                        const char* name) {
-  const std::string type = Framework::of(array, name).type_name(array);
+  const std::string_view type = Framework::of(array, name).type_name(array);
   if (type == "int32") return {input(array, name), std::nullopt};
   if (type != "int64")
     raise_type_error(name, " has the type ", type, ", and must have int64 or int32");

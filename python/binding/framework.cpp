@@ -1,5 +1,7 @@
 #include "framework.hpp"
 
+#include <nanobind/stl/string_view.h>
+
 #include <algorithm>
 #include <array>
 #include <unordered_map>
@@ -82,20 +84,10 @@ std::string Framework::name() const {
   return nb::str(description_.type().attr("__name__")).c_str();
 }
 
-std::string Framework::type_name(nb::handle array) const {
-  return nb::str(description_.attr("dtype_name")(nb::getattr(array, dtype_attribute_))).c_str();
-}
-
-DataType Framework::type_of(nb::handle array, const char* name) const {
+std::string_view Framework::type_name(nb::handle array) const {
   const nb::object dtype = nb::getattr(array, dtype_attribute_);
-  return static_cast<DataType>(nb::cast<int>(memoised(types_, dtype, [&] {
-    const std::string text = type_name(array);
-    const std::optional<DataType> type = find_type(text);
-    if (!type)
-      raise_type_error(name, " has the type ", text,
-                       ", which no kernel takes: convert it to a float type, int32 or int8");
-    return nb::int_(static_cast<int>(*type));
-  })));
+  return nb::cast<std::string_view>(
+      memoised(type_names_, dtype, [&] { return description_.attr("dtype_name")(dtype); }));
 }
 
 DeviceTensor Framework::view_as(DataType type, nb::handle array, const char* name,
@@ -108,7 +100,11 @@ DeviceTensor Framework::view_as(DataType type, nb::handle array, const char* nam
 }
 
 DeviceTensor Framework::view(nb::handle array, const char* name) const {
-  return view_as(type_of(array, name), array, name);
+  const std::optional<DataType> type = find_type(type_name(array));
+  if (!type)
+    raise_type_error(name, " has the type ", type_name(array),
+                     ", which no kernel takes: convert it to a float type, int32 or int8");
+  return view_as(*type, array, name);
 }
 
 void Framework::prepare_write(nb::handle array, const char* name) const {

@@ -42,7 +42,7 @@ class Framework {
   /// The same, as if its elements had this type of their size.
   DeviceTensor view_as(DataType type, nb::handle array, const char* name,
                        bool is_new = false) const;
-  std::string type_name(nb::handle array) const;
+  std::string_view type_name(nb::handle array) const;
   void prepare_write(nb::handle array, const char* name) const;
   /// A new array on the device of `like`, which is current. It is packed, or has these strides,
   /// which leave no gaps.
@@ -57,8 +57,6 @@ class Framework {
   bool graphs_keep_memory() const { return graphs_keep_memory_; }
 
  private:
-  DataType type_of(nb::handle array, const char* name) const;
-
   nb::object description_;
   nb::object to_dlpack_;
   nb::object prepare_write_;
@@ -68,8 +66,8 @@ class Framework {
   bool graphs_keep_memory_;
   std::optional<TorchShortcut> shortcut_;
   nb::str dtype_attribute_;
-  /// Memos: from a dtype to a `DataType`, and back.
-  nb::dict types_;
+  /// Memos: from a dtype to its name, and from a `DataType` to a dtype.
+  nb::dict type_names_;
   nb::dict dtypes_;
 };
 

@@ -49,7 +49,7 @@ nb::object scaled_gemm(nb::handle a, nb::handle b, nb::handle a_scale, nb::handl
 }
 
 InputTensor mx_matrix(Call& call, nb::handle array, const char* name) {
-  const std::string type = Framework::of(array, name).type_name(array);
+  const std::string_view type = Framework::of(array, name).type_name(array);
   const bool is_fp4 = type == "uint8" || type == "float4_e2m1fn_x2";
   if (!is_fp4 && type != "float8_e4m3fn")
     raise_type_error(name, " has the type ", type,

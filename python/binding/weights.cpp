@@ -54,7 +54,7 @@ Lengths data_lengths(int64_t k, int64_t n, DataType type, bool is_preshuffled) {
 }
 
 InputTensor scale_input(Call& call, nb::handle array, const char* name, DataType of_bytes) {
-  const std::string type = Framework::of(array, name).type_name(array);
+  const std::string_view type = Framework::of(array, name).type_name(array);
   if (type == "uint8") return call.byte_input(array, name, of_bytes);
   if (type == "float8_e8m0fnu") return call.byte_input(array, name, e8m0);
   return float_input(call, array, name);
