@@ -61,10 +61,10 @@ struct Projection : Weights {
   int block_n = 1;
 };
 
-/// A plain array has no format, and may have scales.
+/// `fields` are those of `_routing.projection_fields`. A plain array has the format "".
 Projection read_projection(Call& call, const nb::tuple& fields, const WeightNames& names,
                            const char* name, const char* scale_name) {
-  if (fields.size() > 2) {
+  if (!text_of(fields[4], "format").empty()) {
     Projection packed{Weights::read(call, fields, names, true)};
     packed.scales = transposed(packed.scales, 1);
     packed.zeros = transposed(packed.zeros, 1);

@@ -83,9 +83,9 @@ def moe_sorting(
 
 
 def projection_fields(name: str, weights: Any, scale: Any) -> tuple[Any, ...]:
-    """As the binding takes them: those of packed weights, or a plain array and its scale."""
+    """Those of `fields_of`. A plain array has only its data and scale, and an empty format."""
     if not isinstance(weights, PackedWeights):
-        return weights, scale
+        return weights, scale, None, None, "", 0, 0, None
     if scale is not None:
         raise ValueError(f"{name} has its own scales, and takes no {name}_scale")
     if weights.order is not None:

@@ -15,7 +15,6 @@ from ._weight_only import FIELD_COUNT, schema_of_fields
 
 def _run_experts(x: Tensor, ids: Tensor, weights: Tensor, *others: Any) -> None:
     w1, w2 = others[:FIELD_COUNT], others[FIELD_COUNT : 2 * FIELD_COUNT]
-    w1, w2 = (fields if fields[4] else fields[:2] for fields in (w1, w2))
     _core.fused_experts(x, ids, weights, w1, w2, *others[2 * FIELD_COUNT :])
 
 
@@ -32,12 +31,6 @@ _fused_experts_op = define(
     " Tensor(a!) out",
     _run_experts,
 )
-
-
-def _all_fields(name: str, weights: Any, scale: Tensor | None) -> tuple[Any, ...]:
-    """A plain tensor has the format ""."""
-    fields = projection_fields(name, weights, scale)
-    return fields if len(fields) > 2 else (*fields, None, None, "", 0, 0, None)
 
 
 def fused_experts(
@@ -58,7 +51,7 @@ def fused_experts(
     instance: str | None = None,
 ) -> Tensor:
     """`ck_device_ops.fused_experts`. It has no gradient."""
-    first, second = _all_fields("w1", w1, w1_scale), _all_fields("w2", w2, w2_scale)
+    first, second = projection_fields("w1", w1, w1_scale), projection_fields("w2", w2, w2_scale)
     optional = given(*first[:4], *second[:4], w1_bias, w2_bias, out)
     check("fused_experts", instance, x, ids, weights, *optional)
     out = x.new_empty(x.shape) if out is None else out
