@@ -18,6 +18,11 @@ def normal(*shape):
     return torch.randn(shape, device=DEVICE).half()
 
 
+def only_our_experts():
+    default = "transformers.integrations.moe.grouped_mm_experts_forward"
+    return mock.patch(default, side_effect=AssertionError("our kernels did not run"))
+
+
 class LayerCase(unittest.TestCase):
     def setUp(self):
         torch.manual_seed(0)
@@ -105,8 +110,7 @@ class Transformers(LayerCase):
             for w, i in (found, (weights, ids))
         ]
         self.assert_near(*dense, 1e-5)
-        default = "transformers.integrations.moe.grouped_mm_experts_forward"
-        with mock.patch(default, side_effect=AssertionError("our kernels did not run")):
+        with only_our_experts():
             result = experts(x, ids, weights.half())
         self.assert_near(result, block.experts(x.double(), ids, weights))
 
@@ -151,3 +155,26 @@ class Transformers(LayerCase):
         )
         block.experts.limit = experts.limit = 1.0
         self.assert_block(block, experts, block.router, renormalize=True)
+
+    def test_gpt_oss_compiles(self):
+        """It has one layer, so that no rounding of the experts can change a token's route."""
+        transformers = import_or_skip("transformers")
+        sizes = {"hidden_size": HIDDEN, "intermediate_size": INNER, "vocab_size": 64}
+        sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8}
+        sizes |= {"num_hidden_layers": 1, "num_local_experts": EXPERTS, "num_experts_per_tok": 3}
+        eager, ours = (
+            transformers.AutoModel.from_config(
+                transformers.GptOssConfig(**sizes), experts_implementation=name
+            ).to(DEVICE, torch.float16)
+            for name in ("eager", "ck_device_ops")
+        )
+        for each in eager.parameters():
+            each.copy_(normal(*each.shape) / 4)
+        ours.load_state_dict(eager.state_dict())
+        tokens = torch.randint(64, (2, 7), device=DEVICE)
+        compiled = torch.compile(ours, backend="aot_eager", fullgraph=True)
+        with only_our_experts():
+            uncompiled = ours(tokens)[0]  # It also transposes the weights.
+            result = compiled(tokens)[0]
+        self.assertTrue(torch.equal(result, uncompiled))
+        self.assert_near(result, eager(tokens)[0])
