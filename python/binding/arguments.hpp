@@ -11,6 +11,7 @@
 
 #include "call.hpp"
 #include "errors.hpp"
+#include "runtime/tensors.hpp"
 
 namespace ck::python {
 
@@ -104,14 +105,6 @@ inline InputTensor broadcastable(InputTensor tensor, const char* name, const Len
   return with_rank(lengths.size(), std::move(tensor));
 }
 
-/// Swaps a dimension with the next.
-template <class Tensor>
-Tensor transposed(Tensor tensor, std::size_t first) {
-  std::swap(tensor.lengths[first], tensor.lengths[first + 1]);
-  std::swap(tensor.strides[first], tensor.strides[first + 1]);
-  return tensor;
-}
-
 /// The wider of the two, but never 8 bits, which few sums fit.
 inline DataType product_type(DataType a, DataType b) {
   const DataType wider = size_of(a) < size_of(b) ? b : a;
@@ -140,9 +133,11 @@ inline StepKind read_activation(nb::handle activation) {
                     "', and not relu, gelu, fast_gelu, silu, sigmoid or tanh");
 }
 
-/// Appends the steps that follow a product's bias.
+/// Appends the steps that follow a product's bias. `ds` are the arrays that `expression` reads.
 inline void add_last_steps(auto& problem, nb::handle activation, nb::handle expression,
-                           bool gated) {
+                           const nb::tuple& ds, bool gated) {
+  if (expression.is_none() && !ds.empty())
+    raise_value_error("ds needs an epilogue that reads them");
   if (!expression.is_none() && gated) raise_value_error("a gated product takes no epilogue");
   const StepKind activate = activation.is_none() ? StepKind::scale : read_activation(activation);
   if (gated) problem.gate = {activate};
