@@ -75,7 +75,8 @@ CK_API const Instance* find_instance(std::string_view name);
 /// has this type, and whose `q`, if they have one, that. The first is automatic, the second is the
 /// general kernel, and both accept every valid one. It is empty if the build lacks the operation.
 /// SageAttention has a list for each encoding of its f8 precision, and that of i8 for the others.
-/// An MoE layer's `q` is that of its weights, and attention's that of its keys, if they have 8 bits.
+/// An MoE layer's `q` is that of its weights, and attention's that of its keys, if they have 8
+/// bits.
 CK_API std::vector<const Instance*> instances_for(std::string_view operation, DataType type,
                                                   std::optional<DataType> quantized = {});
 

@@ -19,7 +19,8 @@ struct SelectOptions {
   /// Whether the instance will be given the workspace that it asks for.
   bool has_workspace = true;
   /// A row of a GEMM, a norm or a softmax, and a sequence of attention, gets the same bits whatever
-  /// else is in the batch. No tuning file counts then. Run it with `prepare`, given the same option.
+  /// else is in the batch. No tuning file counts then. Run it with `prepare`, given the same
+  /// option.
   bool batch_invariant = false;
 };
 

@@ -33,11 +33,13 @@ std::optional<Choice> attempt(const Problem& problem, const Planner& instance, s
 
 /// Takes estimates out, fastest first, until one suits. The first nearly always does.
 std::optional<Choice> fastest(const Problem& problem, std::vector<Estimate> estimates,
-                              std::size_t room, std::size_t limit, bool is_batch_invariant = false) {
+                              std::size_t room, std::size_t limit,
+                              bool is_batch_invariant = false) {
   while (!estimates.empty()) {
     const auto best = std::ranges::min_element(estimates, {}, &Estimate::microseconds);
     if (why_never_selected(*best->instance).empty()) {
-      if (std::optional<Choice> choice = attempt(problem, *best->instance, room, limit, is_batch_invariant)) {
+      if (std::optional<Choice> choice =
+              attempt(problem, *best->instance, room, limit, is_batch_invariant)) {
         choice->microseconds = best->microseconds;
         return choice;
       }
@@ -56,7 +58,8 @@ std::optional<Choice> by_estimate(const Problem& problem, std::size_t limit) {
   };
   if (limit == 0 || (ample && std::ranges::none_of(estimates, is_faster))) return ample;
   // One that did not fit may still be the fastest without its optional workspace.
-  const std::optional<Choice> frugal = fastest(problem, family.estimate(problem, 0, false), 0, limit);
+  const std::optional<Choice> frugal =
+      fastest(problem, family.estimate(problem, 0, false), 0, limit);
   return !ample || (frugal && frugal->microseconds < ample->microseconds) ? frugal : ample;
 }
 
@@ -67,8 +70,10 @@ std::string why_never_selected(const Instance& instance) {
   return instance.traits().deterministic ? "" : "its last bits vary between runs";
 }
 
-std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit, bool is_batch_invariant) {
-  return family_of(problem).estimate(problem, std::min(limit, ceiling_of(problem)), is_batch_invariant);
+std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit,
+                                    bool is_batch_invariant) {
+  return family_of(problem).estimate(problem, std::min(limit, ceiling_of(problem)),
+                                     is_batch_invariant);
 }
 
 std::optional<Choice> choose_invariantly(const Problem& problem, const Planner* wanted,

@@ -31,7 +31,8 @@ std::optional<Choice> choose_invariantly(const Problem& problem, const Planner* 
                                          std::size_t limit);
 
 /// The estimates that selection goes by.
-std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit, bool is_batch_invariant);
+std::vector<Estimate> estimates_for(const Problem& problem, std::size_t limit,
+                                    bool is_batch_invariant);
 
 /// Why selection cannot take `instance`, even for a problem that it supports, or nothing.
 std::string why_never_selected(const Instance& instance);

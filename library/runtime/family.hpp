@@ -23,7 +23,8 @@ struct Estimate {
 
 // The defaults, for problems that have an operation in their `CK_FIELDS`.
 Planners listed_for(const Problem& problem);
-std::vector<Estimate> estimate_by_drafts(const Problem& problem, std::size_t room, bool is_batch_invariant);
+std::vector<Estimate> estimate_by_drafts(const Problem& problem, std::size_t room,
+                                         bool is_batch_invariant);
 Description describe_fields(const Problem& problem);
 std::string automatic_name(const Planner& general);
 
@@ -38,7 +39,8 @@ struct Family {
   Planners (*candidates)(const Problem&) = listed_for;
   /// For those that are likely to accept it, given so much workspace. With batch invariance, the
   /// fastest that accepts gives a row the same bits in every batch.
-  std::vector<Estimate> (*estimate)(const Problem&, std::size_t room, bool is_batch_invariant) = estimate_by_drafts;
+  std::vector<Estimate> (*estimate)(const Problem&, std::size_t room,
+                                    bool is_batch_invariant) = estimate_by_drafts;
   Description (*describe)(const Problem&) = describe_fields;
   /// Empty for a general instance that heads no list.
   std::string (*name_automatic)(const Planner& general) = automatic_name;

@@ -25,7 +25,8 @@ Draft& Draft::then(Draft next) {
 }
 
 Draft inner_plan(const Problem& problem, Workspace& workspace) {
-  Found found = find_prepared(problem, {.limit = workspace.room(), .is_batch_invariant = workspace.is_batch_invariant()});
+  Found found = find_prepared(
+      problem, {.limit = workspace.room(), .is_batch_invariant = workspace.is_batch_invariant()});
   if (!found.prepared) return {std::move(found.refusal)};
   const Choice& choice = found.prepared->choice();
   const char* start = workspace.briefly([&] { return workspace.take(choice.workspace_bytes); });

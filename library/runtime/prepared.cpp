@@ -64,9 +64,10 @@ Found prepare_anew(const Problem& given, const Request& request) {
   Problem problem = with_stand_ins(given, StandIns::first, request.assumes_alignment);
   const bool is_automatic = wanted != nullptr && wanted->traits().automatic;
   const std::optional<Choice> choice =
-      request.is_batch_invariant ? choose_invariantly(problem, is_automatic ? nullptr : wanted, request.limit) :
-      is_automatic ? choose(problem, nullptr, fixed_tuning(), request.limit)
-                   : choose(problem, wanted, request.tuning.get(), request.limit);
+      request.is_batch_invariant
+          ? choose_invariantly(problem, is_automatic ? nullptr : wanted, request.limit)
+      : is_automatic ? choose(problem, nullptr, fixed_tuning(), request.limit)
+                     : choose(problem, wanted, request.tuning.get(), request.limit);
   if (!choice) return {.refusal = why_nothing_fits(problem)};
   if (request.logs || is_automatic) log_problem(problem);
   return {std::make_shared<const PreparedProblem>(std::move(problem), request, *choice)};
@@ -75,10 +76,11 @@ Found prepare_anew(const Problem& given, const Request& request) {
 Found remembered(const Problem& problem, const Request& request, std::size_t limit) {
   // Never destroyed: clients' statics may outlive ours.
   static auto& cache = *new Cache<std::shared_ptr<const PreparedProblem>>(kCachedNumbers);
-  const std::array<std::uint64_t, 5> context{reinterpret_cast<std::uintptr_t>(&current_device()),
-                                             reinterpret_cast<std::uintptr_t>(request.instance),
-                                             request.tuning ? request.tuning->serial : 0, limit,
-                                             (request.logs ? 1U : 0U) | (request.is_batch_invariant ? 2U : 0U)};
+  const std::array<std::uint64_t, 5> context{
+      reinterpret_cast<std::uintptr_t>(&current_device()),
+      reinterpret_cast<std::uintptr_t>(request.instance),
+      request.tuning ? request.tuning->serial : 0, limit,
+      (request.logs ? 1U : 0U) | (request.is_batch_invariant ? 2U : 0U)};
   const Alignment alignment = request.assumes_alignment ? Alignment::element : Alignment::chunk;
   if (auto known = cache.find(context, alignment, problem)) return {*std::move(known)};
 

@@ -35,7 +35,8 @@ void Plan::run(const std::vector<const void*>& pointers, hipStream_t stream,
 }
 
 Plan prepare(const Problem& problem, const PrepareOptions& options) {
-  Request request{.limit = limit_within(options.workspace_limit), .is_batch_invariant = options.batch_invariant};
+  Request request{.limit = limit_within(options.workspace_limit),
+                  .is_batch_invariant = options.batch_invariant};
   if (options.instance == nullptr) {
     request.tuning = find_tuning(options.tuning_file);
     request.logs = true;
@@ -66,8 +67,8 @@ std::vector<Verdict> explain(const Problem& problem, const SelectOptions& option
   if (const std::string why = why_device_unusable(); !why.empty()) throw std::runtime_error(why);
   const Found found = find_prepared(problem, request);
   const Choice chosen = found.prepared ? found.prepared->choice() : Choice{};
-  const std::vector<Estimate> estimates =
-      estimates_for(with_stand_ins(problem, StandIns::first, true), request.limit, options.batch_invariant);
+  const std::vector<Estimate> estimates = estimates_for(
+      with_stand_ins(problem, StandIns::first, true), request.limit, options.batch_invariant);
 
   std::vector<Verdict> verdicts;
   for (const Planner* instance : family_of(problem).candidates(problem)) {

@@ -82,7 +82,8 @@ Planners listed_for(const Problem& problem) {
   return listed_in(family_of(problem), list_key_of(problem));
 }
 
-std::vector<Estimate> estimate_by_drafts(const Problem& problem, std::size_t room, bool is_batch_invariant) {
+std::vector<Estimate> estimate_by_drafts(const Problem& problem, std::size_t room,
+                                         bool is_batch_invariant) {
   std::vector<Estimate> estimates;
   for (const Planner* instance : listed_for(problem)) {
     Workspace workspace(stand_in(StandIns::first, 0), room, is_batch_invariant);

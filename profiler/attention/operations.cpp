@@ -288,10 +288,11 @@ std::vector<Operation> attention_operations() {
                          &kHeadSize,  &kValueSize, &kOrder,    &kTransposedValue};
   const Parameters masked = sizes + Parameters{&kCausal, &kBand, &kTopLeft, &kGroup};
   return operations_of({
-      product_recipe<AttentionProblem>("Attention",
-                                       masked + Parameters{&kPageSize, &kF8Cache, &kSinks, &kBias, &kAlibi, &kSoftCap,
-                                                           &kDropout, &kLogSumExp, &kSplits},
-                                       read_fmha),
+      product_recipe<AttentionProblem>(
+          "Attention",
+          masked + Parameters{&kPageSize, &kF8Cache, &kSinks, &kBias, &kAlibi, &kSoftCap, &kDropout,
+                              &kLogSumExp, &kSplits},
+          read_fmha),
       product_recipe<AttentionBackwardProblem>(
           "The gradients of attention",
           masked + Parameters{&kSinks, &kBias, &kAlibi, &kSoftCap, &kDropout, &kQuerySplits},

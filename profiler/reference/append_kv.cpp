@@ -12,7 +12,8 @@ using Row = std::vector<double>;
 std::vector<Expected> copy_of(const Row& x, bool is_divided) {
   const double slack = is_divided ? slack_of(DataType::f32) : 0;
   std::vector<Expected> y(x.size());
-  std::ranges::transform(x, y.begin(), [&](double value) { return near(value, slack * std::abs(value)); });
+  std::ranges::transform(x, y.begin(),
+                         [&](double value) { return near(value, slack * std::abs(value)); });
   return y;
 }
 

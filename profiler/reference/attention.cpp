@@ -57,7 +57,8 @@ struct PlainInputs {
         arithmetic(type == DataType::f16
                        ? Arithmetic{0x1p-11, std::max(0x1p-25, flushing.limit()) * 0x1p-14}
                        : Arithmetic{type == DataType::f32 ? 0x1p-21 : 0x1p-8, kSmallestF32}),
- key_factors(scales.key_scale, scales.device_key_scale), value_factors(scales.value_scale, scales.device_value_scale) {}
+        key_factors(scales.key_scale, scales.device_key_scale),
+        value_factors(scales.value_scale, scales.device_value_scale) {}
   void adjust(Tokens& queries, const Sequence& /*sequence*/, int64_t /*head*/) const {
     add_losses(queries, flushing);
   }

@@ -45,7 +45,7 @@ class AttentionBackward {
       answer_sequences();
     }
     return {{"dsinks", summed_dsinks()},
-{"dquery", std::move(dquery_.values())},
+            {"dquery", std::move(dquery_.values())},
             {"dkey", std::move(dkey_.values())},
             {"dvalue", std::move(dvalue_.values())}};
   }
@@ -242,7 +242,8 @@ class AttentionBackward {
   Gradient dkey_{p_.dkey};
   Gradient dvalue_{p_.dvalue};
   /// For each sequence and head, since threads share the heads.
-  std::vector<Expected> dsinks_ = std::vector(attention::count_of(p_.sequences, p_.query) * heads_, Expected{0, 0});
+  std::vector<Expected> dsinks_ =
+      std::vector(attention::count_of(p_.sequences, p_.query) * heads_, Expected{0, 0});
 };
 
 }  // namespace

@@ -104,7 +104,8 @@ std::vector<Sequence> sequences_of(const AttentionProblem& p) {
   const bool has_lengths = given.key_lengths || given.cumulative_key_lengths;
   std::vector<Sequence> sequences;
   for (int64_t s = 0; s < count; ++s) {
-    const bool is_too_long = given.max_query_length > 0 && queries[s].length > given.max_query_length;
+    const bool is_too_long =
+        given.max_query_length > 0 && queries[s].length > given.max_query_length;
     if (queries[s].length <= given.min_query_length || is_too_long) continue;
     int64_t length = keys[s].length;
     while (!has_lengths && length > 0 && cache.is_absent(s, length - 1)) --length;

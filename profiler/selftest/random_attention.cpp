@@ -195,7 +195,8 @@ class AttentionDraw : Dice {
 
   /// In elements, each of which holds `packed` features.
   int64_t head_size(DataType type, int packed = 1) {
-    const int64_t most = is_wide_ ? one_of({320, 512, 512, 576}) : one_of({64, 64, 128, 128, 192, 256}) / packed;
+    const int64_t most =
+        is_wide_ ? one_of({320, 512, 512, 576}) : one_of({64, 64, 128, 128, 192, 256}) / packed;
     if (!is_tidy_) return one_in(20) ? 0 : up_to(most);
     const int64_t unit = 16 / size_of(type);
     return coin() ? most : most - unit * below(64 / packed / unit);

@@ -115,7 +115,8 @@ class Rewriter {
 
   void operator()(const AppendKvProblem& p) {
     const std::int64_t added =
-        p.key.lengths[2] / (p.query_starts ? std::max<std::int64_t>(p.cached_lengths.lengths[0], 1) : 1);
+        p.key.lengths[2] /
+        (p.query_starts ? std::max<std::int64_t>(p.cached_lengths.lengths[0], 1) : 1);
     count_up(p.query_starts, 0, added);
     draw_scales(p.cache_scales);
     const std::int64_t spare = Cache::capacity(p.cache, p.key_cache.lengths) - added;

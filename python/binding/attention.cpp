@@ -170,7 +170,8 @@ void run(Call& call, Attention p, nb::handle instance) {
       const bool numbers_sequences = p.sequences.key_lengths || p.dropout > 0 ||
                                      (p.alibi_slopes && p.alibi_slopes->lengths[0] != 1);
       // Each run would overwrite the sinks' gradient.
-      if (batch.would_copy(bias) && !numbers_sequences && !p.sinks) return run_each_index(call, p, instance);
+      if (batch.would_copy(bias) && !numbers_sequences && !p.sinks)
+        return run_each_index(call, p, instance);
       batch.add_input(bias);
     }
   }
@@ -233,9 +234,11 @@ struct GivenScales {
 nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
                      nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
                      nb::handle left, nb::handle right, bool bottom_right, bool is_out_new,
-                     nb::handle page_table, nb::handle key_scale, nb::handle value_scale, nb::handle key_scales, nb::handle value_scales, nb::handle sinks, nb::handle attn_mask, nb::handle alibi_slopes,
-                     nb::handle soft_cap, nb::handle dropout, nb::handle seed,
-                     nb::handle device_seed, nb::handle lse, nb::handle out, nb::handle instance) {
+                     nb::handle page_table, nb::handle key_scale, nb::handle value_scale,
+                     nb::handle key_scales, nb::handle value_scales, nb::handle sinks,
+                     nb::handle attn_mask, nb::handle alibi_slopes, nb::handle soft_cap,
+                     nb::handle dropout, nb::handle seed, nb::handle device_seed, nb::handle lse,
+                     nb::handle out, nb::handle instance) {
   const Shared shared{query, key,  value, query_starts, key_starts, key_lengths,
                       scale, left, right, bottom_right, is_out_new};
   Call call;
@@ -267,11 +270,11 @@ nb::object attention(nb::handle query, nb::handle key, nb::handle value, nb::han
 /// The caller has broadcast the queries, keys and values, and allocated their gradients.
 void attention_backward(nb::handle query, nb::handle key, nb::handle value, nb::handle query_starts,
                         nb::handle key_starts, nb::handle key_lengths, nb::handle scale,
-                        nb::handle left, nb::handle right, bool bottom_right, nb::handle sinks, nb::handle attn_mask,
-                        nb::handle alibi_slopes, nb::handle soft_cap, nb::handle dropout,
-                        nb::handle seed, nb::handle device_seed, nb::handle out, nb::handle lse,
-                        nb::handle dout, nb::handle dlse, nb::handle dquery, nb::handle dkey,
-                        nb::handle dvalue, nb::handle dsinks) {
+                        nb::handle left, nb::handle right, bool bottom_right, nb::handle sinks,
+                        nb::handle attn_mask, nb::handle alibi_slopes, nb::handle soft_cap,
+                        nb::handle dropout, nb::handle seed, nb::handle device_seed, nb::handle out,
+                        nb::handle lse, nb::handle dout, nb::handle dlse, nb::handle dquery,
+                        nb::handle dkey, nb::handle dvalue, nb::handle dsinks) {
   const Shared shared{query, key,  value, query_starts, key_starts, key_lengths,
                       scale, left, right, bottom_right, false};
   Call call;

@@ -173,7 +173,8 @@ Plan Call::plan_for(const Problem& problem, nb::handle instance_name) const {
     const Instance& instance = named_instance(instance_name);
     const std::string why = instance.why_unsupported(problem);
     if (!why.empty()) refuse(problem, concatenate(instance.name(), " declines: ", why));
-    return prepare(problem, {.instance = &instance, .batch_invariant = prepare_options().batch_invariant});
+    return prepare(problem,
+                   {.instance = &instance, .batch_invariant = prepare_options().batch_invariant});
   }
   try {
     return prepare(problem, prepare_options());

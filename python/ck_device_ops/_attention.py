@@ -74,8 +74,8 @@ def attention(
         query: [batch, heads, tokens, size] in float16, bfloat16 or float32, with a size of up to
             576. The batch has any number of dimensions, and the heads may be missing too.
         key: [batch, key heads, keys, size]. The key heads divide the heads. Without starts or a
-            page table, the batches and heads of all three arrays broadcast. With 16-bit queries, the
-            keys and values may hold float8 e4m3.
+            page table, the batches and heads of all three arrays broadcast. With 16-bit queries,
+            the keys and values may hold float8 e4m3.
         value: Like `key`, with a size of its own. For MLA, pass `key[..., :512]`: the cache is
             then read once.
         attn_mask: Broadcasts to [batch, heads, tokens, keys]. If boolean, it is true where a query
@@ -120,7 +120,8 @@ def attention(
     shared = query, key, value, query_starts, key_starts, key_lengths, scale, *mask, out is None
     cache = page_table, *cache_scales(key_scale, value_scale)
     steps = sinks, attn_mask, alibi_slopes, soft_cap, dropout_p, seed, None
-    return _core.attention(*shared, *cache, *steps, True if return_lse else None, out, instance)
+    arguments = *shared, *cache, *steps
+    return _core.attention(*arguments, True if return_lse else None, out, instance)
 
 
 def sage_attention(
@@ -204,4 +205,6 @@ def append_kv(
         return dispatched(append_kv, locals())
     cache = key_cache, value_cache, cached_lengths, query_starts, page_table
     scales = cache_scales(key_scale, value_scale)
-    return _core.append_kv(key, value, *cache, *scales, cos, sin, bool(interleaved), query, None, instance)
+    return _core.append_kv(
+        key, value, *cache, *scales, cos, sin, bool(interleaved), query, None, instance
+    )

@@ -46,7 +46,8 @@ struct Sequences {
   int max_query_length = 0;
 };
 CK_FIELDS(Sequences, "", query_starts, key_starts, query_lengths, key_lengths,
-          cumulative_query_lengths, cumulative_key_lengths, min_query_length, clears_margins, max_query_length)
+          cumulative_query_lengths, cumulative_key_lengths, min_query_length, clears_margins,
+          max_query_length)
 
 /// How a sequence finds its keys and values in a cache: by at most one of these, both i32. A
 /// negative entry is absent: its keys are hidden, and without lengths a sequence ends with its last
@@ -60,7 +61,8 @@ struct CacheMap {
 };
 CK_FIELDS(CacheMap, "", page_table, cache_batches)
 
-/// A cache in f8 holds its keys and values divided by these positive scales. Other caches take none.
+/// A cache in f8 holds its keys and values divided by these positive scales. Other caches take
+/// none.
 struct CacheScales {
   double key_scale = 1;
   double value_scale = 1;
@@ -259,8 +261,9 @@ struct GemmGemmProblem {
 CK_FIELDS(GemmGemmProblem, "batched_gemm_gemm", a, b0, b1, out, d0, d1, relu)
 
 /// Writes new keys and values after the tokens that a cache holds. They are in f16 or bf16, and the
-/// cache in the same type or in f8, where finite values saturate. The rest of the cache is not written. Nor is a token that has no place in it: attention over a
-/// length that counts such a token gives NaN.
+/// cache in the same type or in f8, where finite values saturate. The rest of the cache is not
+/// written. Nor is a token that has no place in it: attention over a length that counts such a
+/// token gives NaN.
 struct AppendKvProblem {
   InputTensor key = {};  ///< [sequences, key heads, new tokens, features].
   InputTensor value = {};
@@ -280,8 +283,9 @@ struct AppendKvProblem {
   /// If false, all of a sequence's queries take the row of its first new key.
   bool queries_advance = true;
 
-  /// i32 [sequences + 1], as in `Sequences`. `key`, `value` and `query` then have one batch entry and
-  /// the same tokens. A token outside every sequence is not appended, and its rotated query is 0.
+  /// i32 [sequences + 1], as in `Sequences`. `key`, `value` and `query` then have one batch entry
+  /// and the same tokens. A token outside every sequence is not appended, and its rotated query is
+  /// 0.
   std::optional<InputTensor> query_starts = {};
   CacheScales cache_scales = {};
 };

@@ -35,8 +35,10 @@ Draft plan(const AppendKvProblem& p, const Kernel& kernel, Workspace& /*workspac
   }
   auto& [keys, values, queries] = args.copies.values;
   const CacheScales& scales = p.cache_scales;
-  keys = copy_of(p.key, p.key_cache, pairs, cache_scale_of(scales.key_scale, scales.device_key_scale));
-  values = copy_of(p.value, p.value_cache, 0, cache_scale_of(scales.value_scale, scales.device_value_scale));
+  keys =
+      copy_of(p.key, p.key_cache, pairs, cache_scale_of(scales.key_scale, scales.device_key_scale));
+  values = copy_of(p.value, p.value_cache, 0,
+                   cache_scale_of(scales.value_scale, scales.device_value_scale));
   if (p.query && p.rotated_query) {
     queries = copy_of(*p.query, *p.rotated_query, pairs, {});
     queries.to_cache = false;

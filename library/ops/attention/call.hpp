@@ -35,8 +35,6 @@ struct Call {
   int random_keys = 0;
   /// Prepared values have zeros up to a multiple of this many features.
   int value_padding = 1;
-  /// For Hopper, they are transposed, and a head has this many rows.
-  std::int64_t transposed_rows = 0;
 };
 
 // The problems are valid.

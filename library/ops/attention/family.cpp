@@ -44,7 +44,8 @@ Listing listing_of(const Kernel& kernel) {
 
 constexpr Family kFamily =
     table_family<Kernel, kCheck, plan_by_overload<Kernel>, add_f16_kernels, add_bf16_kernels,
-                 add_f32_kernels, add_f16_f8_cache_kernels, add_bf16_f8_cache_kernels, add_f16_backward_kernels, add_bf16_backward_kernels,
-                 add_f32_backward_kernels, add_sage_kernels, add_other_kernels>();
+                 add_f32_kernels, add_f16_f8_cache_kernels, add_bf16_f8_cache_kernels,
+                 add_f16_backward_kernels, add_bf16_backward_kernels, add_f32_backward_kernels,
+                 add_sage_kernels, add_other_kernels>();
 
 }  // namespace ck::attention

@@ -45,8 +45,10 @@ ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::A
           size_of(spec.type) == 2
               ? of_keys(args.value, args.value_size)
               : map_of(args.value, spec.value_type,
-                       {spec.config.keys, static_cast<int>(call.transposed_rows), call.key_heads,
-                        call.key_batch},
+                       {spec.config.keys,
+                        call.key_tokens / spec.config.keys *
+                            ck_tile::round_up(args.value_size, call.value_padding),
+                        call.key_heads, call.key_batch},
                        spec.config.value),
           args.bias_is_staged
               ? map_of(args.bias, args.bias_type,

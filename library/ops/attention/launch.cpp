@@ -1,5 +1,7 @@
 #include "ops/attention/launch.hpp"
 
+#include <bit>
+
 #include "ck_tile/ops/attention/work.hpp"
 #include "ops/attention/hopper_args.hpp"
 #include "ops/attention/schedule.hpp"
@@ -48,12 +50,26 @@ void launch_attention(const Call& call, const Kernel& kernel, AttentionArgs args
   }
 }
 
+void launch_merge(const Call& call, const Tiling& tiling, AttentionArgs args, Launches& launches) {
+  using Args = ck_tile::MergeSplitsArgs;
+  args.partition =
+      tiled(args.partition, call.heads, call.key_heads,
+            {.rows = 1, .value_parts = ck_tile::ceil_div(args.value_size, Args::kStrip)});
+  // A long sequence may have far more splits than the usual one.
+  const unsigned rounds =
+      ck_tile::ceil_div(tiling.splits, Args::kInFlight) * (splits_by_length(tiling) ? 2 : 1);
+  const int teams = std::min(static_cast<int>(std::bit_ceil(rounds)), Args::kTeams);
+  launch_tiles(helpers().merge, Args{args, teams, 0},
+               ck_tile::ceil_div(args.partition.count, Args::kTeams / teams), launches);
+}
+
 }  // namespace
 
-bool can_list(const Call& call, const Tiling& tiling) {
+bool can_list(const Call& call, const Kernel& kernel, const Tiling& tiling) {
   using Args = ck_tile::ListTilesArgs;
   const int splits = tiling.rule && splits_by_length(tiling) ? tiling.rule->most : tiling.splits;
-  return call.args.partition.sequences <= Args::kMostSequences &&
+  return kernel.spec.config.takes_lists() &&
+         call.args.partition.sequences <= Args::kMostSequences &&
          tiles_of_a_sequence(call, tiling) <= Args::kMostTilesOfASequence / splits;
 }
 
@@ -98,8 +114,8 @@ void launch(const Call& call, const Kernel& kernel, const Tiling& tiling, Launch
   }
   launch_attention(call, kernel, args, launches);
 
+  if (args.partial.data != nullptr) launch_merge(call, tiling, args, launches);
   args.partition = tiled(args.partition, call.heads, call.key_heads, {.rows = 1});
-  if (args.is_split()) launch_tiles(helpers().merge, args, args.partition.count, launches);
   if (args.partition.rows.starts && call.heads > 0 && !call.is_continued)
     launches.add(helpers().finish_varlen, args, current_device().compute_units);
   if (call.random_keys == 0) return;

@@ -10,8 +10,8 @@
 
 namespace ck::attention {
 
-/// Whether the limits of `ListTiles` allow the tiling's rule.
-bool can_list(const Call& call, const Tiling& tiling);
+/// Whether the kernel and the limits of `ListTiles` allow the tiling's rule.
+bool can_list(const Call& call, const Kernel& kernel, const Tiling& tiling);
 
 /// The results of split keys, and then the list of tiles.
 class Scratch {

@@ -32,8 +32,10 @@ Draft plan_call(const Call& call, const Kernel& kernel, int splits, Workspace& w
   const Schedule schedule = workspace.is_batch_invariant()
                                 ? invariant_schedule(call, kernel)
                                 : fastest_schedule(call, kernel, splits, workspace.is_ample());
-  if (schedule.tiling.rule && !can_list(call, schedule.tiling))
-    return {fmt::format("batch-invariant decoding takes at most {} sequences", ck_tile::ListTilesArgs::kMostSequences)};
+  if (schedule.tiling.rule && !can_list(call, kernel, schedule.tiling))
+    return {fmt::format(
+        "batch-invariant decoding takes at most {} sequences, and a kernel with short steps",
+        ck_tile::ListTilesArgs::kMostSequences)};
   // A shorter call, or one with a single step, could not win back the survey's launch.
   constexpr double kWorthASurvey = 15;
   const BiasSurvey survey(call, kernel, schedule.tiling);
@@ -55,8 +57,9 @@ Call with_heads_as_tokens(AttentionProblem p) {
   const Sequences& s = p.sequences;
   const std::int64_t key_heads = p.key.lengths[1];
   const bool sees_all = p.mask.left < 0 && (p.mask.right < 0 || p.mask.bottom_right);
-  if (p.query.lengths[2] != 1 || p.query.lengths[1] <= key_heads || !sees_all || has_ragged_queries(s) || s.min_query_length > 0 || p.bias ||
-      p.alibi_slopes || p.dropout > 0 || p.random) {
+  if (p.query.lengths[2] != 1 || p.query.lengths[1] <= key_heads || !sees_all ||
+      has_ragged_queries(s) || s.min_query_length > 0 || p.bias || p.alibi_slopes ||
+      p.dropout > 0 || p.random) {
     return call_of(p);
   }
   const auto regroup = [&](auto& tensor) {
@@ -142,7 +145,8 @@ Draft plan(const AttentionProblem& problem, const Kernel& kernel, Workspace& wor
     return plan_sequences(decodes, kernel, workspace, false);
   AttentionProblem prefills = problem;
   prefills.sequences.min_query_length = kFewQueries;
-  Draft draft = workspace.briefly([&] { return plan_sequences(prefills, kernel, workspace, true); });
+  Draft draft =
+      workspace.briefly([&] { return plan_sequences(prefills, kernel, workspace, true); });
   return draft.refusal.empty() ? draft.then(inner_plan(decodes, workspace)) : draft;
 }
 

@@ -37,7 +37,8 @@ SageInputs::SageInputs(const Call& given, SagePrecision precision, const Kernel&
   // Enough parts to fill a device.
   const int64_t parts = std::min(512 / std::max<int64_t>(1, int64_t{sequences} * given.key_heads),
                                  int64_t{given.key_tokens} / 512);
-  args_.parts = ck_tile::Divisor::of(round_up<int64_t>(std::clamp<int64_t>(parts, 1, 30), args_.kClasses));
+  args_.parts =
+      ck_tile::Divisor::of(round_up<int64_t>(std::clamp<int64_t>(parts, 1, 30), args_.kClasses));
   args_.strips =
       ck_tile::Divisor::of(ceil_div(std::max(args.head_size, args.value_size), args_.kStrip));
   args_.mask = args.mask;
@@ -50,16 +51,16 @@ SageInputs::SageInputs(const Call& given, SagePrecision precision, const Kernel&
 
   args.query = query.to =
       allocate(given.batch, given.heads, query.partition.rows.tokens, args.head_size, 1);
+  key.is_tiled = value.is_tiled = kernel.is_for_hopper();
+  const int64_t tiles = block_count(key.partition, SageOperand::kTileShift);
+  if (key.is_tiled) call_.key_tokens = static_cast<int>(tiles * SageOperand::kTileTokens);
   args.key = key.to =
-      allocate(given.key_batch, given.key_heads, given.key_tokens, args.head_size, 1);
+      allocate(given.key_batch, given.key_heads, call_.key_tokens, args.head_size, 1);
   const int value_size = round_up(args.value_size, kChunkBytes);
-  value.transposes = kernel.is_for_hopper();
-  call_.transposed_rows = block_count(value.partition, SageOperand::kTileShift) * value_size;
   args.value = value.to =
-      value.transposes
-          ? allocate(given.key_batch, given.key_heads, call_.transposed_rows,
-                     SageOperand::kTileTokens, 1)
-          : allocate(given.key_batch, given.key_heads, given.key_tokens, value_size, 1);
+      value.is_tiled ? allocate(given.key_batch, given.key_heads, tiles * value_size,
+                                SageOperand::kTileTokens, 1)
+                     : allocate(given.key_batch, given.key_heads, given.key_tokens, value_size, 1);
 
   if (quantizes_) {
     args.query_scales = allocate_scales(query, SageOperand::kQueryShift);

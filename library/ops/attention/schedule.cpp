@@ -31,9 +31,10 @@ std::pair<double, int> typical_sequences(const ck_tile::RowPartition& partition)
   if (!partition.shares_slots()) return {partition.slot_tokens(), partition.sequences};
   // In a batch with sequences that are decoded, the others are few and long.
   constexpr int kUsualPrefill = 1024;
-  const int sequences = partition.min_length > 0
-                            ? std::min(partition.sequences, 1 + partition.rows.tokens / kUsualPrefill)
-                            : partition.sequences;
+  const int sequences =
+      partition.min_length > 0
+          ? std::min(partition.sequences, 1 + partition.rows.tokens / kUsualPrefill)
+          : partition.sequences;
   return {typical_length(partition.rows, sequences), sequences};
 }
 
@@ -134,17 +135,21 @@ std::string why_unsuited(const Call& call, const Kernel& kernel) {
   if (call.type != type) return fmt::format("its queries hold {}", name_of(type));
   if (kernel.is_general()) return {};
   if (args.head_size > config.head) return fmt::format("its head size is at most {}", config.head);
-  if (config.is_wide() && std::max(args.head_size, args.value_size) <= AttentionConfig::kWidestNarrow)
+  if (config.is_wide() &&
+      std::max(args.head_size, args.value_size) <= AttentionConfig::kWidestNarrow)
     return fmt::format("it is for head dimensions above {}", AttentionConfig::kWidestNarrow);
   if (kernel.spec.scoring == Scoring::plain && call.is_adjusted)
     return "it takes a positive scale, and no bias, ALiBi, soft cap or dropout";
   const int size = size_of(type);
   // A load through registers brings what becomes a chunk.
   const int stored = size_of(call.key_type);
-  const int piece = config.pipeline == ck_tile::AttentionPipeline::staged ? kChunkBytes * stored / size : kChunkBytes;
+  const int piece = config.pipeline == ck_tile::AttentionPipeline::staged
+                        ? kChunkBytes * stored / size
+                        : kChunkBytes;
   if (args.in_int4 || !is_made_of(args.query, size, args.head_size, kChunkBytes) ||
       !is_made_of(args.key, stored, args.head_size, piece) ||
-      !is_made_of(args.value, stored, ck_tile::round_up(args.value_size, call.value_padding), piece) ||
+      !is_made_of(args.value, stored, ck_tile::round_up(args.value_size, call.value_padding),
+                  piece) ||
       !is_made_of(args.out, size_of(args.out_type), args.value_size, kChunkBytes)) {
     return "it needs contiguous features, and head sizes and strides that are multiples of 16 "
            "bytes";
@@ -174,8 +179,10 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
                                          tiling.bundled_heads * tiling.value_parts);
   const double keys = typical_keys(args, static_cast<double>(config.rows) / tiling.bundled_heads);
   const double units = current_device().compute_units;
-  // Registers limit a unit to some 512 threads, and to half that where each holds many scores.
-  const int threads_on_a_unit = config.rows * config.keys >= 64 * config.threads ? 256 : 512;
+  // Registers limit a unit to some 512 threads, and to half that where each holds many scores, or
+  // where one wave does all the loading.
+  const int threads_on_a_unit =
+      config.rows * config.keys >= 64 * config.threads || config.threads == 32 ? 256 : 512;
   const double resident = units * (on_hopper ? 1 : threads_on_a_unit / config.threads);
   const int64_t split_bytes = Scratch::split_bytes(call);
   if (can_split(call, kernel)) {
@@ -214,10 +221,9 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const double merging =
       tiling.splits == 1
           ? 0
-          : estimate_microseconds(0, 2.0 * tiling.splits * static_cast<double>(split_bytes),
-                                  1, kMaxBlocks, on_hopper ? 4 : 0);
-  return {tiling,
-          Scratch(call, tiling).bytes(),
+          : estimate_microseconds(0, 2.0 * tiling.splits * static_cast<double>(split_bytes), 1,
+                                  kMaxBlocks, on_hopper ? 4 : 0);
+  return {tiling, Scratch(call, tiling).bytes(),
           std::max({multiplying, waiting, streaming}) + (multiplying + waiting + streaming) / 8 +
               merging};
 }
@@ -228,22 +234,27 @@ Schedule balanced(const Schedule& even, const Call& call, const Kernel& kernel) 
   constexpr int kMostTokens = 16;
   const AttentionArgs& args = call.args;
   const ck_tile::RowPartition& partition = args.partition;
-  const bool skips_some = partition.rows.starts && (partition.min_length > 0 || partition.max_length > 0);
+  const bool skips_some =
+      partition.rows.starts && (partition.min_length > 0 || partition.max_length > 0);
   Tiling tiling = even.tiling;
   if (partition.shares_slots()) {
     // Gaps would leave some persistent blocks with several times the tiles of others.
     if (!skips_some || !kernel.is_persistent()) return even;
     tiling.rule.emplace();
   } else {
-    if (!can_split(call, kernel) || partition.slot_tokens() > kMostTokens || partition.sequences < 2 ||
-        (!args.keys.has_lengths() && !args.keys.starts) ||
+    if (!can_split(call, kernel) || partition.slot_tokens() > kMostTokens ||
+        partition.sequences < 2 || (!args.keys.has_lengths() && !args.keys.starts) ||
         (!skips_some && even.microseconds < kWorthAList)) {
       return even;
     }
-    tiling.rule = {tiling.splits * partition.sequences, kLeastSplitKeys, AttentionArgs::kMostSplits};
+    tiling.rule = {tiling.splits * partition.sequences, kLeastSplitKeys,
+                   AttentionArgs::kMostSplits};
   }
-  const std::size_t bytes = can_list(call, tiling) ? Scratch(call, tiling).bytes() : SIZE_MAX;
-  return bytes <= 2 * kMostPartialBytes ? Schedule{tiling, bytes, even.microseconds} : even;
+  const std::size_t bytes =
+      can_list(call, kernel, tiling) ? Scratch(call, tiling).bytes() : SIZE_MAX;
+  if (bytes <= 2 * kMostPartialBytes) return {tiling, bytes, even.microseconds};
+  constexpr double kUsualImbalance = 1.5;
+  return {even.tiling, even.workspace_bytes, even.microseconds * kUsualImbalance};
 }
 
 Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
@@ -263,10 +274,10 @@ Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
     // With many heads, a shorter split would write as much as it reads.
     constexpr int kMostSplits = 32;
     const int keys = std::max(2 * kLeastSplitKeys, 16 * tiling.bundled_heads);
-    tiling.rule = {0, keys, std::clamp(call.args.keys.tokens / keys + 1, 1, kMostSplits)};
+    tiling.rule = {0, keys, std::min(call.args.keys.tokens / keys + 1, kMostSplits)};
   } else if (call.args.partition.shares_slots() && kernel.is_persistent()) {
     tiling.rule.emplace();
-    if (!can_list(call, tiling)) tiling.rule.reset();
+    if (!can_list(call, kernel, tiling)) tiling.rule.reset();
   }
   schedule.workspace_bytes = Scratch(call, tiling).bytes();
   return schedule;

@@ -289,7 +289,8 @@ void check(const AppendKvProblem& p) {
   require_tensor("value", p.value, type, with_features(key, p.value.lengths[3]));
   const DataType cache_type = cache_type_for(type, p.key_cache.type);
   require_tensor("key_cache", p.key_cache, cache_type, cache);
-  require_tensor("value_cache", p.value_cache, cache_type, with_features(cache, p.value.lengths[3]));
+  require_tensor("value_cache", p.value_cache, cache_type,
+                 with_features(cache, p.value.lengths[3]));
   check_cache_scales(p.cache_scales, cache_type, key[1]);
   check_query_starts(p.query_starts, key[0]);
   const int64_t sequences = count_of({p.query_starts}, p.key);
@@ -309,7 +310,8 @@ void check(const AppendKvProblem& p) {
   }
   if (!p.query || !p.rotated_query) return;
   require_dimensions("query", *p.query, 4);
-  const Lengths query{key[0], p.query->lengths[1], p.query_starts ? key[2] : p.query->lengths[2], key[3]};
+  const Lengths query{key[0], p.query->lengths[1], p.query_starts ? key[2] : p.query->lengths[2],
+                      key[3]};
   require_tensor("query", *p.query, type, query);
   require_tensor("rotated_query", *p.rotated_query, type, query);
   require_countable("query", rows_of(query));

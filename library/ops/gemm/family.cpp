@@ -77,7 +77,7 @@ Planners compiled() {
 
 }  // namespace
 
-constexpr Family kFamily{owns,     check,    instances,      candidates,
+constexpr Family kFamily{owns,      check,    instances,      candidates,
                          estimates, describe, name_automatic, compiled};
 
 }  // namespace ck::gemm

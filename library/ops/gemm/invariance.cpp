@@ -35,7 +35,8 @@ const KernelInstance& kernel_of(const Estimate& estimate) {
   return static_cast<const KernelInstance&>(*estimate.instance);
 }
 
-/// Every tile of `wgmma` adds along K in one order. In 8 bits, its depth sets when sums are promoted.
+/// Every tile of `wgmma` adds along K in one order. In 8 bits, its depth sets when sums are
+/// promoted.
 bool rounds_alike(const KernelInstance& a, const KernelInstance& b) {
   if (&a == &b) return true;
   return is_hopper(a.spec().config) && is_hopper(b.spec().config) && a.epilogue() == b.epilogue() &&
@@ -49,13 +50,17 @@ std::vector<Estimate> estimate_invariantly(GemmProblem gemm, std::size_t room) {
   gemm.hints = {.split_k = 1, .stream_k = 0};
   std::vector<Estimate> usual = estimate(with_usual_batch(gemm), room);
   // Only Hopper's kernels leave a choice of tiles.
-  const auto is_portable = [](const Estimate& each) { return !is_hopper(kernel_of(each).spec().config); };
+  const auto is_portable = [](const Estimate& each) {
+    return !is_hopper(kernel_of(each).spec().config);
+  };
   if (!std::ranges::all_of(usual, is_portable)) std::erase_if(usual, is_portable);
   if (usual.empty()) return {};
-  const KernelInstance& model = kernel_of(*std::ranges::min_element(usual, {}, &Estimate::microseconds));
+  const KernelInstance& model =
+      kernel_of(*std::ranges::min_element(usual, {}, &Estimate::microseconds));
 
   std::vector<Estimate> estimates = estimate(gemm, room);
-  std::erase_if(estimates, [&](const Estimate& each) { return !rounds_alike(kernel_of(each), model); });
+  std::erase_if(estimates,
+                [&](const Estimate& each) { return !rounds_alike(kernel_of(each), model); });
   estimates.push_back({&model, std::numeric_limits<double>::max()});
   return estimates;
 }

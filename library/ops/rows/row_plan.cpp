@@ -111,7 +111,8 @@ class RowLaunches {
     RowPlan& plan = args_.plan;
     const int rows_of_a_piece = kernel_->walk == RowWalk::across ? kernel_->piece_size() : 1;
     const double usual_rows = std::max(1024.0, kUsualElements / length_);
-    const int64_t rows = std::exchange(plan.rows, static_cast<int64_t>(usual_rows) / rows_of_a_piece);
+    const int64_t rows =
+        std::exchange(plan.rows, static_cast<int64_t>(usual_rows) / rows_of_a_piece);
     may_split_ = may_split_ && reductions_ == 0;
     choose_lanes();
     const double bytes = usual_rows * length_ * element_bytes;

@@ -17,7 +17,9 @@ _ARRAYS = (
     "Tensor query, Tensor key, Tensor value, Tensor? query_starts, Tensor? key_starts,"
     " Tensor? key_lengths, float? scale, SymInt left, SymInt right, bool bottom_right"
 )
-_ONLY_OPERANDS = "attention has a gradient only for query, key, value and sinks: detach the other arrays"
+_ONLY_OPERANDS = (
+    "attention has a gradient only for query, key, value and sinks: detach the other arrays"
+)
 _SHARED = f"{_ARRAYS}, bool is_out_new"
 _CACHE = (
     "Tensor? page_table, float key_scale, float value_scale, Tensor? key_scales,"
@@ -90,7 +92,8 @@ def _new_results(query: Tensor, key: Tensor, value: Tensor, *_: object) -> tuple
 
 def _run_for_training(*inputs: Any) -> Any:
     arrays, steps, no_cache = inputs[:_SINKS], inputs[_SINKS:-1], (None, *cache_scales())
-    return _core.attention(*arrays, True, *no_cache, *steps, True, None, inputs[-1])
+    with_new_results = *arrays, True, *no_cache, *steps, True, None, inputs[-1]
+    return _core.attention(*with_new_results)
 
 
 def _backward(ctx: Any, dout: Tensor | None, dlse: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -211,7 +214,9 @@ def attention(
     if lse is not None and query_starts is not None and out is not None:
         lse.fill_(-torch.inf)
     out = _new_result(query, value) if out is None else out
-    _attention_op(*shared, page_table, *scales, *others, soft_cap, dropout_p, seed, lse, out, instance)
+    _attention_op(
+        *shared, page_table, *scales, *others, soft_cap, dropout_p, seed, lse, out, instance
+    )
     return (out, lse) if return_lse else out
 
 

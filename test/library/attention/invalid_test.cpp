@@ -61,14 +61,15 @@ TEST(InvalidAttention, IsRefusedWithItsCause) {
 }
 
 TEST(InvalidCacheScales, AreRefusedWithTheirCause) {
-  expect_all_refused(AttentionProblem{},
-                     "query=f16:2x4x5x8/key=f8_ocp:2x2x7x8/value=f8_ocp:2x2x7x8/out=f16:2x4x5x8",
-                     {{"key_scale=0", "key_scale is 0, and must be a positive f32"},
-                      {"value_scale=-1", "value_scale is -1"},
-                      {"value_scale=1e39", "value_scale is 1e+39"},
-                      {"device_key_scale=f16:2", "key_scale holds f16"},
-                      {"device_value_scale=f32:4", "value_scale is [4], and must broadcast to [2]"},
-                      {"query=f32:2x4x5x8/out=f32:2x4x5x8", "key holds f8_ocp, and must hold f32"}});
+  expect_all_refused(
+      AttentionProblem{},
+      "query=f16:2x4x5x8/key=f8_ocp:2x2x7x8/value=f8_ocp:2x2x7x8/out=f16:2x4x5x8",
+      {{"key_scale=0", "key_scale is 0, and must be a positive f32"},
+       {"value_scale=-1", "value_scale is -1"},
+       {"value_scale=1e39", "value_scale is 1e+39"},
+       {"device_key_scale=f16:2", "key_scale holds f16"},
+       {"device_value_scale=f32:4", "value_scale is [4], and must broadcast to [2]"},
+       {"query=f32:2x4x5x8/out=f32:2x4x5x8", "key holds f8_ocp, and must hold f32"}});
 }
 
 TEST(InvalidAttentionBackward, IsRefusedWithItsCause) {

@@ -37,7 +37,8 @@ TEST(Sinks, FollowTheirHeadsInDecoding) {
     const SweepCase each(problem_of(
         AttentionProblem{},
         std::string("query=f16:2x6x1x16/key=f16:2x2x9x16/value=f16:2x2x9x16/out=f16:2x6x1x16/"
-                    "log_sum_exp=f32:2x6x1/sinks=f32:6") + splits));
+                    "log_sum_exp=f32:2x6x1/sinks=f32:6") +
+            splits));
     for (const Instance* instance : takers_of(each.problem))
       EXPECT_EQ(each.why_wrong(*instance), "") << instance->name() << splits;
   }
@@ -75,9 +76,10 @@ TEST(Mla, FindsItsValuesInTheKeys) {
   for (const char* cache : {"f16", "f8_ocp"}) {
     SweepCase each(problem_of(
         AttentionProblem{},
-        fmt::format("query=f16:2x20x2x576/key={0}:20x1x16x576/value={0}:20x1x16x512/"
-                    "out=f16:2x20x2x512/page_table=i32:2x10/key_lengths=i32:2/right=0/bottom_right=1",
-                    cache)));
+        fmt::format(
+            "query=f16:2x20x2x576/key={0}:20x1x16x576/value={0}:20x1x16x512/"
+            "out=f16:2x20x2x512/page_table=i32:2x10/key_lengths=i32:2/right=0/bottom_right=1",
+            cache)));
     each.set("key_lengths", {150, 7});
     auto& p = std::get<AttentionProblem>(each.problem);
     p.value.data = p.key.data;
@@ -93,10 +95,10 @@ TEST(MixedBatch, IsRightWhateverTheLengths) {
       "query=f16:1x4x40x32/key=f16:160x2x32x32/value=f16:160x2x32x32/out=f16:1x4x40x32/"
       "log_sum_exp=f32:1x4x40/query_starts=i32:5/page_table=i32:4x40/key_lengths=i32:4/right=0/"
       "bottom_right=1/sinks=f32:4"));
-  for (const auto& [starts, lengths] : std::vector<std::pair<Values, Values>>{
-           {{0, 1, 35, 39, 40}, {1280, 100, 700, 1}},
-           {{0, 0, 5, 6, 7}, {0, 5, 0, 1279}},
-           {{0, 10, 20, 30, 40}, {10, 64, 65, 33}}}) {
+  for (const auto& [starts, lengths] :
+       std::vector<std::pair<Values, Values>>{{{0, 1, 35, 39, 40}, {1280, 100, 700, 1}},
+                                              {{0, 0, 5, 6, 7}, {0, 5, 0, 1279}},
+                                              {{0, 10, 20, 30, 40}, {10, 64, 65, 33}}}) {
     each.set("query_starts", starts);
     each.set("key_lengths", lengths);
     for (const Instance* instance : takers_of(each.problem))

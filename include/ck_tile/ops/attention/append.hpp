@@ -1,4 +1,5 @@
-// Appends keys and values to a cache, and rotates the keys and the queries. It quantizes for a cache in f8.
+// Appends keys and values to a cache, and rotates the keys and the queries. It quantizes for a
+// cache in f8.
 #pragma once
 
 #include "ck_tile/ops/attention/pages.hpp"
@@ -56,9 +57,10 @@ struct AppendKv {
     const int place = static_cast<int>(min(cached, 1U << 30)) + (copy.advances ? origin.token : 0);
     if (copy.to_cache && (!origin.exists || place >= args.capacity)) return;
     char* from = copy.from.row(batch, head, token);
-    char* to = !copy.to_cache         ? copy.to.row(batch, head, token)
-               : args.page_table.pages ? cached_row(copy.to, args.page_table, origin.sequence, head, place)
-                                       : copy.to.row(origin.sequence, head, place);
+    char* to = !copy.to_cache ? copy.to.row(batch, head, token)
+               : args.page_table.pages
+                   ? cached_row(copy.to, args.page_table, origin.sequence, head, place)
+                   : copy.to.row(origin.sequence, head, place);
     if (to == nullptr) return;
 
     const int position = min(place, args.last_position);
@@ -80,7 +82,9 @@ struct AppendKv {
           copy.to.feature<To>(to, pairs[i].features[0]) = rounded[0];
           copy.to.feature<To>(to, pairs[i].features[1]) = rounded[1];
         };
-        const auto scaled = [&] { return zip([&](float x) { return x / scale; }, pairs[i].values); };
+        const auto scaled = [&] {
+          return zip([&](float x) { return x / scale; }, pairs[i].values);
+        };
         if (copy.to_type == DataType::f8_ocp) {
           store(f8_ocp_t{}, scaled());
         } else if (copy.to_type == DataType::f8_fnuz) {
@@ -99,7 +103,7 @@ struct AppendKv {
 
   template <class T>
   CK_TILE_DEVICE static Pair load_pair(const Args& args, const Args::Copy& copy, char* row,
-                                          int position, int pair) {
+                                       int position, int pair) {
     const bool is_apart = pair < copy.pairs && !args.interleaved;
     const Array<int, 2> features{
         is_apart ? pair : 2 * pair,
@@ -109,8 +113,7 @@ struct AppendKv {
     if (pair >= copy.pairs) return {features, x};
     const Array<float, 2> by = args.table_type == DataType::f32 ? angle<float>(args, position, pair)
                                                                 : angle<T>(args, position, pair);
-    return {features,
-{x[0] * by[0] - x[1] * by[1], x[1] * by[0] + x[0] * by[1]}};
+    return {features, {x[0] * by[0] - x[1] * by[1], x[1] * by[0] + x[0] * by[1]}};
   }
 
   template <class T>

@@ -78,7 +78,8 @@ struct RowPartition {
   Divisor tile_rows;
   SequenceArgs rows;
   int sequences;
-  /// Sequences up to the first length are skipped, and so are those above the second unless it is 0.
+  /// Sequences up to the first length are skipped, and so are those above the second unless it is
+  /// 0.
   int min_length;
   int max_length;
   int count;
@@ -228,7 +229,6 @@ struct AttentionArgs {
   /// [sequences, key heads, 1, features].
   HeadTensor value_scales;
 
-  CK_TILE_HOST_DEVICE bool is_split() const { return partial.data != nullptr; }
   /// As in MLA. A plan is made without addresses, so only the kernel can tell.
   CK_TILE_HOST_DEVICE bool values_are_in_keys() const {
     return value.data == key.data && value.batch_stride == key.batch_stride &&
@@ -245,6 +245,19 @@ struct SplitRule {
   int least_keys;
   /// At 0, each sequence has `AttentionArgs::splits`.
   int most;
+};
+
+struct MergeSplitsArgs {
+  /// A team of lanes takes a strip of a row's channels, and so many of its splits at a time.
+  static constexpr int kTeams = 8;
+  static constexpr int kStrip = 128;
+  static constexpr int kInFlight = 8;
+
+  /// Its tiles are strips.
+  AttentionArgs attention;
+  /// Those that share a strip's splits: a power of two.
+  int teams;
+  int first_tile;
 };
 
 struct ListTilesArgs {
@@ -287,6 +300,8 @@ struct SageOperand {
   enum class Role : uint8_t { query, key, value };
   static constexpr int kTileShift = 7;
   static constexpr int kTileTokens = 1 << kTileShift;
+  /// Of a tile, those whose scores one of Hopper's lanes holds.
+  static constexpr int kLaneTokens = kTileTokens / 4;
   static constexpr int kQueryShift = 2;
   static constexpr int kKeyShift = 4;
 
@@ -308,15 +323,17 @@ struct SageOperand {
   bool from_int4;
   /// Each 8 features are one aligned load.
   bool is_packed;
-  /// For Hopper, `to` holds each tile as features by tokens: the 8-bit `wgmma` takes only K-major
-  /// operands. The tokens are in the order in which a lane holds its probabilities.
-  bool transposes;
+  /// For Hopper, `to` holds whole tiles. Keys are ordered so that a lane's scores are those of
+  /// consecutive ones. Values are features by tokens, as the 8-bit `wgmma` takes only K-major
+  /// operands, in the order in which the lanes hold their probabilities.
+  bool is_tiled;
 };
 
 struct SagePrepareArgs {
   /// The features that a block of statistics takes.
   static constexpr int kStrip = 64;
-  /// The keys' centre is the median of the means of so many classes, which two outliers cannot move.
+  /// The keys' centre is the median of the means of so many classes, which two outliers cannot
+  /// move.
   static constexpr int kClasses = 5;
   /// Values, keys and queries.
   Array<SageOperand, 3> operands;

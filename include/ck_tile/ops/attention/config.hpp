@@ -35,6 +35,10 @@ struct AttentionConfig {
 
   /// Such a kernel shares each row's results among its waves, and can find the values in the keys.
   CK_TILE_HOST_DEVICE constexpr bool is_wide() const { return value > kWidestNarrow; }
+  /// Whether it can take its tiles from `ListTiles`. Longer portable steps leave no registers.
+  CK_TILE_HOST_DEVICE constexpr bool takes_lists() const {
+    return pipeline == AttentionPipeline::hopper || keys <= 32;
+  }
 };
 
 struct AttentionSpec {

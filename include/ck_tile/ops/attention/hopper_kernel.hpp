@@ -85,13 +85,13 @@ class HopperAttention {
                 steps.begin * kConfig.keys);
       const BiasPairs first_bias = read_bias(has_next);
       await_keys_product(has_next);
+      if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       // Left undefined on one path, they would take registers throughout.
       auto weights = bit_cast<Weights>(sums_);
       if (has_next || kIn8Bits) weigh(band, next, steps.begin, first_bias, weights);
-      if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       await_values_product(tile > 0);
       pack(weights);
-      if (tile > 0) store(shared_.tile(tile - 1).work, weight_sums);
+      if (tile > 0) store(shared_.tile(tile - 1), weight_sums);
       if (!has_next) return;
       begin_results();
 
@@ -115,22 +115,25 @@ class HopperAttention {
           if ((step - steps.begin) % kStepsPerRun == 0) set_aside();
         }
       }
-      weight_sums = generate<Fragment::kSlots>([&](int slot) {
-        const int first_row = next.work.first_row + warp_row_;
-        const FinishedRow<Spec> row(args_, next.work, first_row, slot,
-                                    band.total(args_, next.work, next.keys, first_row, slot));
-        row.store_total(args_, next.work, !kIn8Bits && args_.is_split());
-        return row.total.sum;
-      });
+      // In 8 bits, the product has summed the weights.
+      if constexpr (!kIn8Bits)
+        weight_sums = generate<Fragment::kSlots>([&](int slot) {
+          const int first_row = next.work.first_row + warp_row_;
+          const FinishedRow<Spec> row(args_, next.work, first_row, slot,
+                                      band.total(args_, next.work, next.keys, first_row, slot));
+          row.store_total(args_, next.work);
+          return row.total.sum;
+        });
     }
   }
 
   /// The fullest kernels have no registers for what the compiler would derive from it in advance.
   CK_TILE_DEVICE int group() const {
-    constexpr bool kIsFull = kConfig.value == 256;
+    constexpr bool kIsFull = kConfig.value == 256 || kMultipliesInSeries;
     return kIsFull ? arch::opaque(group_) : group_;
   }
 
+  /// In 8 bits, turns leave the units idle more than they help.
   CK_TILE_DEVICE void pass_turn() const {
     if constexpr (!kIn8Bits)
       arch::arrive_at_barrier(1 + (group() + 1) % kGroups, 2 * arch::kWarpgroupThreads);
@@ -187,7 +190,8 @@ class HopperAttention {
 
   CK_TILE_DEVICE PerSlot<float> weigh(Band& band, const QueryTileTask& tile, int step,
                                       const BiasPairs& bias, Weights& weights) {
-    KeyStep keys{step * kConfig.keys, args_.page_table.pages && shared_.lacks_page(step_), false};
+    KeyStep keys{step * kConfig.keys,
+                 !kIn8Bits && args_.page_table.pages && shared_.lacks_page(step_), false};
     if constexpr (Loads::kSkipsSteps) {
       const BiasedStep biased = shared_.biased_step(step_);
       keys.first_key = biased.first_key;
@@ -258,12 +262,15 @@ class HopperAttention {
     has_results_ = 0;
   }
 
-  CK_TILE_DEVICE void store(const TileWork work, PerSlot<float> weight_sums) const {
+  CK_TILE_DEVICE void store(const QueryTileTask& tile, PerSlot<float> weight_sums) const {
+    const TileWork work = tile.work;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       if constexpr (kIn8Bits) {
         constexpr float kUnit = ScoreStep<Spec>::Softmax::kUnit / Loads::kConstant;
-        weight_sums[slot] += result(Fragment::index(slot, kConfig.value / 4)) * kUnit;
+        weight_sums[slot] = tile.keys.is_broken
+                                ? kNan<float>
+                                : result(Fragment::index(slot, kConfig.value / 4)) * kUnit;
       }
       const FinishedRow<Spec> row(args_, work, work.first_row + warp_row_, slot,
                                   {.sum = weight_sums[slot]});

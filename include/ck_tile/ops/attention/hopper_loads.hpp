@@ -138,8 +138,14 @@ struct HopperAttentionLoads {
           if (args.problem.bias_is_staged && cover != BiasCover::changes_none)
             load_bias(args, tile.work, step, shared, steps);
         }
-        load_step<KeyBoxes, kHeadBoxes>(args.problem, args.key, tile, step, shared.keys, steps,
-                              shared.keys.full[steps % kStages], &shared.lacks_page(steps));
+        if constexpr (size_of(Spec.type) == 2) {
+          load_step<KeyBoxes, kHeadBoxes>(args.problem, args.key, tile, step, shared.keys, steps,
+                                          shared.keys.full[steps % kStages],
+                                          &shared.lacks_page(steps));
+        } else {
+          load_prepared<KeyBoxes, kHeadBoxes>(args.key, tile, step, kConfig.keys, shared.keys,
+                                              steps);
+        }
         ++steps;
       });
     });
@@ -153,20 +159,15 @@ struct HopperAttentionLoads {
       const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
         if constexpr (size_of(Spec.type) == 2) {
-          load_step<KeyBoxes, kValueBoxes>(args.problem, args.value, tile, step, shared.values, steps,
-                                 shown.has(step, cover) ? shared.values.full[steps % kStages]
-                                                        : shared.unchecked[checks++ % kStages]);
+          load_step<KeyBoxes, kValueBoxes>(
+              args.problem, args.value, tile, step, shared.values, steps,
+              shown.has(step, cover) ? shared.values.full[steps % kStages]
+                                     : shared.unchecked[checks++ % kStages]);
         } else {
-          // The rows are features, one step's after another's.
-          static_assert(kConfig.keys == SageOperand::kTileTokens);
-          const int rows = round_up(args.problem.value_size, kChunkBytes);
-          const int first = tile.keys.first_block(tile.work.sequence, SageOperand::kTileShift);
-          const Span span{tile.keys.batch, (first + step) * rows, rows};
-          shared.values.await_room(steps);
-          arch::Mbarrier& full = shared.values.announce(steps, kConfig.value * kRowBytes);
-          if (arch::elect_one())
-            TokenBoxes<Spec.type, kConfig.value>::template load<1>(
-                shared.values.buffer(steps), args.value, span, tile.work.key_head, 0, full);
+          // The rows are features.
+          load_prepared<TokenBoxes<Spec.type, kConfig.value>, 1>(
+              args.value, tile, step, round_up(args.problem.value_size, kChunkBytes), shared.values,
+              steps);
         }
         ++steps;
       });
@@ -206,6 +207,20 @@ struct HopperAttentionLoads {
   }
 
  private:
+  /// Loads what `SageQuantize` has made of a step's tokens: so many rows, after the earlier steps'.
+  template <class Boxes, int Count, class Ring>
+  CK_TILE_DEVICE static void load_prepared(const TokenMap& from, const QueryTileTask& tile,
+                                           int step, int rows, Ring& ring, uint32_t n) {
+    static_assert(kConfig.keys == SageOperand::kTileTokens);
+    const int first = tile.keys.first_block(tile.work.sequence, SageOperand::kTileShift);
+    ring.await_room(n);
+    arch::Mbarrier& full = ring.announce(n, Count * Boxes::kBytes);
+    if (!arch::elect_one()) return;
+    Boxes::template load<Count>(ring.buffer(n), from,
+                                {tile.keys.batch, (first + step) * rows, rows}, tile.work.key_head,
+                                0, full);
+  }
+
   CK_TILE_DEVICE static bool has_bias(const AttentionArgs& args) {
     return kSkipsSteps && args.bias.data != nullptr;
   }

@@ -6,15 +6,15 @@
 
 namespace ck_tile {
 
-/// Stores `Features` channels from `first` on. `result(i)` is the lane's i-th accumulator. All lanes
-/// must call it.
+/// Stores `Features` channels from `first` on. `result(i)` is the lane's i-th accumulator. All
+/// lanes must call it.
 template <int Features, AttentionSpec Spec, class Result>
 CK_TILE_DEVICE void store_row(const AttentionArgs& args, const TileWork& work,
                               const FinishedRow<Spec>& row, int slot, int first, Result result) {
   const auto feature_of = [&](int i) {
     return first + Fragment::lane_column() + Fragment::column(i);
   };
-  if (Spec.scoring != Scoring::quantized && args.is_split()) {
+  if (Spec.scoring != Scoring::quantized && work.is_split()) {
     auto* pairs =
         reinterpret_cast<Array<float, 2>*>(row.partial_results(args, work)) + feature_of(0) / 2;
     CK_TILE_UNROLL

@@ -1,8 +1,8 @@
 // Attention on Hopper for head dimensions above 256, as in MLA. One warpgroup computes the
 // probabilities of 64 rows, and hands them to two others, which each keep half of the results.
 //
-// Shared memory holds the queries and two buffers. If the values are the first channels of the keys,
-// each step fills one buffer, and otherwise both.
+// Shared memory holds the queries and two buffers. If the values are the first channels of the
+// keys, each step fills one buffer, and otherwise both.
 #pragma once
 
 #include "ck_tile/ops/attention/hopper_results.hpp"
@@ -104,7 +104,8 @@ class HopperWideAttention {
     for (int row = thread / kRowChunks; row < kRows; row += kRowsAtOnce) {
       const char* from =
           work_.row_in(args_.query, work_.query(args_.partition, work_.first_row + row));
-      Chunk* warps_first = &shared_.queries[row * kRowChunks + thread % kRowChunks - arch::lane_id()];
+      Chunk* warps_first =
+          &shared_.queries[row * kRowChunks + thread % kRowChunks - arch::lane_id()];
       CK_TILE_UNROLL
       for (int box = 0; box < kHeadBoxes; ++box) {
         const int chunk = box * kRowChunks + (thread ^ row) % kRowChunks;
@@ -160,7 +161,7 @@ class HopperWideAttention {
     const auto totals = generate<Fragment::kSlots>([&](int slot) {
       const FinishedRow<Spec> row(args_, work_, first_row, slot,
                                   band.total(args_, work_, keys_, first_row, slot));
-      row.store_total(args_, work_, args_.is_split());
+      row.store_total(args_, work_);
       return row.total.sum;
     });
     shared_.handover.await_room(step_count());

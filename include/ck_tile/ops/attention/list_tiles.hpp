@@ -21,8 +21,8 @@ struct ListTiles {
     const int all_keys =
         sum_before(partition.sequences, shared, [&](int each) { return key_units(args, each); });
     const SplitRule& rule = list.rule;
-    const int share = max(rule.least_keys / kKeyUnit,
-                          rule.total == 0 ? 0 : ceil_div(all_keys, rule.total));
+    const int share =
+        max(rule.least_keys / kKeyUnit, rule.total == 0 ? 0 : ceil_div(all_keys, rule.total));
     const auto splits_of = [&](int each) {
       if (rule.most == 0) return args.splits;
       return clamp((key_units(args, each) + share / 2) / share, 1, rule.most);
@@ -67,8 +67,8 @@ struct ListTiles {
   CK_TILE_DEVICE static int key_units(const AttentionArgs& args, int sequence) {
     const int queries = Span::of(args.partition.rows, sequence).count;
     if (!args.partition.takes(queries)) return 0;
-    const Range seen =
-        KeyMask(args.mask, queries, Span::of(args.keys, sequence).count).seen_by_any(0, queries - 1);
+    const Range seen = KeyMask(args.mask, queries, Span::of(args.keys, sequence).count)
+                           .seen_by_any(0, queries - 1);
     return min(ceil_div(max(seen.end - seen.begin, 0), kKeyUnit), kMostUnits);
   }
 

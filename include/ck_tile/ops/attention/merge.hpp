@@ -1,4 +1,4 @@
-// Merges the results of split-KV, in order, each weighted by its share of the row's sum.
+// Merges the results of split-KV, in a fixed order, each weighted by its share of the row's sum.
 #pragma once
 
 #include "ck_tile/ops/attention/softmax.hpp"
@@ -18,62 +18,91 @@ CK_TILE_DEVICE void store_result(const AttentionArgs& args, char* row, int featu
 }
 
 struct MergeSplits {
-  using Args = AttentionArgs;
-  using Shared = Array<RowTotal, Args::kMostSplits>;
-  static constexpr int kThreads = 128;
+  using Args = MergeSplitsArgs;
+  using Four = Array<float, 4>;
+  static constexpr int kLanes = Args::kStrip / Four::kSize;
+  static constexpr int kThreads = Args::kTeams * kLanes;
   /// Otherwise NVIDIA's assembler saves registers, and has few loads in flight.
-  static constexpr int kMinBlocks = 8;
+  static constexpr int kMinBlocks = 3;
 
-  /// A tile is one row.
-  CK_TILE_DEVICE static void run(const Args& args, Shared& totals) {
-    constexpr int kInFlight = 16;
+  /// Four channels over some splits, not yet divided by the sum.
+  struct Merged {
+    Four sums;
+    RowTotal total;
+
+    CK_TILE_DEVICE void add(const Merged& other) {
+      const float top = arch::max_number(total.top, other.total.top);
+      const Array<float, 1> ours{arch::exp(total.top - top)};
+      const Array<float, 1> theirs{arch::exp(other.total.top - top)};
+      sums = sums * ours + other.sums * theirs;
+      total = {top, total.sum * ours[0] + other.total.sum * theirs[0]};
+    }
+  };
+  using Shared = Array<Merged, kThreads>;
+
+  CK_TILE_DEVICE static void run(const Args& merge, Shared& shared) {
+    const AttentionArgs& args = merge.attention;
+    const int thread = arch::thread_id();
+    const int team = (merge.first_tile + arch::block_id()) * Args::kTeams + thread / kLanes;
+    const int strip = team / merge.teams;
+    const int member = team % merge.teams;
     // The attention kernel does not write the lengths, and has waited for those that did.
-    TileWork work = TileWork::of(args.partition, args.first_tile + arch::block_id());
+    TileWork work = TileWork::of(args.partition, min(strip, args.partition.count - 1));
     arch::await_earlier_kernels();
-    if (work.is_empty()) return;
-    const Query query = work.query(args.partition, work.first_row);
     const int entry = args.partition.shares_slots() ? 0 : work.sequence;
     work.splits = args.listed_splits != nullptr ? args.listed_splits[work.sequence]
                                                 : KeySplits{args.splits, entry * args.splits};
-    const int splits = work.splits.count;
-    const auto partial = [&](int split) { return work.partial_row(args, query, split); };
-    const auto fetch = [&](int feature, int first) {
-      return generate<kInFlight>([&](int i) {
-        return reinterpret_cast<const float*>(partial(min(first + i, splits - 1)))[feature];
-      });
-    };
-    // The first results are on their way together with the totals.
-    auto results = fetch(min(arch::thread_id(), args.value_size - 1), 0);
-    for (int split = arch::thread_id(); split < splits; split += kThreads)
-      totals[split] = *reinterpret_cast<const RowTotal*>(partial(split) - kChunkBytes);
-    arch::block_barrier();
+    const int feature = work.value_part * Args::kStrip + thread % kLanes * Four::kSize;
+    const bool exists = strip < args.partition.count && !work.is_empty() && work.is_split() &&
+                        feature < args.value_size;
 
-    float top = -kLargestFinite<float>;
-    for (int split = 0; split < splits; ++split)
-      top = arch::max_number(top, totals[split].top);
-    CK_TILE_ROLLED
-    for (int feature = arch::thread_id(); feature < args.value_size; feature += kThreads) {
-      float sum = 0;
-      float total = 0;
-      CK_TILE_ROLLED
-      for (int first = 0; first < splits; first += kInFlight) {
-        if (first > 0 || feature >= kThreads) results = fetch(feature, first);
-        CK_TILE_UNROLL
-        for (int i = 0; i < kInFlight; ++i) {
-          const RowTotal own = totals[min(first + i, splits - 1)];
-          const float share = arch::exp(own.top - top) * own.sum;
-          const bool exists = first + i < splits;
-          sum += exists ? share * results[i] : 0;
-          total += exists ? share : 0;
-        }
-      }
-      RowTotal whole{top, total};
-      if (args.sinks.data != nullptr)
-        whole = whole.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));
-      store_result(args, work.row_in(args.out, query), feature, total == 0 ? 0 : sum / whole.sum);
-      if (feature == 0 && args.log_sum_exp.data != nullptr)
-        *reinterpret_cast<float*>(work.row_in(args.log_sum_exp, query)) = whole.log_sum_exp();
+    Merged merged{};
+    if (exists) merged = merge_some(args, work, feature, member, merge.teams);
+    if (merge.teams > 1) {
+      shared[thread] = merged;
+      arch::block_barrier();
     }
+    if (!exists || member != 0) return;
+    for (int other = 1; other < merge.teams; ++other) merged.add(shared[thread + other * kLanes]);
+    store(args, work, feature, merged);
+  }
+
+ private:
+  /// The splits from `first` on, `stride` apart.
+  CK_TILE_DEVICE static Merged merge_some(const AttentionArgs& args, const TileWork& work,
+                                          int feature, int first, int stride) {
+    const Query query = work.query(args.partition, work.first_row);
+    Merged merged{{}, {-kLargestFinite<float>, 0}};
+    CK_TILE_ROLLED
+    for (; first < work.splits.count; first += Args::kInFlight * stride) {
+      const auto fetched = generate<Args::kInFlight>([&](int i) {
+        const int split = first + i * stride;
+        if (split >= work.splits.count) return Merged{{}, {-kInfinity<float>, 0}};
+        const char* row = work.partial_row(args, query, split);
+        return Merged{bit_cast<Four>(reinterpret_cast<const Chunk*>(row)[feature / Four::kSize]),
+                      *reinterpret_cast<const RowTotal*>(row - kChunkBytes)};
+      });
+      CK_TILE_UNROLL
+      for (int i = 0; i < Args::kInFlight; ++i)
+        merged.add({fetched[i].sums * Array<float, 1>{fetched[i].total.sum}, fetched[i].total});
+    }
+    return merged;
+  }
+
+  CK_TILE_DEVICE static void store(const AttentionArgs& args, const TileWork& work, int feature,
+                                   const Merged& merged) {
+    const Query query = work.query(args.partition, work.first_row);
+    RowTotal total = merged.total;
+    if (args.sinks.data != nullptr)
+      total = total.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));
+    CK_TILE_UNROLL
+    for (int i = 0; i < Four::kSize; ++i) {
+      if (feature + i >= args.value_size) break;
+      store_result(args, work.row_in(args.out, query), feature + i,
+                   merged.total.sum == 0 ? 0 : merged.sums[i] / total.sum);
+    }
+    if (feature == 0 && args.log_sum_exp.data != nullptr)
+      *reinterpret_cast<float*>(work.row_in(args.log_sum_exp, query)) = total.log_sum_exp();
   }
 };
 

@@ -1,7 +1,7 @@
 // Attention on any target. Each wave keeps its queries in registers, while keys and values pass
 // through one buffer each: a step's values load during its first product, and the next step's keys
-// during its second. A wide kernel has one buffer for both, and loads no values if they are the first
-// channels of the keys.
+// during its second. A wide kernel has one buffer for both, and loads no values if they are the
+// first channels of the keys.
 #pragma once
 
 #include "ck_tile/ops/attention/float_mma.hpp"
@@ -90,7 +90,8 @@ class Attention {
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
     arch::await_earlier_kernels();
     const int tile = args.first_tile + arch::cache_local_block_id();
-    const TileWork work = TileWork::at(args, tile);
+    const TileWork work =
+        kConfig.takes_lists() ? TileWork::at(args, tile) : TileWork::of(args.partition, tile);
     if (!work.is_empty()) Attention(args, shared, work).attend();
   }
 
@@ -364,7 +365,8 @@ class Attention {
       CK_TILE_UNROLL
       for (int group = 0; group < kGroups; ++group) {
         if (group * Values::kFeatures >= value_width()) break;
-        const auto values = Values::values_of(shared_.step.values, step, wave_feature_ / Values::kFeatures + group);
+        const auto values =
+            Values::values_of(shared_.step.values, step, wave_feature_ / Values::kFeatures + group);
         CK_TILE_UNROLL
         for (int i = 0; i < kBands * Values::kSquares; ++i) {
           const int t = i % Values::kSquares;
@@ -377,9 +379,9 @@ class Attention {
   }
 
   CK_TILE_DEVICE void store(const FinishedRow<Spec>& row, const Results& results, int slot) const {
-    const bool is_split = args_.is_split();
+    const bool is_split = work_.is_split();
     char* to = is_split ? row.partial_results(args_, work_) : work_.row_in(args_.out, row.query);
-    if (first_feature_ + wave_feature_ == 0) row.store_total(args_, work_, is_split);
+    if (first_feature_ + wave_feature_ == 0) row.store_total(args_, work_);
     constexpr int kRuns = kSquares * Fragment::kSums / Fragment::kSlots / Values::kRun;
     CK_TILE_UNROLL
     for (int n = 0; n < kRuns; ++n) {

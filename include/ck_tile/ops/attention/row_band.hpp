@@ -2,9 +2,18 @@
 #pragma once
 
 #include "ck_tile/ops/attention/mask.hpp"
-#include "ck_tile/ops/attention/scores.hpp"
+#include "ck_tile/ops/attention/sage_scores.hpp"
 
 namespace ck_tile {
+
+template <AttentionSpec Spec, class T = scalar_t<Spec.type>>
+using ScoreStep = conditional_t<
+    Spec.scoring == Scoring::plain, PlainScores<T>,
+    conditional_t<Spec.scoring == Scoring::adjusted, AdjustedScores<T>,
+                  conditional_t<Spec.scoring == Scoring::linear, LinearScores<T>,
+                                conditional_t<Spec.config.pipeline == AttentionPipeline::hopper,
+                                              RunScaledScores<Spec.value_type>,
+                                              SquareScaledScores<Spec.value_type>>>>>;
 
 /// Rounds results to the type of `out`, which only SageAttention learns at run time.
 template <AttentionSpec Spec, int N>
@@ -57,9 +66,8 @@ struct FinishedRow {
     return work.partial_row(args, query, work.split);
   }
   /// What the merge needs of a split, or else the log-sum-exp.
-  CK_TILE_DEVICE void store_total(const AttentionArgs& args, const TileWork& work,
-                                  bool is_split) const {
-    if (is_split) {
+  CK_TILE_DEVICE void store_total(const AttentionArgs& args, const TileWork& work) const {
+    if (work.is_split()) {
       store_once(partial_results(args, work) - kChunkBytes, total);
     } else if (args.log_sum_exp.data != nullptr) {
       store_once(work.row_in(args.log_sum_exp, query), total.log_sum_exp());
@@ -70,7 +78,8 @@ struct FinishedRow {
 template <AttentionSpec Spec>
 class RowBand {
   using Step = ScoreStep<Spec>;
-  static constexpr bool kIsFmha = Spec.scoring == Scoring::plain || Spec.scoring == Scoring::adjusted;
+  static constexpr bool kIsFmha =
+      Spec.scoring == Scoring::plain || Spec.scoring == Scoring::adjusted;
 
  public:
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, const TileWork& work, const Span& keys,
@@ -94,14 +103,14 @@ class RowBand {
         score_missing_pages<kPageMultiple>(args, work.sequence, keys.count, first_key, weights);
     }
     constexpr int kKeys = N / Fragment::kSums * Fragment::kSize;
-    const int key = first_key + Fragment::lane_column();
+    const int key = first_key + Step::lane_key();
     if (first_key < unmasked_.begin) {
       const int window = args.mask.left + args.mask.right + 1;
       hide<true>(weights, zip([&](int end) { return end - window - key; }, window_ends_));
     }
     if (first_key + kKeys > unmasked_.end)
       hide<false>(weights, zip([&](int end) { return min(end, keys.count) - key; }, window_ends_));
-    const PerSlot<float> corrections = softmax_.weigh(weights, Step::factor(args));
+    const PerSlot<float> corrections = softmax_.weigh(weights, Step::factor(args), step_.scales());
     step_.thin(args, weights, first_key);
     return corrections;
   }
@@ -111,7 +120,7 @@ class RowBand {
                                 int first_row, int slot) const {
     RowTotal total = softmax_.total(slot, Step::factor(args));
     if (keys.is_broken) total.sum = kNan<float>;
-    if (!kIsFmha || args.sinks.data == nullptr || args.is_split()) return total;
+    if (!kIsFmha || args.sinks.data == nullptr || work.is_split()) return total;
     const Query query = work.query(args.partition, first_row + Fragment::row(slot));
     return total.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));
   }
@@ -138,7 +147,7 @@ class RowBand {
   CK_TILE_DEVICE static void hide(Array<float, N>& scores, PerSlot<int> edges) {
     CK_TILE_UNROLL
     for (int i = 0; i < N; ++i) {
-      if ((Fragment::column(i) < edges[Fragment::slot(i)]) == Before) scores[i] = Step::kHidden;
+      if ((Step::key_of(i) < edges[Fragment::slot(i)]) == Before) scores[i] = Step::kHidden;
     }
   }
 

@@ -136,20 +136,18 @@ struct SageQuantize {
     shared[arch::thread_id()] = adjustment(args, operand, work, used, arch::thread_id());
     arch::block_barrier();
 
+    const bool transposes = operand.is_tiled && operand.role == Role::value;
     const auto tokens = generate<Patch::kTokens>([&](int t) {
-      // The order in which Hopper's lanes hold their weights, 16 keys at a time.
+      // Four of Hopper's lanes take turns, with four weights each.
       const int n = Patch::number();
-      return work.first_row + (operand.transposes ? n / 4 * 16 + t / 2 * 8 + n % 4 * 2 + t % 2
-                                                  : n * Patch::kTokens + t);
+      return work.first_row + t +
+             (transposes ? n % 4 * SageOperand::kLaneTokens + n / 4 * 4 : n * Patch::kTokens);
     });
-    const auto rows_in = [&](const HeadTensor& tensor, Range range) {
-      return zip(
-          [&](int token) {
-            return range.has(token) ? work.row_in(tensor, {work.bundle, token}) : nullptr;
-          },
-          tokens);
-    };
-    const auto rows = rows_in(operand.from, used);
+    const auto rows = zip(
+        [&](int token) {
+          return used.has(token) ? work.row_in(operand.from, {work.bundle, token}) : nullptr;
+        },
+        tokens);
     const auto adjusted = [&](int feature) {
       const auto by = generate<Patch::kFeatures>([&](int e) { return shared[feature + e]; });
       return zip(
@@ -179,10 +177,11 @@ struct SageQuantize {
     CK_TILE_ROLLED
     for (int feature = Patch::first_feature(); feature < features; feature += Args::kStrip) {
       const typename Patch::Values values = adjusted(feature);
-      if (operand.transposes) {
+      if (transposes) {
         store_transposed(operand, work, feature, features, values);
       } else {
-        store(operand, rows_in(operand.to, {0, work.rows}), feature, values, factor);
+        store(operand, zip([&](int token) { return place_of(operand, work, token); }, tokens),
+              feature, values, factor);
       }
     }
   }
@@ -215,7 +214,8 @@ struct SageQuantize {
     return operand.limit / arch::max_number(total, kLeastScaled);
   }
 
-  CK_TILE_DEVICE static float median_of_means(const Array<float, Args::kClasses>& sums, Range used) {
+  CK_TILE_DEVICE static float median_of_means(const Array<float, Args::kClasses>& sums,
+                                              Range used) {
     static_assert(Args::kClasses == 5);
     const auto x = generate<Args::kClasses>([&](int i) {
       const auto before = [&](int end) { return (end - i + Args::kClasses - 1) / Args::kClasses; };
@@ -244,6 +244,22 @@ struct SageQuantize {
     return operand.limit / arch::max_number(largest, kLeastScaled);
   }
 
+  CK_TILE_DEVICE static int tile_of(const TileWork& work) {
+    return work.span.first_block(work.sequence, SageOperand::kTileShift) +
+           work.first_row / SageOperand::kTileTokens;
+  }
+
+  /// Of a query or a key, or null past the last.
+  CK_TILE_DEVICE static char* place_of(const SageOperand& operand, const TileWork& work,
+                                       int token) {
+    if (token >= work.rows) return nullptr;
+    if (!operand.is_tiled) return work.row_in(operand.to, {work.bundle, token});
+    const int lane = (token - work.first_row) / SageOperand::kLaneTokens;
+    const int n = token % SageOperand::kLaneTokens;
+    return operand.to.row(work.span.batch, work.bundle,
+                          tile_of(work) * SageOperand::kTileTokens + n / 2 * 8 + lane * 2 + n % 2);
+  }
+
   CK_TILE_DEVICE static void store(const SageOperand& operand,
                                    const Array<char*, Patch::kTokens>& rows, int feature,
                                    const typename Patch::Values& values, float factor) {
@@ -267,10 +283,8 @@ struct SageQuantize {
   CK_TILE_DEVICE static void store_transposed(const SageOperand& operand, const TileWork& work,
                                               int feature, int features,
                                               const typename Patch::Values& values) {
-    const int tile = work.span.first_block(work.sequence, SageOperand::kTileShift) +
-                     work.first_row / SageOperand::kTileTokens;
     char* first = operand.to.row(work.span.batch, work.bundle, 0) +
-                  (int64_t{tile} * features + feature) * SageOperand::kTileTokens;
+                  (int64_t{tile_of(work)} * features + feature) * SageOperand::kTileTokens;
     CK_TILE_UNROLL
     for (int e = 0; e < Patch::kFeatures; ++e) {
       reinterpret_cast<uint32_t*>(first + e * SageOperand::kTileTokens)[Patch::number()] =

@@ -2,7 +2,8 @@
 //   Softmax                        what turns its scores into weights
 //   factor(args)                   its factor
 //   kHidden                        the score of a key that is masked
-//   score(args, sums, step)        scores from products
+//   lane_key(), key_of(i)          their sum is the key of a lane's i-th score, within a step
+//   score(args, sums, step)        scores from products, but for what `scales()` then returns
 //   thin(args, weights, first_key) changes weights after they were summed
 //   finish(args, work, query, features, values) changes results
 #pragma once
@@ -43,6 +44,9 @@ struct PlainScores {
   CK_TILE_DEVICE PlainScores(const AttentionArgs& /*args*/, const LaneQueries& /*lane*/) {}
 
   CK_TILE_DEVICE static float factor(const AttentionArgs& args) { return args.scale * kLog2E; }
+  CK_TILE_DEVICE static int lane_key() { return Fragment::lane_column(); }
+  CK_TILE_DEVICE static constexpr int key_of(int i) { return Fragment::column(i); }
+  CK_TILE_DEVICE static Unscaled scales() { return {}; }
   template <int N>
   CK_TILE_DEVICE static Array<float, N> score(const AttentionArgs& /*args*/,
                                               const Array<float, N>& sums, KeyStep /*step*/) {
@@ -212,92 +216,5 @@ struct LinearScores : BiasedScores<T> {
              convert<float>(zip([&](int at) { return args.addend.feature<T>(row, at); }, features));
   }
 };
-
-template <DataType Weight>
-class QuantizedScores : public PlainScores<scalar_t<Weight>> {
- public:
-  /// Enlarges the weights to the largest power of two that their type holds. Rounding them to 8
-  /// bits changes their sum, so the kernel takes it afterwards, by multiplying them with a
-  /// constant.
-  using Softmax = OnlineSoftmax<Weight == DataType::f8_ocp ? 8 : 7, false>;
-
-  CK_TILE_DEVICE QuantizedScores(const AttentionArgs& args, const LaneQueries& lane)
-      : PlainScores<scalar_t<Weight>>(args, lane),
-        key_scales_(args.key_scales.scales.row(lane.keys.batch, lane.work.key_head, 0)),
-        first_block_(first_block(args.key_scales, lane.keys, lane.work.sequence)) {
-    const BlockScales& of = args.query_scales;
-    const int first = first_block(of, lane.work.span, lane.work.sequence);
-    const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
-    factors_ = zip(
-        [&](Query query) {
-          char* scales = of.scales.row(lane.work.span.batch, query.head, 0);
-          // A row sees a key without a scale if its last one has none, so no step has to ask.
-          const int last_key = mask.seen_by_any(query.token, query.token).end - 1;
-          if (lacks_scale(of, first, query.token) ||
-              lacks_scale(args.key_scales, first_block_, last_key))
-            return kNan<float>;
-          return args.scale * kLog2E * scale_of(of, scales, first, query.token);
-        },
-        lane.queries);
-    fetch_key_scales(args, lane.first_key);
-  }
-
-  CK_TILE_DEVICE static float factor(const AttentionArgs& /*args*/) { return 1; }
-
-  template <class Sum, int N>
-  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<Sum, N>& sums,
-                                       KeyStep step) {
-    const auto scales = generate<N / Fragment::kSums>([&](int square) {
-      return bit_cast<float>(arch::shuffle(bit_cast<uint32_t>(key_scale_), square));
-    });
-    fetch_key_scales(args, step.first_key + scales.kSize * Fragment::kSize);
-    return generate<N>([&](int i) {
-      return static_cast<float>(sums[i]) *
-             (factors_[Fragment::slot(i)] * scales[i / Fragment::kSums]);
-    });
-  }
-
-  template <int N>
-  CK_TILE_DEVICE static void finish(const AttentionArgs& args, const TileWork& work,
-                                    Query /*query*/, const Array<int, N>& features,
-                                    Array<float, N>& values) {
-    const HeadTensor& scales = args.value_scales;
-    if (scales.data == nullptr) return;
-    char* row = scales.row(work.sequence, work.key_head, 0);
-    values = values * zip([&](int at) { return scales.feature<float>(row, at); }, features);
-  }
-
- private:
-  CK_TILE_DEVICE static int first_block(const BlockScales& of, const Span& span, int sequence) {
-    const int first = of.starts ? of.starts[sequence] : span.first_block(sequence, of.shift);
-    return first < 0 ? of.last + 1 : min(first, of.last + 1);
-  }
-
-  CK_TILE_DEVICE static float scale_of(const BlockScales& of, char* scales, int first, int token) {
-    if (of.scales.data == nullptr) return 1;
-    return of.scales.feature<float>(scales, min(first + (token >> of.shift), of.last));
-  }
-  CK_TILE_DEVICE static bool lacks_scale(const BlockScales& of, int first, int token) {
-    return of.scales.data != nullptr && first + (token >> of.shift) > of.last;
-  }
-
-  /// A step ahead, each lane loads the scale of one square of keys.
-  CK_TILE_DEVICE void fetch_key_scales(const AttentionArgs& args, int first_key) {
-    key_scale_ = scale_of(args.key_scales, key_scales_, first_block_,
-                          first_key + arch::lane_id() * Fragment::kSize);
-  }
-
-  char* key_scales_;
-  float key_scale_;
-  int first_block_;
-  PerSlot<float> factors_;
-};
-
-template <AttentionSpec Spec, class T = scalar_t<Spec.type>>
-using ScoreStep =
-    conditional_t<Spec.scoring == Scoring::plain, PlainScores<T>,
-                  conditional_t<Spec.scoring == Scoring::adjusted, AdjustedScores<T>,
-                                conditional_t<Spec.scoring == Scoring::linear, LinearScores<T>,
-                                              QuantizedScores<Spec.value_type>>>>;
 
 }  // namespace ck_tile

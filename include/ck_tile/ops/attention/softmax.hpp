@@ -32,6 +32,25 @@ CK_TILE_DEVICE float sink_at(const HeadTensor& sinks, DataType type, int head, i
   });
 }
 
+/// Positive factors, by which a lane's scores have yet to be multiplied: for each slot, one for
+/// each of so many equal runs. They fold into the exponential's argument, and so cost nothing per
+/// score.
+template <int Runs>
+struct RunScales {
+  static constexpr int kRuns = Runs;
+  PerSlot<Array<float, Runs>> factors;
+
+  CK_TILE_DEVICE float of(int slot, int run) const { return factors[slot][run]; }
+  CK_TILE_DEVICE void reset() { factors = repeat<Fragment::kSlots>(repeat<Runs>(1.0F)); }
+};
+
+struct Unscaled {
+  static constexpr int kRuns = 1;
+
+  CK_TILE_DEVICE static float of(int /*slot*/, int /*run*/) { return 1; }
+  CK_TILE_DEVICE static void reset() {}
+};
+
 /// A weight is 2^(factor (score - top) + `Boost`), where top is near its row's largest score so
 /// far. The boost keeps small weights from underflowing in a narrow type. Unless it `Sums` them,
 /// the kernel must.
@@ -42,15 +61,24 @@ class OnlineSoftmax {
   static constexpr float kUnit = 4.0F / (1 << (Boost + 2));
 
   /// Turns scores into weights, and returns what the earlier weights must be multiplied by.
-  template <int N>
-  CK_TILE_DEVICE PerSlot<float> weigh(Array<float, N>& scores, float factor) {
+  template <int N, class Scales>
+  CK_TILE_DEVICE PerSlot<float> weigh(Array<float, N>& scores, float factor, Scales scales) {
+    constexpr int kRun = N / Fragment::kSlots / Scales::kRuns;
+    const auto scale_of = [&](int i) {
+      return scales.of(Fragment::slot(i), i * Scales::kRuns / N);
+    };
     const auto larger = [](float a, float b) { return arch::max_number(a, b); };
     PerSlot<float> corrections;
     PerSlot<float> bases;
     float magnitude = 0;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
-      const float largest = Fragment::across_row(reduce(scores, slot, larger), larger);
+      float largest = reduce<kRun>(scores, slot, 0, larger) * scales.of(slot, 0);
+      CK_TILE_UNROLL
+      for (int run = 1; run < Scales::kRuns; ++run)
+        largest =
+            larger(largest, reduce<kRun>(scores, slot, run * kRun, larger) * scales.of(slot, run));
+      largest = Fragment::across_row(largest, larger);
       const float top = (largest - top_[slot]) * factor > kSlack ? largest : top_[slot];
       bases[slot] = top == -kInfinity<float> ? 0 : top;
       corrections[slot] = arch::exp2((top_[slot] - bases[slot]) * factor);
@@ -60,18 +88,24 @@ class OnlineSoftmax {
     // One instruction scales and subtracts, unless rounding the scaled base would show in a weight.
     if (magnitude * factor > kLargestScaledBase) {
       CK_TILE_UNROLL
-      for (int i = 0; i < N; ++i) scores[i] -= bases[Fragment::slot(i)];
+      for (int i = 0; i < N; ++i) {
+        // The product is rounded as the top was, and must not fuse with the subtraction.
+        if constexpr (Scales::kRuns > 1) scores[i] = arch::fma(scores[i], scale_of(i), 0);
+        scores[i] -= bases[Fragment::slot(i)];
+      }
       bases = {};
+      scales.reset();
     }
     CK_TILE_UNROLL
     for (int i = 0; i < N; ++i) {
       const float offset = Boost - bases[Fragment::slot(i)] * factor;
-      scores[i] = arch::exp2(arch::fma(scores[i], factor, offset));
+      scores[i] = arch::exp2(arch::fma(scores[i], factor * scale_of(i), offset));
     }
     if constexpr (Sums) {
       CK_TILE_UNROLL
       for (int slot = 0; slot < Fragment::kSlots; ++slot)
-        sum_[slot] = sum_[slot] * corrections[slot] + reduce(scores, slot, add);
+        sum_[slot] =
+            sum_[slot] * corrections[slot] + reduce<N / Fragment::kSlots>(scores, slot, 0, add);
     }
     return corrections;
   }
@@ -90,13 +124,14 @@ class OnlineSoftmax {
 
   CK_TILE_DEVICE static float add(float a, float b) { return a + b; }
 
-  /// In two chains, which halves the latency.
-  template <int N, class Combine>
-  CK_TILE_DEVICE static float reduce(const Array<float, N>& values, int slot, Combine combine) {
-    auto chains = generate<2>([&](int n) { return values[Fragment::index(slot, n)]; });
+  /// Of `Count` of a slot's values, in two chains, which halves the latency.
+  template <int Count, int N, class Combine>
+  CK_TILE_DEVICE static float reduce(const Array<float, N>& values, int slot, int first,
+                                     Combine combine) {
+    auto chains = generate<2>([&](int n) { return values[Fragment::index(slot, first + n)]; });
     CK_TILE_UNROLL
-    for (int n = 2; n < N / Fragment::kSlots; ++n)
-      chains[n % 2] = combine(chains[n % 2], values[Fragment::index(slot, n)]);
+    for (int n = 2; n < Count; ++n)
+      chains[n % 2] = combine(chains[n % 2], values[Fragment::index(slot, first + n)]);
     return combine(chains[0], chains[1]);
   }
 
@@ -109,8 +144,8 @@ class OnlineSoftmax {
 struct NoSoftmax {
   static constexpr float kUnit = 1;
 
-  template <int N>
-  CK_TILE_DEVICE PerSlot<float> weigh(Array<float, N>& /*scores*/, float /*factor*/) {
+  template <class... Unused>
+  CK_TILE_DEVICE PerSlot<float> weigh(const Unused&... /*scores and factors*/) {
     return repeat<Fragment::kSlots>(1.0F);
   }
   CK_TILE_DEVICE static RowTotal total(int /*slot*/, float /*factor*/) { return {0, 1}; }

@@ -18,7 +18,8 @@ struct TokenTile {
 
   /// It is its own inverse.
   CK_TILE_DEVICE static int place(int token, int chunk) {
-    return chunk ^ (ReadAcross ? token & 6 & (kBankedChunks - 1) : arch::swizzle<kBankedChunks>(token));
+    return chunk ^
+           (ReadAcross ? token & 6 & (kBankedChunks - 1) : arch::swizzle<kBankedChunks>(token));
   }
   CK_TILE_DEVICE Chunk& at(int token, int chunk) { return rows[token][place(token, chunk)]; }
   CK_TILE_DEVICE const Chunk& at(int token, int chunk) const {

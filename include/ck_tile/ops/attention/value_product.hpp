@@ -58,7 +58,8 @@ class ValueProduct {
       const auto keys = generate<kChunkElements>([&](int e) {
         const int key = Fragment::column(Fragment::index(0, step * kChunkElements + e)) +
                         (kSharesWeights ? chunk : Fragment::lane_column());
-        const auto* runs = reinterpret_cast<const Bytes<sizeof(Stored)>*>(&tile.at(key, run / kChunkRuns));
+        const auto* runs =
+            reinterpret_cast<const Bytes<sizeof(Stored)>*>(&tile.at(key, run / kChunkRuns));
         return bit_cast<Run>(convert<T>(bit_cast<Stored>(runs[run % kChunkRuns])));
       });
       CK_TILE_UNROLL

@@ -90,6 +90,7 @@ struct TileWork {
   KeySplits splits;
 
   CK_TILE_DEVICE bool is_empty() const { return first_row >= rows; }
+  CK_TILE_DEVICE bool is_split() const { return splits.count > 1; }
 
   /// Rows past the end repeat the last one.
   CK_TILE_DEVICE Query query(const RowPartition& partition, int row) const {

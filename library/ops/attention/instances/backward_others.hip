@@ -12,11 +12,10 @@ void add_f32_backward_kernels(Kernels& kernels) {
 }
 
 const BackwardHelpers& backward_helpers() {
-  static const BackwardHelpers images{image_if_built<ck_tile::PrepareGradients>(),
-                                      image_if_built<ck_tile::CopyFiniteKeys>(),
-                                      image_if_built<ck_tile::SumGradientSplits>(),
-                                      image_if_built<ck_tile::ClearUnusedGradients>(),
- image_if_built<ck_tile::SinkGradient>()};
+  static const BackwardHelpers images{
+      image_if_built<ck_tile::PrepareGradients>(), image_if_built<ck_tile::CopyFiniteKeys>(),
+      image_if_built<ck_tile::SumGradientSplits>(), image_if_built<ck_tile::ClearUnusedGradients>(),
+      image_if_built<ck_tile::SinkGradient>()};
   return images;
 }
 

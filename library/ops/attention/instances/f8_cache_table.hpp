@@ -1,4 +1,5 @@
-// The kernels for KV caches in f8. Those whose waves share keys dequantize on the way to shared memory.
+// The kernels for KV caches in f8. Those whose waves share keys dequantize on the way to shared
+// memory.
 #pragma once
 
 #include "ops/attention/instances/table.hpp"

@@ -16,8 +16,9 @@ void add_gemm_gemm(Kernels& kernels) {
 
 const Helpers& helpers() {
   static const Helpers images{
-      image_if_built<ck_tile::SurveyBias>(), image_if_built<ck_tile::ListTiles>(), image_if_built<ck_tile::MergeSplits>(),
-      image_if_built<ck_tile::StoreDropoutBytes>(), image_if_built<ck_tile::FinishVarlen>()};
+      image_if_built<ck_tile::SurveyBias>(), image_if_built<ck_tile::ListTiles>(),
+      image_if_built<ck_tile::MergeSplits>(), image_if_built<ck_tile::StoreDropoutBytes>(),
+      image_if_built<ck_tile::FinishVarlen>()};
   return images;
 }
 

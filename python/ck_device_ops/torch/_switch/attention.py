@@ -49,8 +49,8 @@ class _Attention:
         self, query: Tensor, key: Tensor, value: Tensor, bias: Any, lse: Any, out: Any = None
     ) -> tuple[Tensor, Any]:
         """`lse` is None, True for a new array, or the array that receives it."""
-        steps = None, *cache_scales(), None, bias, None, None, 0.0, None, None
-        results = _core.attention(query, key, value, *self._mask, True, *steps, lse, out, None)
+        options = *self._mask, True, None, *cache_scales(), None, bias, None, None, 0.0, None, None
+        results = _core.attention(query, key, value, *options, lse, out, None)
         out, lse = (results, None) if lse is None else results
         if lse is not None and bias is not None:
             # For a query that sees no key, PyTorch's backward pass would turn -inf into NaN.
@@ -67,7 +67,9 @@ class _Attention:
     ) -> tuple[Tensor, ...]:
         gradients = tuple(map(new_gradient, operands))
         steps = None, bias, None, None, 0.0, None, None
-        _core.attention_backward(*operands, *self._mask, *steps, *results, dout, None, *gradients, None)
+        _core.attention_backward(
+            *operands, *self._mask, *steps, *results, dout, None, *gradients, None
+        )
         return gradients
 
 

@@ -164,10 +164,12 @@ struct SumGradientSplits : GradientRowsKernel {
   }
 };
 
-CK_TILE_DEVICE bool is_in_a_sequence(const SequenceArgs& side, int sequences, int batch, int token) {
+CK_TILE_DEVICE bool is_in_a_sequence(const SequenceArgs& side, int sequences, int batch,
+                                     int token) {
   if (sequences == 0) return false;
   const int sequence =
-      !side.starts ? batch : last_where(sequences, [&](int each) { return side.starts[each] <= token; });
+      !side.starts ? batch
+                   : last_where(sequences, [&](int each) { return side.starts[each] <= token; });
   const Span span = Span::of(side, sequence);
   return token >= span.start && token < span.start + span.count;
 }
@@ -179,7 +181,9 @@ struct ClearUnusedGradients : GradientRowsKernel {
     arch::await_earlier_kernels();
     const bool is_broken = any_starts_descend(args);
     for_each_row(args, [&]<class Row>(Row row, bool exists) {
-      if (!exists || (!is_broken && is_in_a_sequence(args.sides[0], args.sequences, row.batch, row.token))) return;
+      if (!exists ||
+          (!is_broken && is_in_a_sequence(args.sides[0], args.sequences, row.batch, row.token)))
+        return;
       const auto values = repeat<Row::kSize>(is_broken ? kNan<float> : 0);
       for (; row.head < args.heads; ++row.head) {
         for (int which = 0; which < 2; ++which)
@@ -207,7 +211,8 @@ struct SinkGradient {
       const int batch = row / queries.tokens;
       const int token = row % queries.tokens;
       // Without a key, a sink of -infinity is also the log-sum-exp.
-      if (!is_in_a_sequence(queries, sequences, batch, token) || sink == -kInfinity<float>) continue;
+      if (!is_in_a_sequence(queries, sequences, batch, token) || sink == -kInfinity<float>)
+        continue;
       sum -= arch::exp(sink - forward.log_sum_exp.at<float>(batch, head, token)) *
              args.totals.at<float>(batch, head, token, kDelta);
     }

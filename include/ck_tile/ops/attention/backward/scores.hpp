@@ -6,7 +6,8 @@
 // A query's totals are:
 //   kBase    its log-sum-exp; for plain scores, what is added to their scaled value before exp2
 //   kDelta   delta, divided by the boost
-//   kExcess  with a bias, the boost less the log2 of the sum of its P and its sink's. That sum is not 1 if the
+//   kExcess  with a bias, the boost less the log2 of the sum of its P and its sink's. That sum is
+//   not 1 if the
 //            bias is so large that the log-sum-exp was rounded, as masks of -1e9 make it. The pass
 //            over the queries finds it
 #pragma once
