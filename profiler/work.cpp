@@ -76,7 +76,8 @@ Work work_in(const AppendKvProblem& p) {
 }
 
 Work work_in(const ScaledGemmProblem& p) {
-  return {product(2, p.c.lengths[0], quant::columns_of(p), quant::depth_of(p))};
+  const ScaledGemmProblem one = quant::is_batch(p) ? quant::entry_of(p, 0) : p;
+  return {product(2, count_of<double>(p.c.lengths), p.gate ? 2 : 1, quant::depth_of(one))};
 }
 /// The zeros count too.
 Work work_in(const SparseGemmProblem& p) {

@@ -67,14 +67,14 @@ EpilogueStep read_step(const std::string& text, int& next_d) {
   std::vector unset{&step.gamma, &step.beta, &step.alpha};
   for (const std::string& word : std::span(words).subspan(1)) {
     const std::vector<double> number = parse_list<double>(word);
-    if (reads_a_d(step.kind) && std::regex_match(word, std::regex("d[0-3]"))) {
+    if (reads_a_d(step.kind) && std::regex_match(word, std::regex("d[0-4]"))) {
       step.d = word[1] - '0';
     } else if (number.size() == 1 && !unset.empty()) {
       *unset.back() = number[0];
       unset.pop_back();
     } else {
       throw std::invalid_argument(
-          fmt::format("in '{}', expected one of d0 to d3, or up to three numbers", text));
+          fmt::format("in '{}', expected one of d0 to d4, or up to three numbers", text));
     }
   }
   if (reads_a_d(step.kind)) next_d = step.d + 1;

@@ -64,6 +64,7 @@ const std::array kOperators{
 constexpr std::array kBuiltins{
     "acc + alpha * d{}",
     "acc * d{}",
+    "acc / sqrt(d{} + alpha)",
     "max(acc, d{})",
     "min(acc, d{})",
     "alpha * acc",
@@ -193,8 +194,8 @@ class Parser {
         {"col", {&FormulaInputs::col, true}}, {"batch", {&FormulaInputs::batch, true}},
         {"alpha", constant(step_.alpha)},     {"beta", constant(step_.beta)},
         {"gamma", constant(step_.gamma)}};
-    const bool is_d =
-        name.size() == 2 && name[0] == 'd' && name[1] >= '0' && name[1] < '0' + ck_tile::kMaxDs;
+    const bool is_d = name.size() == 2 && name[0] == 'd' && name[1] >= '0' &&
+                      name[1] < '0' + ck_tile::kMaxProductDs;
     require(is_d || variables.contains(name) || kUnary.contains(name) || kBinary.contains(name));
     take(name);
     if (is_d) return {[i = name[1] - '0'](FormulaInputs& in) { return in.d.at(i); }};

@@ -12,7 +12,7 @@ namespace ck::profiler {
 
 struct FormulaInputs {
   double acc = 0;
-  std::array<double, ck_tile::kMaxDs> d = {};
+  std::array<double, ck_tile::kMaxProductDs> d = {};
   double row = 0;
   double col = 0;
   double batch = 0;

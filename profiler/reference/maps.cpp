@@ -137,10 +137,11 @@ Answers answers_to(const MaskProblem& p) {
 Answers answers_to(const ScatterAddProblem& p) {
   const std::vector<double> x = download(p.x);
   const std::vector<double> indices = download(broadcast(p.indices, p.x.lengths));
-  std::vector<Expected> y(p.y.lengths[0], {0, 0});
+  std::vector<Expected> y(p.y.lengths[0], p.keeps_others ? kAnything : Expected{0, 0});
   for (size_t i = 0; i < x.size(); ++i) {
     if (indices[i] < 0 || indices[i] >= static_cast<double>(y.size())) continue;
     Expected& sum = y[static_cast<size_t>(indices[i])];
+    if (p.keeps_others) sum = {0, 0};
     sum = near(sum.value + x[i], sum.tolerance + slack_of(DataType::f64, x.size()) * abs(x[i]));
   }
   return {{"y", y}};

@@ -1,6 +1,7 @@
 // Scaled and sparse GEMMs, whose operands are restored first, and the routines that prepare them.
 #include <array>
 
+#include "ops/quant/shapes.hpp"
 #include "profiler/reference/fused_gemm.hpp"
 #include "profiler/reference/weights.hpp"
 #include "runtime/mixed.hpp"
@@ -87,17 +88,16 @@ std::vector<Expected> after_rounding_and_steps(const ScaledGemmProblem& p,
   });
 }
 
-}  // namespace
-
-Answers answers_to(const ScaledGemmProblem& p) {
+std::vector<Expected> results_of_one(const ScaledGemmProblem& p) {
   const int64_t m = p.c.lengths[0];
   const int64_t n = p.c.lengths[1] * (p.gate ? 2 : 1);
   const int64_t k = p.a.lengths[1] * values_in(p.a.type);
-  const auto rows = columns_of({.b = transposed(p.a),
-                                .weights = {.lengths = {k, m}},
-                                .b_scale = transposed(p.a_scale),
-                                .block_n = p.block_m,
-                                .block_k = p.block_k});
+  const auto rows =
+      columns_of({.b = transposed(p.a),
+                  .weights = {.lengths = {k, m}},
+                  .b_scale = quant::is_shuffled(p.a_scale) ? p.a_scale : transposed(p.a_scale),
+                  .block_n = p.block_m,
+                  .block_k = p.block_k});
   const auto columns = columns_of({p.b,
                                    {.lengths = {k, n}},
                                    p.b_format,
@@ -118,8 +118,20 @@ Answers answers_to(const ScaledGemmProblem& p) {
   std::vector<Expected> sums =
       product(rows, columns, p.bias ? download(broadcast(*p.bias, {n})) : Row{},
               is_float8(p.a.type) && !is_mixed(p), rounding);
-  if (p.epilogue.empty() && !p.gate) return {{"c", std::move(sums)}};
-  return {{"c", after_rounding_and_steps(p, std::move(sums))}};
+  if (p.epilogue.empty() && !p.gate) return sums;
+  return after_rounding_and_steps(p, std::move(sums));
+}
+
+}  // namespace
+
+Answers answers_to(const ScaledGemmProblem& p) {
+  if (!quant::is_batch(p)) return {{"c", results_of_one(p)}};
+  std::vector<Expected> all;
+  for (int64_t i = 0; i < p.c.lengths[0]; ++i) {
+    const std::vector<Expected> one = results_of_one(quant::entry_of(p, i));
+    all.insert(all.end(), one.begin(), one.end());
+  }
+  return {{"c", std::move(all)}};
 }
 
 Answers answers_to(const PackWeightsProblem& p) {

@@ -7,7 +7,7 @@ namespace {
 
 using std::int64_t;
 
-/// A matrix that broadcasts, or else one value for all.
+/// A matrix that broadcasts, the shuffled scales of one, or else one value for all.
 auto entries_of(const std::optional<InputTensor>& tensor, double otherwise) {
   Row values = tensor ? download(*tensor) : Row{otherwise};
   if (tensor && tensor->type == DataType::e8m0) {
@@ -17,7 +17,11 @@ auto entries_of(const std::optional<InputTensor>& tensor, double otherwise) {
     }
   }
   return [values, lengths = tensor ? tensor->lengths : Lengths{1, 1}](int64_t row, int64_t col) {
-    return values[row % lengths[0] * lengths[1] + col % lengths[1]];
+    if (lengths.size() == 2) return values[row % lengths[0] * lengths[1] + col % lengths[1]];
+    const std::array index{col / 32, row / 8, row % 4, col % 16, row / 4 % 2, col / 16 % 2};
+    int64_t place = 0;
+    for (std::size_t d = 0; d < index.size(); ++d) place = place * lengths[d] + index.at(d);
+    return values[place];
   };
 }
 

@@ -5,6 +5,7 @@
 #include "profiler/options.hpp"
 #include "profiler/selftest/dice.hpp"
 #include "profiler/selftest/random_problems.hpp"
+#include "runtime/fields.hpp"
 
 namespace ck::selftest {
 namespace {
@@ -43,6 +44,10 @@ class QuantDraw : Dice {
     if (size_of(type) == 2 ? one_in(4) : !one_in(5))
       p.a_scale = scales({ceil_div(m_, p.block_m), blocks}, scale_type());
     if (!one_in(5)) p.b_scale = scales({blocks, ceil_div(n_, p.block_n)}, scale_type());
+    if (is_mixed && one_in(10))
+      p.a_scale = Shape(e8m0, shuffled_scale_lengths(ceil_div(m_, p.block_m), blocks)).in();
+    if (is_mixed && one_in(8))
+      p.b_scale = Shape(e8m0, shuffled_scale_lengths(ceil_div(n_, p.block_n), blocks)).in();
     if (coin()) p.bias = untidy(one_of({c_type, c_type, bf16, f16, f32}), {n_}).in();
     if (is_mixed && has_zeros(stored)) p.b_zero = scales({blocks, ceil_div(n_, p.block_n)}, i8);
     if (is_mixed && one_in(4)) p.b_factor = scales({n_});
@@ -52,6 +57,12 @@ class QuantDraw : Dice {
       p.epilogue = {{one_of({StepKind::add, StepKind::add, StepKind::multiply})}, {StepKind::relu}};
     }
     p.hints.split_k = one_of({0, 0, 1, 3});
+    if (is_crowded_ || !one_in(10)) return p;
+    for_each_tensor(p, [&](std::string_view name, auto& tensor) {
+      const profiler::Reach reach(tensor.lengths, tensor.strides);
+      const int64_t stride = ck_tile::round_up(reach.below + reach.above + 1, one_of({1, 16}));
+      tensor = make_batch(tensor, name != "c" && one_in(4) ? 1 : 2, stride);
+    });
     return p;
   }
 

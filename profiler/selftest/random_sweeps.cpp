@@ -244,8 +244,10 @@ class SweepDraw : Dice {
 
   Problem scatter_add() {
     const Lengths x{up_to(3000) - 1};
-    return ScatterAddProblem{tensor(type_, x).in(), tensor(i32, x).in(), result({up_to(3000) - 1}),
-                             coin()};
+    ScatterAddProblem p{tensor(type_, x).in(), tensor(i32, x).in(), result({up_to(3000) - 1}),
+                        coin()};
+    p.keeps_others = p.unique_indices && coin();
+    return p;
   }
 
   Problem moe_sorting() {

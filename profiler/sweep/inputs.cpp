@@ -30,6 +30,12 @@ class Rewriter {
     if (p.op == ElementwiseOp::normalize_by_squares) make_above(p.inputs[2], 64);
   }
 
+  void operator()(const ConvProblem& p) {
+    for (const EpilogueStep& step : p.options.epilogue) {
+      if (step.kind == StepKind::divide_by_std) make_above(p.options.ds[step.d], 0);
+    }
+  }
+
   void operator()(const PoolBackwardProblem& p) {
     const Windows windows(p.window, as_input(p.dx), p.dy.lengths);
     rewrite(p.indices, [&](std::size_t position, double /*value*/) {

@@ -35,7 +35,7 @@ TEST(Formula, TruncatesOnlyQuotientsOfIntegers) {
 
 TEST(Formula, RejectsWhatItCannotFollow) {
   for (const char* text : {"", "010", "0x10", "--acc", "++acc", "acc = 1", "row ^ 2", "row << 1",
-                           "acc, d0", "sin(acc)", "max(acc)", "d4"}) {
+                           "acc, d0", "sin(acc)", "max(acc)", "d5"}) {
     EXPECT_THROW(value_of(text), std::invalid_argument) << text;
   }
 }

@@ -18,7 +18,7 @@ class BadInput(Case):
     def test_is_named(self):
         for command, message in {
             f"gemm {SIZES} --steps rellu": "--steps rellu: 'rellu' is none of add,",
-            f"gemm {SIZES} --steps add:d7": "one of d0 to d3",
+            f"gemm {SIZES} --steps add:d7": "one of d0 to d4",
             f"gemm {SIZES} --steps add,add,add,add,add": "up to 4 Ds",
             f"gemm {SIZES} --ds f17:n": "--ds f17:n",
             f"gemm {SIZES} --gate add": "reads no D",

@@ -14,7 +14,8 @@ namespace ck {
 
 /// What any of the problems below may add. Their first tensor is A, and their second B.
 struct ProductOptions {
-  /// Of the output's rank. Each broadcasts where its length is 1, and may be the output itself.
+  /// Up to five, of the output's rank. Each broadcasts where its length is 1, and may be the output
+  /// itself.
   std::vector<InputTensor> ds = {};
   /// Built-in steps, applied in order to each complete sum.
   std::vector<EpilogueStep> epilogue = {};

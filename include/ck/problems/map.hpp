@@ -139,7 +139,9 @@ struct ScatterAddProblem {
   OutputTensor y = {};
   /// A promise that no index repeats. Without it, a launch needs its workspace.
   bool unique_indices = false;
+  /// With `unique_indices`: an element that no index names keeps its value, instead of becoming 0.
+  bool keeps_others = false;
 };
-CK_FIELDS(ScatterAddProblem, "scatter_add", x, indices, y, unique_indices)
+CK_FIELDS(ScatterAddProblem, "scatter_add", x, indices, y, unique_indices, keeps_others)
 
 }  // namespace ck

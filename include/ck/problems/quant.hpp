@@ -17,6 +17,7 @@ using ck_tile::WeightFormat;
 
 /// C[m, n] = bias[n] + b_factor[n] times the sum over k of A[m, k] a_scale[m / block_m, k /
 /// block_k] (B[k, n] - b_zero[k / block_k, n / block_n]) b_scale[k / block_k, n / block_n].
+/// For a batch, every tensor has one more dimension in front. That of an input may be 1 long.
 struct ScaledGemmProblem {
   /// [M, K]: f16, bf16, i8 or f8; or [M, K / 2] of e2m1.
   InputTensor a = {};
@@ -25,7 +26,7 @@ struct ScaledGemmProblem {
   /// [M, N]: bf16, f16 or f32.
   OutputTensor c = {};
   /// Matrices of f32, f16, bf16, f8_ocp or e8m0, which broadcast where their length is 1. A last
-  /// block may be short.
+  /// block may be short. Packed e8m0 may also have `shuffled_scale_lengths`.
   std::optional<InputTensor> a_scale = {};
   std::optional<InputTensor> b_scale = {};
   int block_m = 1;
@@ -66,6 +67,12 @@ inline std::vector<std::int64_t> packed_lengths(std::int64_t k, std::int64_t n, 
 inline std::vector<std::int64_t> packed_lengths(std::int64_t k, std::int64_t n, WeightFormat format,
                                                 Packing packing = Packing::strided) {
   return packed_lengths(k, n, weight_type(DataType::i8, format), packing);
+}
+
+/// The lengths of scales in the order of AMD's MX instructions. The scale of row (or column) r and
+/// block b has the index (r / 32, b / 8, b % 4, r % 16, b / 4 % 2, r / 16 % 2).
+inline std::vector<std::int64_t> shuffled_scale_lengths(std::int64_t rows, std::int64_t blocks) {
+  return {ck_tile::ceil_div(rows, 32), ck_tile::ceil_div(blocks, 8), 4, 16, 2, 2};
 }
 
 /// Makes the B of a `ScaledGemmProblem`: weights / scale, rounded to nearest even and saturated.

@@ -41,6 +41,7 @@ std::optional<ck_tile::CommonEpilogueArgs> epilogue_by_channel(const Lowered& lo
                                                                const Geometry& geometry,
                                                                const ck_tile::GemmSpec& spec) {
   const ProductOptions& options = lowered.options;
+  if (options.ds.size() > ck_tile::kMaxDs) return {};
   ck_tile::FusionArgs fusion{gemm::step_list(options.epilogue, options.ds.size()), {}};
   for (int i = 0, slot = kOutput + 1; i < std::ssize(options.ds); ++i, ++slot) {
     const auto stride = channel_stride(geometry.groups, geometry.outputs, slot);

@@ -27,8 +27,9 @@ void check_operand(const char* name, const InputTensor& operand,
 template <class P>
 void check_product(const P& p, const OutputTensor& output) {
   const ProductOptions& options = p.options;
-  require(options.ds.size() <= ck_tile::kMaxDs && options.epilogue.size() <= ck_tile::kMaxSteps,
-          "an epilogue takes up to {} Ds and {} steps", ck_tile::kMaxDs, ck_tile::kMaxSteps);
+  require(
+      options.ds.size() <= ck_tile::kMaxProductDs && options.epilogue.size() <= ck_tile::kMaxSteps,
+      "an epilogue takes up to {} Ds and {} steps", ck_tile::kMaxProductDs, ck_tile::kMaxSteps);
   for (const InputTensor& d : options.ds) require_shape("a D", d, output.lengths);
   for (const EpilogueStep& step : options.epilogue) {
     const std::string why = gemm::why_step_invalid(step, std::ssize(options.ds));

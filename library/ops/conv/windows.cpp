@@ -225,6 +225,7 @@ class Describer {
 }  // namespace
 
 WindowGemms window_gemms(const Lowered& lowered, const GemmSpec& computed) {
+  if (lowered.options.ds.size() > ck_tile::kMaxDs) return {"it takes up to 4 Ds"};
   WindowGemms result;
   double launches = 0;
   for (MappedGemm whole : lowered.gemms) {

@@ -324,6 +324,7 @@ void check(const ScatterAddProblem& p) {
   require_type("indices", p.indices.type, DataType::i32);
   require(p.x.lengths[0] <= kMaxIndexed && p.y.lengths[0] <= kMaxIndexed,
           "x or y has more elements than i32 can index");
+  require(p.unique_indices || !p.keeps_others, "keeps_others needs unique_indices");
 }
 
 Sweeps scatter_sweeps(const ScatterAddProblem& p, Workspace& workspace) {
@@ -346,6 +347,7 @@ Sweeps scatter_sweeps(const ScatterAddProblem& p, Workspace& workspace) {
                               stride_of(other, 0) * size_of(other.type)};
     return sweep;
   };
+  if (p.keeps_others) return {stage(S::Stage::store)};
   if (p.unique_indices) return {stage(S::Stage::zero), stage(S::Stage::store)};
   return {stage(S::Stage::clear_lists), stage(S::Stage::link), stage(S::Stage::sum_lists)};
 }

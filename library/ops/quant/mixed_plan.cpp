@@ -42,6 +42,27 @@ Quantized b_of(const ScaledGemmProblem& p) {
                         p.block_k});
 }
 
+/// Shuffled scales as the matrix of [rows, blocks] that their bytes would be in order.
+InputTensor as_if_in_order(const InputTensor& scale) {
+  return make_packed(scale.data, scale.type, {32 * scale.lengths[0], 8 * scale.lengths[1]});
+}
+
+ck_tile::QuantizedView view_of_a(ScaledGemmProblem p) {
+  const bool shuffled = is_shuffled(p.a_scale);
+  if (p.a_scale && shuffled) p.a_scale = as_if_in_order(*p.a_scale);
+  auto view = Quantized::of(unpacking_of_a(p, {.lengths = {depth_of(p), p.c.lengths[0]}})).view();
+  view.scales.shuffled = shuffled && view.scales.data != nullptr;
+  return view;
+}
+
+ck_tile::QuantizedView view_of_b(ScaledGemmProblem p) {
+  const bool shuffled = is_shuffled(p.b_scale);
+  if (p.b_scale && shuffled) p.b_scale = transposed(as_if_in_order(*p.b_scale));
+  auto view = b_of(p).view();
+  view.scales.shuffled = shuffled && view.scales.data != nullptr;
+  return view;
+}
+
 /// Whether the tensor cores can take A as it is, and an epilogue its scales.
 bool is_a_plain(const ScaledGemmProblem& p) {
   if (size_of(p.a.type) == 1) return false;
@@ -73,15 +94,13 @@ class MixedProduct {
   MixedProduct(const ScaledGemmProblem& p, const Kernel& kernel, const CommonEpilogueArgs& epilogue)
       : kernel_(kernel),
         epilogue_(epilogue),
-        args_{
-            .a =
-                Quantized::of(unpacking_of_a(p, {.lengths = {depth_of(p), p.c.lengths[0]}})).view(),
-            .b = b_of(p).view(),
-            .bias = kernel.general ? bias_view(p.bias) : ck_tile::DView{},
-            .c = gemm::output_view(p.c),
-            .c_type = p.c.type,
-            .partition = {},
-            .partial_sums = nullptr} {}
+        args_{.a = view_of_a(p),
+              .b = view_of_b(p),
+              .bias = kernel.general ? bias_view(p.bias) : ck_tile::DView{},
+              .c = gemm::output_view(p.c),
+              .c_type = p.c.type,
+              .partition = {},
+              .partial_sums = nullptr} {}
 
   Draft place(const ScaledGemmProblem& p, Workspace& workspace) {
     Draft draft = kernel_.general ? Draft{} : copy_operands(workspace);
@@ -121,12 +140,12 @@ class MixedProduct {
 
   Draft copy_operands(Workspace& workspace) {
     // The weights are copied as bytes. Preshuffled ones suit either family.
-    const bool is_shuffled = args_.b.preshuffled;
-    const GemmSpec of_bytes{{i8}, {}, {}, is_shuffled ? ck_tile::GemmConfig{} : config()};
+    const bool is_preshuffled = args_.b.preshuffled;
+    const GemmSpec of_bytes{{i8}, {}, {}, is_preshuffled ? ck_tile::GemmConfig{} : config()};
     Product product{
         kernel_,
         {computed(), {"A", args_.a, args_.a.type}, Access::k_major},
-        {of_bytes, {"B", args_.b, i8}, is_shuffled ? Access::preshuffled : Access::k_major},
+        {of_bytes, {"B", args_.b, i8}, is_preshuffled ? Access::preshuffled : Access::k_major},
         args_.c,
         args_.b.length};
     Draft draft = product.copy_operands(workspace);

@@ -14,6 +14,11 @@ Draft plan(const PackWeightsProblem& p, const Kernel& kernel, Workspace& workspa
 Draft plan(const UnpackWeightsProblem& p, const Kernel& kernel, Workspace& workspace);
 Draft plan(const CompressProblem& p, const Kernel& kernel, Workspace& workspace);
 
+/// One GEMM after the other.
+Draft plan_batch(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspace);
+/// For a kernel that cannot read shuffled scales. They are copied to the workspace, in order.
+Draft plan_unshuffled(ScaledGemmProblem p, const Kernel& kernel, Workspace& workspace);
+
 /// For a problem and a kernel that dequantize.
 Draft plan_mixed(ScaledGemmProblem p, const Kernel& kernel, Workspace& workspace);
 

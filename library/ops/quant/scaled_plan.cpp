@@ -117,6 +117,9 @@ Draft plan_steps_apart(const ScaledGemmProblem& p, const Kernel& kernel, Workspa
 Draft plan(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspace) {
   const DataType type = kernel.product.gemm.types.a;
   if (list_key_of(p).type != type) return {fmt::format("it multiplies {}", ck::name_of(type))};
+  if (is_batch(p)) return plan_batch(p, kernel, workspace);
+  if (!kernel.general && (is_shuffled(p.a_scale) || is_shuffled(p.b_scale)))
+    return plan_unshuffled(p, kernel, workspace);
   return is_mixed(p) ? plan_mixed(p, kernel, workspace) : plan_8_bits(p, kernel, workspace);
 }
 

@@ -41,12 +41,25 @@ void check_positions(const Tensor& positions, int64_t m, int64_t k) {
   require_packed("positions", positions);
 }
 
+/// `lengths` are those of the matrix that it stands for, and `rows` is M or N among them.
+void check_gemm_scale(const char* name, const std::optional<InputTensor>& scale,
+                      const Lengths& lengths, int rows) {
+  if (!scale || !is_shuffled(scale)) return check_group_scale(name, scale, lengths);
+  require_tensor(name, *scale, e8m0, shuffled_scale_lengths(lengths[rows], lengths[1 - rows]));
+  require_packed(name, *scale);
+}
+
 /// The fields of B, which two problems name alike.
-void check_b(const auto& p, int64_t k, int64_t n) {
+template <class P>
+void check_b(const P& p, int64_t k, int64_t n) {
   check_packed("b", p.b, k, n, p.b_format);
   check_blocks(p.block_n, p.block_k);
   const Lengths groups{ceil_div(k, p.block_k), ceil_div(n, p.block_n)};
-  check_group_scale("b_scale", p.b_scale, groups);
+  if constexpr (std::is_same_v<P, ScaledGemmProblem>) {
+    check_gemm_scale("b_scale", p.b_scale, groups, 1);
+  } else {
+    check_group_scale("b_scale", p.b_scale, groups);
+  }
   check_zero("b_zero", p.b_zero, p.b.type, groups);
   check_scale("b_factor", p.b_factor, {n});
 }
@@ -60,6 +73,18 @@ void check_steps(const ScaledGemmProblem& p) {
   gemm.epilogue.erase(gemm.epilogue.begin());
   const std::string why = gemm::why_fusion_invalid(gemm);
   require(why.empty(), "{}", why);
+}
+
+void check_batch(const ScaledGemmProblem& p) {
+  constexpr int64_t kLargestBatch = 1 << 16;
+  const int64_t count = p.c.lengths[0];
+  require(count <= kLargestBatch, "the batch has {} GEMMs, and the limit is 2^16", count);
+  for_each_tensor(p, [&](std::string_view name, const auto& tensor) {
+    const Lengths& lengths = tensor.lengths;
+    require(lengths.size() > 1 && (lengths[0] == count || lengths[0] == 1),
+            "{} is [{}], but c is a batch, so it needs a dimension of {} or 1 in front", name,
+            fmt::join(lengths, " x "), count);
+  });
 }
 
 }  // namespace
@@ -104,7 +129,9 @@ void check_zero(const char* name, const std::optional<InputTensor>& zero, DataTy
   require_tensor(name, *zero, i8, lengths, true);
 }
 
-void check(const ScaledGemmProblem& p) {
+void check(const ScaledGemmProblem& given) {
+  if (is_batch(given)) check_batch(given);
+  const ScaledGemmProblem p = is_batch(given) ? entry_of(given, 0) : given;
   const int64_t m = lengths_of("a", p.a)[0];
   check_result(p.c, m);
   const int64_t k = depth_of(p);
@@ -117,7 +144,7 @@ void check(const ScaledGemmProblem& p) {
   check_blocks(p.block_m, p.block_k);
   require(p.a.type != i8 || p.block_k <= kLongestRun || p.block_k >= k,
           "a block is {} deep, and the limit for i8 is 2^16", p.block_k);
-  check_group_scale("a_scale", p.a_scale, {ceil_div(m, p.block_m), ceil_div(k, p.block_k)});
+  check_gemm_scale("a_scale", p.a_scale, {ceil_div(m, p.block_m), ceil_div(k, p.block_k)}, 0);
   if (p.bias) require_one_of("bias", p.bias->type, {bf16, f16, f32});
   require_shape("bias", p.bias, {n});
   check_steps(p);

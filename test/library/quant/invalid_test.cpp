@@ -28,7 +28,18 @@ TEST(InvalidQuant, ScaledGemm) {
                  {"c=bf16:5x6", "must be [4 x 6]"},
                  {"a=i8:200", "must have 2"},
                  {"bias=f32:4", "bias is [4]"},
+                 {"a_scale=e8m0:1x2x4x16x2x2", "must be [1 x 1 x 4 x 16 x 2 x 2]"},
+                 {"b_scale=f32:1x1x4x16x2x2", "must hold e8m0"},
+                 {"b_scale=e8m0:1x1x4x16x2x2:0,0,64,4,1,2", "b_scale is not packed"},
                  {"b_format=int4", "are [100 x 6]"}});
+}
+
+TEST(InvalidQuant, BatchOfScaledGemms) {
+  expect_causes(ScaledGemmProblem{}, "a=i8:3x4x200/b=i8:1x200x6/c=bf16:3x4x6",
+                {{"b=i8:200x6", "b is [200 x 6], but c is a batch"},
+                 {"bias=f32:3", "needs a dimension of 3 or 1 in front"},
+                 {"a=i8:3x5x200", "must be [5 x 6]"},
+                 {"a=i8:1x4x200/c=bf16:65537x4x6", "the limit is 2^16"}});
 }
 
 TEST(InvalidQuant, WeightsOfAnotherLayout) {

@@ -25,7 +25,7 @@ struct Place {
 };
 
 /// The output, and then the Ds.
-inline constexpr int kOutputShaped = 1 + kMaxDs;
+inline constexpr int kOutputShaped = 1 + kMaxProductDs;
 
 struct Axis {
   Divisor length;

@@ -7,9 +7,10 @@ namespace ck_tile {
 
 /// What a step makes of x. Its parameters are alpha, beta and gamma, and d is one of the Ds.
 enum class StepKind : uint8_t {
-  add,       ///< x + alpha * d
-  multiply,  ///< x * d
-  max,       ///< The larger of x and d, or NaN if either is.
+  add,            ///< x + alpha * d
+  multiply,       ///< x * d
+  divide_by_std,  ///< x / sqrt(d + alpha), where d is a variance.
+  max,            ///< The larger of x and d, or NaN if either is.
   min,
   scale,   ///< alpha * x
   divide,  ///< x / alpha
@@ -49,6 +50,8 @@ enum class DAccess : uint8_t {
 };
 
 inline constexpr int kMaxDs = 4;
+/// Of a convolution or a contraction: a bias and the four vectors of a batch norm.
+inline constexpr int kMaxProductDs = 5;
 inline constexpr int kMaxSteps = 16;
 
 }  // namespace ck_tile

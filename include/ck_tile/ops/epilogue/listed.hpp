@@ -28,11 +28,16 @@ struct Interpreter {
       };
       const Array<T, 1> none{};
       if (reads_a_d(step.kind)) {
-        const Array<T, N> d = load<Output, T, N>(source.d(step.d), run);
+        Array<T, N> d = load<Output, T, N>(source.d(step.d), run);
         switch (step.kind) {
           case StepKind::add:
             each(StepKind::add, d);
             break;
+          case StepKind::divide_by_std:
+            one_by_one(d, [&](T variance, int /*i*/) {
+              return formula<T>(StepKind::divide_by_std, 1, variance, alpha);
+            });
+            [[fallthrough]];
           case StepKind::multiply:
             each(StepKind::multiply, d);
             break;

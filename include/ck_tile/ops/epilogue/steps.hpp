@@ -48,6 +48,8 @@ CK_TILE_DEVICE T formula(StepKind kind, T x, T d = 0, T alpha = 1, T beta = 1, T
       return x + alpha * d;
     case StepKind::multiply:
       return x * d;
+    case StepKind::divide_by_std:
+      return x / arch::sqrt(d + alpha);
     case StepKind::max:
       return arch::max_or_nan(x, d);
     case StepKind::min:

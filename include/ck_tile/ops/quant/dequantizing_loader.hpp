@@ -30,6 +30,13 @@ struct QuantizedRow {
             view.length};
   }
 
+  /// This row, whose number is `row`, for `eight` on scales that may be shuffled.
+  CK_TILE_DEVICE QuantizedRow with_any_scales(int row) const {
+    QuantizedRow moved = *this;
+    moved.scales += view->scales.shift_of(view->rows_in_block.divide(row));
+    return moved;
+  }
+
   CK_TILE_DEVICE float scale(int k) const {
     return scale_at(view->scales, scales, view->group.divide(k)) * inverse;
   }
@@ -46,7 +53,8 @@ struct QuantizedRow {
     const Array<float, 8> stored =
         bits_of(view->type) == 4 ? nibbles(k, count) : elements(k, count);
     const auto offset = static_cast<float>(zero(k));
-    const float factor = scale(k);
+    const float factor =
+        scale_at(view->scales, scales, view->scales.place_of(view->group.divide(k))) * inverse;
     return generate<8>([&](int i) { return i < count ? (stored[i] - offset) * factor : 0; });
   }
 

@@ -12,9 +12,20 @@ struct GroupView {
   int64_t row_stride = 0;
   int64_t group_stride = 0;
   DataType type = DataType::f32;
+  /// The strides are those of packed bytes, which lie in the order of `shuffled_scale_lengths`.
+  /// Only the general kernel reads such scales.
+  bool shuffled = false;
 
   CK_TILE_HOST_DEVICE const char* of_row(int batch, int row) const {
     return data == nullptr ? nullptr : data + batch * batch_stride + row * row_stride;
+  }
+  /// From where the strides put a row's first number to where it is.
+  CK_TILE_HOST_DEVICE int64_t shift_of(int row) const {
+    return shuffled ? (row & 15) * 4 + (row >> 4 & 1) - (row & 31) * row_stride : 0;
+  }
+  /// How many strides from its row's first number a group's lies.
+  CK_TILE_HOST_DEVICE int place_of(int group) const {
+    return shuffled ? (group >> 3) * 256 + (group & 3) * 64 + (group >> 2 & 1) * 2 : group;
   }
 };
 

@@ -58,11 +58,13 @@ class MixedGemm {
     arch::block_barrier();  // The last tile may still need its factors.
     QuantizedRow b =
         Rows::row(args.b, 0, own(corner.col, args.c.cols), shared.factors[Rows::own()]);
+    if constexpr (Rows::kIsGeneral) b = b.with_any_scales(own(corner.col, args.c.cols));
     b.first = k;
     b.depth = end - k;
     const auto a = [&] {
       if constexpr (Rows::kIsGeneral) {
-        return QuantizedRow::of(args.a, 0, own(corner.row, args.c.rows));
+        const int row = own(corner.row, args.c.rows);
+        return QuantizedRow::of(args.a, 0, row).with_any_scales(row);
       } else {
         return args.a.from<scalar_t<Spec.gemm.types.a>>(0, corner.row, k, end);
       }
