@@ -12,18 +12,30 @@ set(device ck/tensor_operation/gpu/device)
 set(element ck/tensor_operation/gpu/element)
 set(factory ck/library/tensor_operation_instance/gpu)
 
-ck_forward_headers(ck/utility/data_type ck/utility/type_convert)
+ck_forward_headers(ck/utility/data_type
+  ck/utility/dtype_vector ck/utility/e8m0 ck/utility/type_convert)
 ck_forward_headers(ck/utility/type ck/utility/number ck/utility/sequence)
 ck_forward_headers(ck/utility/tensor_specialization ${device}/tensor_specialization)
 ck_forward_headers(${element}/element_wise_operation ${element}/unary_element_wise_operation)
 # CK's GEMM test spells this path with the extra folder.
 ck_forward_headers(${device}/device_base include/${device}/device_base)
 ck_forward_headers(${device}/device_gemm
-  ${device}/device_batched_gemm
   ${device}/device_gemm_splitk
   ${device}/device_gemm_streamk
-  ${device}/device_gemm_streamk_v2
-  ${device}/device_gemm_v2)
+  ${device}/device_gemm_streamk_v2)
+ck_forward_headers(${device}/device_gemm_b_scale ${device}/device_batched_gemm ${device}/device_gemm_v2)
+# Clients include these kernel templates' headers for the interfaces alone.
+ck_forward_headers(${factory}/gemm_ab_scale
+  ${device}/impl/device_batched_gemm_wmma_cshuffle_v3_b_scale
+  ${device}/impl/device_batched_gemm_xdl_fpAintB_b_scale
+  ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3_ab_scale
+  ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3_blockscale_bpreshuffle
+  ${device}/impl/device_gemm_xdl_cshuffle_v3_b_scale
+  ${device}/impl/device_gemm_xdl_cshuffle_v3_mx
+  ${factory}/batched_gemm_b_scale
+  ${factory}/gemm_b_scale
+  ${factory}/gemm_blockscale_wp
+  ${factory}/gemm_mx)
 ck_forward_headers(${device}/device_grouped_gemm
   ${device}/device_grouped_gemm_fixed_nk
   ${device}/device_grouped_gemm_multiple_d_splitk
@@ -32,10 +44,13 @@ ck_forward_headers(${device}/device_grouped_gemm
 ck_forward_headers(${factory}/gemm
   ${device}/impl/device_gemm_xdl
   ${device}/impl/device_gemm_xdl_cshuffle
+  ${device}/impl/device_gemm_xdl_cshuffle_v3
+  ${device}/impl/device_gemm_xdl_cshuffle_v3_b_preshuffle
   ${factory}/batched_gemm
   ${factory}/gemm_splitk
   ${factory}/gemm_streamk
   ${factory}/gemm_universal
+  ${factory}/gemm_universal_preshuffle
   ${factory}/gemm_universal_reduce
   ${factory}/gemm_universal_streamk)
 ck_forward_headers(${factory}/grouped_gemm
@@ -53,6 +68,9 @@ ck_forward_headers(${device}/device_grouped_gemm
   ${device}/device_grouped_gemm_multi_abd
   ${device}/device_grouped_gemm_multi_abd_fixed_nk)
 ck_forward_headers(${factory}/fused_gemm
+  ${device}/impl/device_batched_gemm_multiple_d_xdl_cshuffle_v3
+  ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3
+  ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3_b_preshuffle
   ${factory}/batched_gemm_multi_d
   ${factory}/device_gemm_mean_squaremean_instance
   ${factory}/gemm_add
@@ -67,6 +85,8 @@ ck_forward_headers(${factory}/fused_gemm
   ${factory}/gemm_multi_abd
   ${factory}/gemm_multiply_add
   ${factory}/gemm_multiply_multiply
+  ${factory}/gemm_multiply_multiply_wp
+  ${factory}/gemm_universal_batched
   ${factory}/quantization/gemm_quantization)
 ck_forward_headers(${factory}/grouped_gemm
   ${factory}/grouped_gemm_bias
@@ -135,6 +155,7 @@ ck_forward_headers(${factory}/convolution
   ${factory}/grouped_convolution_backward_weight_bilinear
   ${factory}/grouped_convolution_backward_weight_scale
   ${factory}/grouped_convolution_forward
+  ${factory}/grouped_convolution_forward_bias_bnorm_clamp
   ${factory}/grouped_convolution_forward_bias_clamp
   ${factory}/grouped_convolution_forward_bilinear
   ${factory}/grouped_convolution_forward_clamp
@@ -142,6 +163,7 @@ ck_forward_headers(${factory}/convolution
   ${factory}/grouped_convolution_forward_convscale
   ${factory}/grouped_convolution_forward_convscale_add
   ${factory}/grouped_convolution_forward_convscale_relu
+  ${factory}/grouped_convolution_forward_dynamic_op
   ${factory}/grouped_convolution_forward_scale
   ${factory}/grouped_convolution_forward_scaleadd_ab
   ${factory}/grouped_convolution_forward_scaleadd_scaleadd_relu

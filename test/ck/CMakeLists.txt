@@ -15,6 +15,8 @@ ck_add_test(test_ck_host_helpers host_helpers_test.cpp)
 set_target_properties(test_ck_host_helpers PROPERTIES CXX_STANDARD 17)
 target_compile_options(test_ck_host_helpers PRIVATE -O0)
 
+ck_add_test(test_ck_device_utilities device_utilities_test.hip)
+
 if(DTYPES STREQUAL CK_ALL_DTYPES AND attention IN_LIST CK_OPS)
   ck_add_test(test_ck_attention attention_test.cpp gemm_gemm_test.cpp)
   set_target_properties(test_ck_attention PROPERTIES CXX_STANDARD 17)
@@ -38,6 +40,10 @@ ck_add_test(test_ck_interface fused_gemm_test.cpp gemm_test.cpp grouped_gemm_tes
 set_target_properties(test_ck_interface PROPERTIES UNITY_BUILD ON
   UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 target_compile_options(test_ck_interface PRIVATE -O0)
+
+ck_add_test(test_ck_quantized quantized_gemm_test.cpp)
+set_target_properties(test_ck_quantized PROPERTIES CXX_STANDARD 17)
+target_compile_options(test_ck_quantized PRIVATE -O0)
 
 ck_add_test(test_ck_rows_and_maps elementwise_test.cpp norm_test.cpp reduce_test.cpp window_test.cpp)
 set_target_properties(test_ck_rows_and_maps PROPERTIES CXX_STANDARD 17)

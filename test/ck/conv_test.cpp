@@ -68,6 +68,23 @@ class ConvInterface : public EveryInstance {
         layer, ScaleAddScaleAddRelu{0.5, 3});
   }
 
+  /// The variance has the output's shape, and the other Ds are vectors.
+  template <class L, class T, class Compute = T>
+  void batch_norm(const Geometry& g = geometry(L::kRank)) {
+    Layer layer = Layer::of<L, T>(Pass::forward, false, g);
+    const Strided bias = layer.per_channel<T>(), mean = layer.per_channel<T>(),
+                  gamma = layer.per_channel<T>(), beta = layer.per_channel<T>();
+    Strided variance = Strided::output<T>(g.y, 0, order_of(L::Out::name, "GNKDHW", g.y.size()));
+    layer.ds = {&bias, &mean, &variance.randomize(0, 9), &gamma, &beta};
+    layer.expect([&](double sum, const Index& at) {
+      const double normal = (sum + bias[at] - mean[at]) / std::sqrt(variance[at] + 0.25);
+      return std::clamp(normal * gamma[at] + beta[at], -3.0, 6.0);
+    });
+    using Out = typename L::Out;
+    forward<Forward<L, T, T, T, BiasNormalizeInInferClamp, Tuple<Out, Out, Out, Out, Out>,
+                    Tuple<T, T, T, T, T>, Compute>>(layer, BiasNormalizeInInferClamp{-3, 6, 0.25});
+  }
+
   /// `formula` takes a sum, its bias and its scale.
   template <class Ds, class Op>
   void requantized(const Op& op, double (*formula)(double, double, double)) {
@@ -193,6 +210,49 @@ TEST_F(ConvInterface, ForwardScales) {
   scaled_forward<F8, F8, F8>(ConvScaleRelu{0.5, 3, -1},
                              [](double sum) { return -std::max(1.5 * sum, 0.0); });
   scaled_forward<F8, F8, F8>(ConvInvscale{0.5, 4, 2}, [](double sum) { return sum / 4; });
+}
+
+TEST_F(ConvInterface, ForwardThroughABatchNorm) {
+  batch_norm<L2, F16>();
+  batch_norm<L2, F32, tf32_t>();
+  batch_norm<L3, BF16>();
+  batch_norm<L3, F32>();
+  // The kernels for GEMMs and for depthwise layers take fewer Ds, and must refuse.
+  batch_norm<L2, F16>(
+      {{1, 2, 8, 3, 4}, {1, 16, 8, 1, 1}, {1, 2, 16, 3, 4}, {1, 1}, {1, 1}, {0, 0}, {0, 0}});
+  batch_norm<L2, F16>(
+      {{8, 2, 1, 5, 6}, {8, 1, 1, 3, 3}, {8, 2, 1, 5, 6}, {1, 1}, {1, 1}, {1, 1}, {1, 1}});
+
+  float y = 0;
+  BiasNormalizeInInferClamp{0, 100, 1}(y, 9.0F, 2.0F, 3.0F, 15.0F, 5.0F, 7.0F);
+  EXPECT_EQ(y, 17);
+}
+
+TEST_F(ConvInterface, ForwardChoosesItsActivationAtRunTime) {
+  using Formula = double (*)(double);
+  const std::vector<std::pair<DynamicUnaryOp, Formula>> activations{
+      {PassThrough{}, [](double x) { return x; }},
+      {Swish{2}, [](double x) { return x / (1 + std::exp(-2 * x)); }},
+      {Sigmoid{}, [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {Logistic{2}, [](double x) { return 2 / (1 + 2 * std::exp(-x)); }},
+      {TanH{}, [](double x) { return std::tanh(x); }},
+      {Relu{}, [](double x) { return std::max(x, 0.0); }},
+      {SoftRelu{2}, [](double x) { return std::log1p(std::exp(2 * x)) / 2; }},
+      {UnaryAbs{}, [](double x) { return std::abs(x); }},
+      {Power{1, 0.5, 2}, [](double x) { return (1 + x / 2) * (1 + x / 2); }},
+      {ClippedRelu{-1, 3}, [](double x) { return std::clamp(x, -1.0, 3.0); }},
+      {LeakyRelu{0.25}, [](double x) { return x > 0 ? x : x / 4; }},
+      {Elu{2}, [](double x) { return x > 0 ? x : 2 * std::expm1(x); }}};
+  static_assert(!std::is_default_constructible_v<DynamicUnaryOp>);
+  for (const auto& [op, given] : activations) {
+    const Formula formula = given;
+    Layer layer = Layer::of<L2, F16>(Pass::forward, false, geometry(2, 1));
+    layer.expect([&](double sum, const Index&) { return formula(sum); });
+    forward<Forward<L2, F16, F16, F16, DynamicUnaryOp>>(layer, op);
+    double y = 0;
+    op(y, -0.75);
+    EXPECT_NEAR(y, formula(-0.75), 1e-12);
+  }
 }
 
 TEST_F(ConvInterface, ForwardAddsATensor) {

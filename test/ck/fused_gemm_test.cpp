@@ -159,7 +159,7 @@ struct Int4Interface : EveryInstance {
       };
     };
     check<Int4Gemm<T>>({&c}, given(stride_b));
-    refused<Int4Gemm<T>>("must be even", given(stride_b + 1));
+    refused<Int4Gemm<T>>("must be a multiple of 2", given(stride_b + 1));
   }
 };
 

@@ -26,6 +26,36 @@ std::vector<float> floats_of(const Tensor<T>& tensor) {
   return tensor.template CopyAsType<float>().mData;
 }
 
+TEST(HostHelpers, TensorsOfPairsCountValues) {
+  Tensor<ck::pk_i4_t> weights(
+      HostTensorDescriptor({4, 3}, {1, 4}, ck::tensor_layout::gemm::ColumnMajor{}));
+  EXPECT_EQ(weights.GetElementSpaceSizeInBytes(), 6U);
+  EXPECT_EQ(&weights(2, 1), &weights.mData[3]);
+  EXPECT_EQ(&weights(3, 1), &weights.mData[3]);
+  weights.GenerateTensorValue(GeneratorTensor_2<ck::pk_i4_t>{-3, -2});
+  EXPECT_EQ(weights.mData[5].data, 0x55);
+  EXPECT_EQ(GeneratorTensor_1<ck::f4x2_pk_t>{-1.5}().data, 0xbb);
+}
+
+TEST(HostHelpers, MxScalarsConvert) {
+  using ck::e8m0_bexp_t, ck::f4x2_pk_t, ck::float2_t, ck::type_convert;
+  EXPECT_EQ(type_convert<e8m0_bexp_t>(3.9F).data, 128);
+  EXPECT_EQ(type_convert<float>(GeneratorTensor_2<e8m0_bexp_t>{125, 126}()), 0.25F);
+  EXPECT_TRUE(std::isnan(type_convert<float>(e8m0_bexp_t{255})));
+
+  const std::array values{0.0F, 0.5F, 1.0F, 1.5F, 2.0F, 3.0F, 4.0F, 6.0F};
+  for (int code = 1; code < 8; ++code) {
+    const auto pair =
+        type_convert<f4x2_pk_t>(float2_t{values.at(code), -values.at(code - 1) - 0.1F});
+    EXPECT_EQ(pair.data, (code + 7) * 16 + code);
+    EXPECT_EQ(type_convert<float2_t>(pair)[0], values.at(code));
+    EXPECT_EQ(type_convert<float2_t>(pair)[1], -values.at(code - 1));
+  }
+  // Ties go to the even code, and large values saturate.
+  EXPECT_EQ(type_convert<f4x2_pk_t>(float2_t{2.5F, 3.5F}).data, 0x64);
+  EXPECT_EQ(type_convert<f4x2_pk_t>(float2_t(100)).data, 0x77);
+}
+
 TEST(HostHelpers, TensorsKeepTheirStridesInAnotherType) {
   Tensor<ck::bhalf_t> tensor({2, 2}, {3, 1});
   tensor.GenerateTensorValue(GeneratorTensor_1<ck::bhalf_t>{-1.5}, 8);

@@ -157,6 +157,9 @@ class EveryInstance : public OnDevice {
       check_one(*list[i], make(*list[i]).get(), i < 2, outputs);
   }
 
+  /// Has later checks run as a client that never asks for a workspace.
+  void lend_no_workspace() { lends_workspace_ = false; }
+
   /// The instances that have refused everything in this test so far.
   std::vector<std::string> idle() const {
     std::vector<std::string> names;
@@ -189,7 +192,12 @@ class EveryInstance : public OnDevice {
     if (!must_accept && !operation.IsSupportedArgument(argument)) return;
     ++runs;
     for (const Strided* output : outputs) output->reset();
-    run_with_workspace(operation, argument);
+    if (lends_workspace_) {
+      run_with_workspace(operation, argument);
+    } else {
+      operation.MakeInvokerPointer()->Run(argument);
+      HIP_CHECK_ERROR(hipDeviceSynchronize());
+    }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       EXPECT_TRUE(outputs[i]->is_as_expected())
           << "output " << i << " of " << testing::PrintToString(outputs[i]->lengths);
@@ -204,6 +212,7 @@ class EveryInstance : public OnDevice {
   }
 
   std::map<std::string, int> runs_;
+  bool lends_workspace_ = true;
 };
 
 }  // namespace ck::tensor_operation::device::instance

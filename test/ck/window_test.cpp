@@ -238,5 +238,36 @@ TEST_F(WindowInterface, RefusesListsThatDoNotFit) {
   }
 }
 
+using PutElement = EveryInstance;
+
+TEST_F(PutElement, SetsOrSumsByIndex) {
+  using Memory = InMemoryDataOperationEnum;
+  const Strided x = Strided::input<F32>({37});
+  Strided indices = Strided::output<I32>({37});
+  const auto given = [&](const Strided& y) {
+    return [&](auto& op) {
+      return op.MakeArgumentPointer(x.data(), indices.data(), y.data(), 37, y.lengths[0], {});
+    };
+  };
+
+  // The first index and the last lie outside.
+  Strided y = Strided::input<F16>({107});
+  for (std::size_t i = 0; i < 37; ++i) {
+    indices[{i}] = 3 * static_cast<double>(i) - 1;
+    if (i > 0 && i < 36) y[{3 * i - 1}] = x[{i}];
+  }
+  indices.send();
+  check<DevicePutElement<F32, I32, F16, element_wise::UnaryConvert, Memory::Set>>({&y}, given(y));
+
+  Strided sums = Strided::output<F32>({7});
+  for (std::size_t i = 0; i < 37; ++i) {
+    indices[{i}] = static_cast<double>(i % 5);
+    sums[{i % 5}] += x[{i}];
+  }
+  indices.send();
+  check<DevicePutElement<F32, I32, F32, PT, Memory::AtomicAdd>>({&sums}, given(sums));
+  EXPECT_TRUE((instances_of<DevicePutElement<F32, I32, F32, PT, Memory::AtomicMax>>().empty()));
+}
+
 }  // namespace
 }  // namespace ck::tensor_operation::device::instance

@@ -40,6 +40,9 @@ inline bool is_bf16_atomic_supported() {
 inline bool is_lds_direct_load_supported() {
   return is_bf16_atomic_supported() || get_device_name() == "gfx90a";
 }
+/// The lanes of its waves.
+inline int get_warp_size() { return detail::device_name_starts_with("gfx9") ? 64 : 32; }
+
 /// Whether it has MFMA instructions.
 inline bool is_xdl_supported() {
   return is_lds_direct_load_supported() || get_device_name() == "gfx908";

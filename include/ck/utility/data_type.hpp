@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck/ck.hpp"
+#include "ck/utility/mx_types.hpp"
 #include "ck_tile/core/numeric.hpp"
 #include "ck_tile/ops/quant/choices.hpp"
 
@@ -18,6 +19,11 @@ using ck_tile::type_convert;
 using bhalf_t = ck_tile::bf16_t;
 using pk_i4_t = ck_tile::pk_int4_t;
 using bhalf16_t = ck_tile::Array<bhalf_t, 16>;
+
+/// The values that one object holds.
+template <class T>
+inline constexpr index_t packed_size_v =
+    is_same_v<remove_cvref_t<T>, pk_i4_t> || is_same_v<remove_cvref_t<T>, f4x2_pk_t> ? 2 : 1;
 
 #if CK_FP8_TYPE_FNUZ
 using f8_t = f8_fnuz_t;

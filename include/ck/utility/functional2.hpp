@@ -19,6 +19,9 @@ struct static_for {
   }
 
  private:
+#ifdef __NVCC__
+#pragma nv_exec_check_disable  // `function` is for either the host or the device.
+#endif
   template <class Function, index_t... I>
   CK_TILE_HOST_DEVICE static constexpr void call([[maybe_unused]] Function& function,
                                                  std::integer_sequence<index_t, I...> /*steps*/) {

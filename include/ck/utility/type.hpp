@@ -4,9 +4,12 @@
 #include <type_traits>
 
 #include "ck/ck.hpp"
+#include "ck_tile/core/basics.hpp"
 
 namespace ck {
 
+using std::conditional_t;
+using std::enable_if_t;
 using std::integral_constant;
 using std::is_same;
 using std::is_same_v;
@@ -20,6 +23,11 @@ using Number = integral_constant<index_t, N>;
 template <index_t... Values>
 struct Sequence {
   static constexpr index_t Size() { return sizeof...(Values); }
+
+  CK_TILE_HOST_DEVICE static constexpr index_t At(index_t position) {
+    const index_t values[]{Values..., 0};
+    return values[position];
+  }
 };
 
 }  // namespace ck

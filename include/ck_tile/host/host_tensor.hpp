@@ -75,6 +75,11 @@ class HostTensorDescriptor {
     }
   }
 
+  /// Later CK also passes a layout's tag. The strides decide.
+  template <class Layout, class = decltype(Layout::name)>
+  HostTensorDescriptor(detail::HostSizes lengths, detail::HostSizes strides, const Layout& /*tag*/)
+      : HostTensorDescriptor(std::move(lengths), std::move(strides)) {}
+
   const std::vector<std::size_t>& get_lengths() const { return lengths_; }
   const std::vector<std::size_t>& get_strides() const { return strides_; }
   std::size_t get_num_of_dimension() const { return lengths_.size(); }

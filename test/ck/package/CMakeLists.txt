@@ -18,6 +18,8 @@ find_package(hip REQUIRED PATHS /opt/rocm)
 add_executable(linked_as_ck linked_as_ck.cpp)
 target_link_libraries(linked_as_ck PRIVATE composable_kernel::device_other_operations
   composable_kernel::ck_host device_conv_operations utility hip::host)
+target_compile_features(linked_as_ck PRIVATE cxx_std_20)
+target_compile_definitions(linked_as_ck PRIVATE CK_USE_OCP_FP8 CK_ENABLE_TF32)
 add_test(NAME linked_as_ck COMMAND linked_as_ck)
 
 add_subdirectory(../../../client_example client_example)

@@ -53,9 +53,14 @@ using I8 = std::int8_t;
 using I32 = std::int32_t;
 using F8 = f8_t;
 using BF8 = bf8_t;
+using I4 = pk_i4_t;
+using F4 = f4x2_pk_t;
+using E8M0 = e8m0_bexp_t;
+using E8M0PK = std::int32_t;
 
 using Row = tensor_layout::gemm::RowMajor;
 using Col = tensor_layout::gemm::ColumnMajor;
+using tensor_layout::gemm::MFMA;
 using PassThrough = element_wise::PassThrough;
 using element_wise::Add, element_wise::AddAddFastGelu, element_wise::AddFastGelu,
     element_wise::AddMultiply, element_wise::AddRelu, element_wise::AddReluAdd,

@@ -12,6 +12,7 @@
 #include "ck/utility/data_type.hpp"
 #include "ck/utility/functional2.hpp"
 #include "ck/utility/ignore.hpp"
+#include "ck/utility/math.hpp"
 #include "ck/utility/math_v2.hpp"
 #include "ck_tile/host/host_tensor.hpp"
 
@@ -52,6 +53,7 @@ T generate_at(Generator& generator, const std::vector<std::size_t>& index, Taken
 
 }  // namespace ck::detail
 
+/// With two values to a `T`, lengths, strides and indices count values, and sizes count objects.
 template <class T>
 struct Tensor : ck_tile::HostTensor<T> {
   using ck_tile::HostTensor<T>::HostTensor;
@@ -60,8 +62,29 @@ struct Tensor : ck_tile::HostTensor<T> {
   const std::vector<std::size_t>& GetStrides() const { return this->get_strides(); }
   std::size_t GetNumOfDimension() const { return this->get_num_of_dimension(); }
   std::size_t GetElementSize() const { return this->get_element_size(); }
-  std::size_t GetElementSpaceSize() const { return this->get_element_space_size(); }
-  std::size_t GetElementSpaceSizeInBytes() const { return this->get_element_space_size_in_bytes(); }
+  std::size_t GetElementSpaceSize() const {
+    return ck_tile::ceil_div(this->get_element_space_size(), ck::packed_size_v<T>);
+  }
+  std::size_t GetElementSpaceSizeInBytes() const { return sizeof(T) * GetElementSpaceSize(); }
+
+  template <class... Indices>
+  T& operator()(const Indices&... indices) {
+    return this->mData[this->mDesc.GetOffsetFromMultiIndex(indices...) / ck::packed_size_v<T>];
+  }
+  template <class... Indices>
+  const T& operator()(const Indices&... indices) const {
+    return this->mData[this->mDesc.GetOffsetFromMultiIndex(indices...) / ck::packed_size_v<T>];
+  }
+
+  /// The base's would pass a tensor that indexes objects.
+  template <class Visit>
+  void ForEach(Visit&& visit) {
+    ck_tile::HostTensor<T>::ForEach([&](auto& /*base*/, const auto& at) { visit(*this, at); });
+  }
+  template <class Visit>
+  void ForEach(Visit&& visit) const {
+    ck_tile::HostTensor<T>::ForEach([&](auto& /*base*/, const auto& at) { visit(*this, at); });
+  }
 
   template <class To>
   Tensor<To> CopyAsType() const {

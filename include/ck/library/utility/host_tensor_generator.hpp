@@ -5,6 +5,24 @@
 
 #include "ck/utility/data_type.hpp"
 
+namespace ck::detail {
+
+/// A `T` of one value that `draw` gives, or of two.
+template <class T, class Draw>
+T drawn(Draw draw) {
+  if constexpr (packed_size_v<T> == 1) {
+    return type_convert<T>(draw());
+  } else if constexpr (is_same_v<T, f4x2_pk_t>) {
+    return T(float2_t{draw(), draw()});
+  } else {
+    const auto nibble = [&] { return (static_cast<int>(draw()) + 8) & 15; };
+    const int high = nibble();
+    return static_cast<std::int8_t>(high << 4 | nibble());
+  }
+}
+
+}  // namespace ck::detail
+
 /// A constant.
 template <class T>
 struct GeneratorTensor_1 {
@@ -12,7 +30,7 @@ struct GeneratorTensor_1 {
 
   template <class... Indices>
   T operator()(Indices... /*indices*/) const {
-    return ck::type_convert<T>(value);
+    return ck::detail::drawn<T>([&] { return value; });
   }
 };
 
@@ -25,7 +43,8 @@ struct GeneratorTensor_2 {
   template <class... Indices>
   T operator()(Indices... /*indices*/) const {
     const int choices = max_value - min_value;
-    return ck::type_convert<T>(min_value + (choices > 0 ? std::rand() % choices : 0));
+    return ck::detail::drawn<T>(
+        [&] { return min_value + (choices > 0 ? std::rand() % choices : 0); });
   }
 };
 
@@ -37,7 +56,9 @@ struct GeneratorTensor_3 {
 
   template <class... Indices>
   T operator()(Indices... /*indices*/) const {
-    const double share = static_cast<double>(std::rand()) / RAND_MAX;
-    return ck::type_convert<T>((1 - share) * min_value + share * max_value);
+    return ck::detail::drawn<T>([&] {
+      const double share = static_cast<double>(std::rand()) / RAND_MAX;
+      return (1 - share) * min_value + share * max_value;
+    });
   }
 };

@@ -8,9 +8,9 @@
 
 namespace ck::tensor_operation::device::instance {
 
-using element_wise::AddClamp, element_wise::Clamp, element_wise::ConvInvscale,
-    element_wise::ConvScale, element_wise::ConvScaleAdd, element_wise::ConvScaleRelu,
-    element_wise::ScaleAddScaleAddRelu;
+using element_wise::AddClamp, element_wise::BiasNormalizeInInferClamp, element_wise::Clamp,
+    element_wise::ConvInvscale, element_wise::ConvScale, element_wise::ConvScaleAdd,
+    element_wise::ConvScaleRelu, element_wise::DynamicUnaryOp, element_wise::ScaleAddScaleAddRelu;
 
 /// Appends the factory's list. MIOpen declares this function itself, so the library exports it.
 CK_API void add_device_conv2d_fwd_xdl_c_shuffle_bias_relu_nhwc_kyxc_nhwk_f16_instances(

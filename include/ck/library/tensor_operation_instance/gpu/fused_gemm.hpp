@@ -21,8 +21,9 @@ struct GemmMultipleD final : Adapter<Operation> {
   }
 };
 
-template <class Operation, class S = SignatureOf<Operation>>
+template <class Operation, class... KBatch>
 struct BatchedGemmMultiD final : Adapter<Operation> {
+  using S = SignatureOf<Operation>;
   using Adapter<Operation>::Adapter;
   static auto instances() { return S::instances(false); }
 
@@ -31,7 +32,8 @@ struct BatchedGemmMultiD final : Adapter<Operation> {
       index_t n, index_t k, index_t batch, index_t stride_a, index_t stride_b,
       const typename S::Ds::Strides& stride_ds, index_t stride_e, index_t batch_stride_a,
       index_t batch_stride_b, const typename S::Ds::Strides& batch_stride_ds,
-      index_t batch_stride_e, typename S::AOp, typename S::BOp, typename S::CDEOp op) override {
+      index_t batch_stride_e, typename S::AOp, typename S::BOp, typename S::CDEOp op,
+      KBatch... k_batch) override {
     GemmProblem problem =
         S::problem({a}, {b}, ds, e, m, n, k, {stride_a}, {stride_b}, stride_ds, stride_e, op);
     problem.a[0] = make_batch(problem.a[0], batch, batch_stride_a);
@@ -40,6 +42,7 @@ struct BatchedGemmMultiD final : Adapter<Operation> {
     for (std::size_t i = 0; i < problem.ds.size(); ++i) {
       problem.ds[i] = make_batch(problem.ds[i], batch, batch_stride_ds[i]);
     }
+    problem.hints.split_k = (0 + ... + k_batch);
     return this->make_argument(std::move(problem));
   }
 };
@@ -132,6 +135,16 @@ template <class... T>
 struct DeviceOperationInstanceFactory<DeviceBatchedGemmMultiD<T...>>
     : detail::Factory<DeviceBatchedGemmMultiD<T...>,
                       detail::BatchedGemmMultiD<DeviceBatchedGemmMultiD<T...>>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceBatchedGemmV2MultiD<T...>>
+    : detail::Factory<DeviceBatchedGemmV2MultiD<T...>,
+                      detail::BatchedGemmMultiD<DeviceBatchedGemmV2MultiD<T...>, index_t>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemmMultipleDSplitKBPreShuffle<T...>>
+    : detail::Factory<DeviceGemmMultipleDSplitKBPreShuffle<T...>,
+                      detail::GemmMultipleDSplitK<DeviceGemmMultipleDSplitKBPreShuffle<T...>>> {};
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGemmMultipleABD<T...>>

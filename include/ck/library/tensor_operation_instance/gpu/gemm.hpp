@@ -5,6 +5,7 @@
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
 #include "ck/tensor_operation/gpu/device/detail/adapter.hpp"
 #include "ck/tensor_operation/gpu/device/detail/fused_signature.hpp"
+#include "ck/tensor_operation/gpu/device/detail/scaled_signature.hpp"
 #include "ck/tensor_operation/gpu/device/device_gemm.hpp"
 
 namespace ck::tensor_operation::device {
@@ -16,7 +17,7 @@ struct GemmAdapter : Adapter<Operation> {
 
   static std::vector<const Instance*> instances() {
     if (!kGemmTypes<Operation>.known) return {};
-    return gemm_instances(kGemmTypes<Operation>.kind);
+    return instances_with(kBPacking<Operation>, kGemmTypes<Operation>.kind, gemm_instances);
   }
 };
 
@@ -54,7 +55,7 @@ struct GemmSplitK final : GemmAdapter<Operation> {
 };
 
 template <class Operation>
-struct GemmV2 : GemmAdapter<Operation> {
+struct GemmV2 final : GemmAdapter<Operation> {
   using GemmAdapter<Operation>::GemmAdapter;
   index_t GetKPerBlock() override { return std::max(this->traits().tile_k, 1); }
 
@@ -66,48 +67,33 @@ struct GemmV2 : GemmAdapter<Operation> {
     GemmProblem problem =
         kGemmTypes<Operation>.problem(a, b, c, m, n, k, stride_a, stride_b, stride_c);
     problem.hints.split_k = k_split;
-    return this->make_argument(std::move(problem));
+    return argument_with_packing(*this, std::move(problem));
   }
 };
 
-/// B has two int4 to a byte along K, and its stride counts weights. It is a scaled GEMM without
-/// scales, which takes no hint about split-K. `OfBytes` is `Operation` with a B of i8.
-template <class Operation, class OfBytes>
-struct Int4GemmV2 final : GemmV2<Operation> {
-  using GemmV2<Operation>::GemmV2;
-  static constexpr GemmTypes kTypes = kGemmTypes<OfBytes>;
+/// A scaled GEMM without scales. B's stride counts weights.
+template <class Operation, class S, class A>
+struct Int4GemmV2 final : Adapter<Operation> {
+  using Adapter<Operation>::Adapter;
 
   static std::vector<const Instance*> instances() {
-    const auto is_16_bit = [](DataType t) { return t == DataType::f16 || t == DataType::bf16; };
-    const GemmKind kind = kTypes.kind;
-    if (!kTypes.known || kind.b_layout != MatrixLayout::column_major || !is_16_bit(kind.a) ||
-        !(is_16_bit(kind.c) || kind.c == DataType::f32)) {
-      return {};
-    }
-    return instances_for("scaled_gemm", kind.a);
+    if (!S::kHasInt4Weights) return {};
+    return instances_for("scaled_gemm", kStoredType<A>);
   }
 
   std::unique_ptr<BaseArgument> MakeArgumentPointer(const void* a, const void* b, void* c,
                                                     index_t m, index_t n, index_t k,
                                                     index_t stride_a, index_t stride_b,
-                                                    index_t stride_c, index_t /*k_split*/,
-                                                    PassThrough, PassThrough,
-                                                    PassThrough) override {
-    const GemmProblem plain = kTypes.problem(a, b, c, m, n, k, stride_a, stride_b / 2, stride_c);
-    ScaledGemmProblem problem{plain.a[0], plain.b[0], plain.c};
-    problem.b.type = DataType::i4;
-    problem.b_format = WeightFormat::int4;
-    problem.b.lengths = packed_lengths(k, n, problem.b_format);
-    return this->make_argument(std::move(problem), stride_b % 2 == 0 || n == 1
-                                                       ? ""
-                                                       : "the stride of an int4 B must be even");
+                                                    index_t stride_c, index_t k_split, PassThrough,
+                                                    PassThrough, PassThrough) override {
+    return S::call(a, b, c, m, n, k, stride_a, stride_b, stride_c, k_split).argument(*this);
   }
 };
 
 template <class Operation, class S = SignatureOf<Operation>>
 struct GemmMultipleDSplitK final : Adapter<Operation> {
   using Adapter<Operation>::Adapter;
-  static auto instances() { return S::instances(false); }
+  static auto instances() { return S::instances(false, S::kFused, kBPacking<Operation>); }
 
   std::unique_ptr<BaseArgument> MakeArgumentPointer(
       const void* a, const void* b, typename S::Ds::Pointers ds, void* e, index_t m, index_t n,
@@ -117,7 +103,7 @@ struct GemmMultipleDSplitK final : Adapter<Operation> {
     GemmProblem problem =
         S::problem({a}, {b}, ds, e, m, n, k, {stride_a}, {stride_b}, stride_ds, stride_e, op);
     problem.hints.split_k = k_split;
-    return this->make_argument(std::move(problem));
+    return argument_with_packing(*this, std::move(problem));
   }
 };
 
@@ -199,10 +185,15 @@ struct DeviceOperationInstanceFactory<DeviceGemmV2<T...>>
 template <class ALayout, class BLayout, class CLayout, class A, class C, class... Ops>
 struct DeviceOperationInstanceFactory<
     DeviceGemmV2<ALayout, BLayout, CLayout, A, pk_i4_t, C, Ops...>>
-    : detail::Factory<
-          DeviceGemmV2<ALayout, BLayout, CLayout, A, pk_i4_t, C, Ops...>,
-          detail::Int4GemmV2<DeviceGemmV2<ALayout, BLayout, CLayout, A, pk_i4_t, C, Ops...>,
-                             DeviceGemmV2<ALayout, BLayout, CLayout, A, I8, C, Ops...>>> {};
+    : detail::Factory<DeviceGemmV2<ALayout, BLayout, CLayout, A, pk_i4_t, C, Ops...>,
+                      detail::Int4GemmV2<
+                          DeviceGemmV2<ALayout, BLayout, CLayout, A, pk_i4_t, C, Ops...>,
+                          detail::ScaledSignature<ALayout, BLayout, CLayout, A, pk_i4_t, C>, A>> {};
+
+template <class... T>
+struct DeviceOperationInstanceFactory<DeviceGemmV2BPreshuffle<T...>>
+    : detail::Factory<DeviceGemmV2BPreshuffle<T...>,
+                      detail::GemmV2<DeviceGemmV2BPreshuffle<T...>>> {};
 
 template <class... T>
 struct DeviceOperationInstanceFactory<DeviceGemmV2R1<T...>>

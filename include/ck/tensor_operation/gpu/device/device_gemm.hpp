@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 
+#include "ck/tensor_operation/gpu/device/detail/preshuffled.hpp"
 #include "ck/tensor_operation/gpu/device/device_base.hpp"
 #include "ck/utility/tuple.hpp"
 
@@ -45,6 +46,12 @@ struct DeviceGemmV2 : detail::Interface {
   /// The tile's extent along K. It is 1 without a fixed tile, because clients divide by it.
   virtual index_t GetKPerBlock() { return 1; }
 };
+
+template <class ALayout, class BLayout, class CLayout, class AType, class BType, class CType,
+          class AOp, class BOp, class COp>
+struct DeviceGemmV2BPreshuffle
+    : detail::Preshuffled<
+          DeviceGemmV2<ALayout, BLayout, CLayout, AType, BType, CType, AOp, BOp, COp>> {};
 
 template <class ALayout, class BLayout, class DsLayout, class ELayout, class AType, class BType,
           class DsType, class EType, class AOp, class BOp, class CDEOp>

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "ck/tensor_operation/gpu/device/detail/preshuffled.hpp"
 #include "ck/tensor_operation/gpu/device/device_base.hpp"
 #include "ck/utility/tuple.hpp"
 
@@ -35,7 +36,15 @@ struct DeviceGemmMultipleDSplitK : detail::Interface {
 
 template <class ALayout, class BLayout, class DsLayout, class ELayout, class AType, class BType,
           class DsType, class EType, class AOp, class BOp, class CDEOp>
-struct DeviceBatchedGemmMultiD : detail::Interface {
+struct DeviceGemmMultipleDSplitKBPreShuffle
+    : detail::Preshuffled<DeviceGemmMultipleDSplitK<ALayout, BLayout, DsLayout, ELayout, AType,
+                                                    BType, DsType, EType, AOp, BOp, CDEOp>> {};
+
+namespace detail {
+
+/// `KBatch` is nothing, or the type of that hint.
+template <class DsType, class AOp, class BOp, class CDEOp, class... KBatch>
+struct BatchedMultiD : Interface {
   static constexpr index_t NumDTensor = DsType::Size();
 
   virtual std::unique_ptr<BaseArgument> MakeArgumentPointer(
@@ -43,8 +52,18 @@ struct DeviceBatchedGemmMultiD : detail::Interface {
       index_t m, index_t n, index_t k, index_t batch, index_t stride_a, index_t stride_b,
       const std::array<index_t, NumDTensor>& stride_ds, index_t stride_e, index_t batch_stride_a,
       index_t batch_stride_b, const std::array<index_t, NumDTensor>& batch_stride_ds,
-      index_t batch_stride_e, AOp a_op, BOp b_op, CDEOp cde_op) = 0;
+      index_t batch_stride_e, AOp a_op, BOp b_op, CDEOp cde_op, KBatch... k_batch) = 0;
 };
+
+}  // namespace detail
+
+template <class ALayout, class BLayout, class DsLayout, class ELayout, class AType, class BType,
+          class DsType, class EType, class AOp, class BOp, class CDEOp>
+struct DeviceBatchedGemmMultiD : detail::BatchedMultiD<DsType, AOp, BOp, CDEOp> {};
+
+template <class ALayout, class BLayout, class DsLayout, class ELayout, class AType, class BType,
+          class DsType, class EType, class AOp, class BOp, class CDEOp>
+struct DeviceBatchedGemmV2MultiD : detail::BatchedMultiD<DsType, AOp, BOp, CDEOp, index_t> {};
 
 /// `a_op` merges the As into one operand, element by element, and `b_op` the Bs.
 template <class AsLayout, class BsLayout, class DsLayout, class ELayout, class AsType, class BsType,

@@ -14,6 +14,7 @@ namespace ck {
 enum class ReduceTensorOp { ADD, MUL, MIN, MAX, AMAX, AVG, NORM1, NORM2 };
 enum class NanPropagation { NOT_PROPAGATE_NAN, PROPAGATE_NAN };
 enum class ReduceTensorIndices { NO_INDICES, FLATTENED_INDICES };
+enum class InMemoryDataOperationEnum { Set, AtomicAdd, AtomicMax, Add };
 
 namespace reduce {
 

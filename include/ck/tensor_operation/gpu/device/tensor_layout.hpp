@@ -23,6 +23,8 @@ namespace gemm {
 
 CK_LAYOUT(RowMajor)
 CK_LAYOUT(ColumnMajor)
+/// A B whose bytes are preshuffled.
+CK_LAYOUT(MFMA)
 
 }  // namespace gemm
 

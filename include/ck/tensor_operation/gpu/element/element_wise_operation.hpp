@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+#include <variant>
 
 #include "ck/tensor_operation/gpu/element/requantization.hpp"
 #include "ck/utility/data_type.hpp"
@@ -168,6 +169,16 @@ struct NormalizeInInfer : detail::Computed<NormalizeInInfer> {
   double epsilon_;
 };
 
+struct BiasNormalizeInInferClamp : detail::Computed<BiasNormalizeInInferClamp> {
+  CK_TILE_HOST_DEVICE BiasNormalizeInInferClamp(float floor = 0, float ceil = FLT_MAX,
+                                                float epsilon = 1e-4F)
+      : clamp_(floor, ceil), epsilon_(epsilon) {}
+  CK_FORMULA((T c, T bias, T mean, T variance, T gamma, T beta),
+             clamp_.of(NormalizeInInfer(epsilon_).of(c + bias, mean, variance, gamma, beta)))
+  Clamp clamp_;
+  float epsilon_;
+};
+
 struct ScaleAddScaleAddRelu : detail::Computed<ScaleAddScaleAddRelu> {
   CK_TILE_HOST_DEVICE ScaleAddScaleAddRelu(float alpha1 = 1, float alpha2 = 1)
       : alpha1_(alpha1), alpha2_(alpha2) {}
@@ -189,6 +200,22 @@ CK_CONV_SCALE(ConvScale, (T c), (c * scale_in_ * scale_wei_ * scale_out_));
 CK_CONV_SCALE(ConvInvscale, (T c), c / scale_in_ / scale_wei_ / scale_out_);
 CK_CONV_SCALE(ConvScaleRelu, (T c), Relu{}.of((c * scale_in_ * scale_wei_)) * scale_out_);
 CK_CONV_SCALE(ConvScaleAdd, (T c, T d), ((c * scale_in_ * scale_wei_) + d) * scale_out_);
+
+/// Acts as the functor that it was made from. Only the host can call it.
+struct DynamicUnaryOp {
+  using Choice = std::variant<PassThrough, Swish, Sigmoid, Logistic, TanH, Relu, SoftRelu, UnaryAbs,
+                              Power, ClippedRelu, LeakyRelu, Elu>;
+
+  template <class Functor, std::enable_if_t<std::is_convertible_v<Functor, Choice>, int> = 0>
+  DynamicUnaryOp(const Functor& functor) : choice_(functor) {}
+
+  template <class Y, class X>
+  void operator()(Y& y, const X& x) const {
+    std::visit([&](const auto& functor) { functor(y, x); }, choice_);
+  }
+
+  Choice choice_;
+};
 
 /// Applies the functors from left to right.
 template <class... Functors>

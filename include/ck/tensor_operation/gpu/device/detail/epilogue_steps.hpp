@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "ck/problems/epilogue.hpp"
@@ -68,6 +69,8 @@ CK_STEPS(MultiplyMultiply, times(0), times(1))
 CK_STEPS(AddAddFastGelu, add(0), add(1), with(Kind::fast_gelu))
 CK_STEPS(MultiplyAddFastGelu, times(0), add(1), with(Kind::fast_gelu))
 CK_STEPS(ScaleAddScaleAddRelu, scale(f.alpha1_), add(0, f.alpha2_), add(1), relu())
+CK_STEPS(BiasNormalizeInInferClamp, add(0), add(1, -1), {Kind::divide_by_std, 2, f.epsilon_},
+         times(3), add(4), clip(f.clamp_.floor_, f.clamp_.ceil_))
 CK_STEPS(ConvScale, scale(f.scale_in_), scale(f.scale_wei_), scale(f.scale_out_))
 CK_STEPS(ConvInvscale, divide(f.scale_in_), divide(f.scale_wei_), divide(f.scale_out_))
 CK_STEPS(ConvScaleRelu, scale(f.scale_in_), scale(f.scale_wei_), relu(), scale(f.scale_out_))
@@ -79,6 +82,10 @@ CK_STEPS(ConvScaleAdd, scale(f.scale_in_), scale(f.scale_wei_), add(0), scale(f.
 inline List of(const Bilinear& f) {
   if (f.beta_ == 0) return {scale(f.alpha_)};
   return {scale(f.alpha_), add(0, f.beta_)};
+}
+
+inline List of(const DynamicUnaryOp& f) {
+  return std::visit([](const auto& functor) { return of(functor); }, f.choice_);
 }
 
 template <class... Functors>

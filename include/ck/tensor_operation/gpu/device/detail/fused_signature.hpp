@@ -7,6 +7,7 @@
 #include "ck/gemm.hpp"
 #include "ck/tensor_operation/gpu/device/detail/epilogue_steps.hpp"
 #include "ck/tensor_operation/gpu/device/detail/gemm_types.hpp"
+#include "ck/tensor_operation/gpu/device/detail/preshuffled_gemm.hpp"
 
 namespace ck::tensor_operation::device::detail {
 
@@ -71,14 +72,15 @@ struct FusedSignature {
             Bs::kKinds[0].layout, kRounds ? kDataType<Compute> : std::nullopt};
   }
 
-  static std::vector<const Instance*> instances(bool grouped, bool fused = kFused) {
+  static std::vector<const Instance*> instances(bool grouped, bool fused = kFused,
+                                                Packing b_packing = Packing::strided) {
     if (!(As::kKnown && Bs::kKnown && Ds::kKnown && E::kKnown && (!kRounds || kDataType<Compute>) &&
           steps::kIsKnown<CDEOp> && As::template kMergedBy<AOp> && Bs::template kMergedBy<BOp>)) {
       return {};
     }
     if (grouped)
       return fused ? fused_grouped_gemm_instances(kind()) : grouped_gemm_instances(kind());
-    return fused ? fused_gemm_instances(kind()) : gemm_instances(kind());
+    return instances_with(b_packing, kind(), fused ? fused_gemm_instances : gemm_instances);
   }
 
   static steps::List epilogue([[maybe_unused]] const CDEOp& op) {

@@ -63,7 +63,7 @@ struct ProductSignature<A, B, Tuple<Ds...>, AOp, BOp, CDEOp, ACompute, BCompute>
     return {operation, data_type_v<FirstOf<A>>,
             OperandTensors<A>::template kMergedBy<AOp> &&
                 OperandTensors<B>::template kMergedBy<BOp> && steps::kIsKnown<CDEOp> &&
-                sizeof...(Ds) <= ck_tile::kMaxDs};
+                sizeof...(Ds) <= ck_tile::kMaxProductDs};
   }
 
   static OutputTensor output(OutputTensor tensor) {
