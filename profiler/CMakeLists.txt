@@ -12,7 +12,7 @@ set(host_sources
   attention/operations.cpp
   conv/contractions.cpp conv/convolutions.cpp conv/options.cpp
   gemm/fusion.cpp gemm/operations.cpp gemm/parameters.cpp gemm/workload.cpp peers/load.cpp
-  quant/operations.cpp
+  quant/ck_operations.cpp quant/operations.cpp
   sweep/ck_operations.cpp sweep/fields.cpp sweep/inputs.cpp sweep/operations.cpp
   sweep/parameters.cpp sweep/recipe.cpp sweep/workload.cpp
   verify/flushing.cpp)

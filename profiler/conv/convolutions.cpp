@@ -184,6 +184,8 @@ std::vector<Operation> conv_operations() {
   }
   all.emplace(8, Types{tf32});
   const TypeCodes floats{{0, {f32}}, {1, {f16}}, {2, {bf16}}};
+  TypeCodes with_tf32 = floats;
+  with_tf32.emplace(8, Types{tf32});
   TypeCodes of_data = floats;
   of_data.emplace(3, Types{tf32});
   const TypeCodes of_weights{
@@ -208,6 +210,13 @@ std::vector<Operation> conv_operations() {
           {.pass = forward, .type_codes = all, .layouts = grouped, .numbers_instances = true}),
       conv_recipe("grouped_conv_fwd_bias_clamp", "Grouped convolution plus D, clamped to [0, 256]",
                   {&kOrder, &kIndexType}, {forward, floats, grouped, {.steps = "add,clip:0:256"}}),
+      conv_recipe("grouped_conv_fwd_bias_bnorm_clamp",
+                  "Grouped convolution plus D, through a batch norm, clamped to [0, 2048]",
+                  {&kOrder, &kIndexType},
+                  {forward,
+                   with_tf32,
+                   grouped,
+                   {.steps = "add,add:-1,divide_by_std:1e-4,multiply,add,clip:0:2048"}}),
       conv_recipe("grouped_conv_fwd_outelementop", "Grouped convolution, times or over a scale",
                   {&kScaling, &kOrder},
                   {.pass = forward, .type_codes = narrow, .fusion = {.steps = "scale:0.375"}}),

@@ -209,7 +209,21 @@ LATER = {
     "gemm_universal_preshuffle": gemm("-1 1 1 2 0", TO_EITHER, "1", long(UNSPLIT, "C", 144)),
     "gemm_ab_scale": scaled(1, "-1 1 1 2 0", "7:f8,f8,bf16", long("", "E"), "012"),
     "gemm_blockscale_wp": scaled(1, "-1 1 2 0", "7:f8,f8,bf16,f32,f32", long("", "E", 144)),
-    "gemm_b_scale": scaled(1, "-1 1", "8:f16,i4,f16,f32", long(UNSPLIT)),
+    "gemm_b_scale": scaled(1, "-1 1", "8:f16,i4,f16,f16", long(UNSPLIT)),
+    "batched_gemm_b_scale": Form(
+        f"{{t}} {{l}} 1 {VILT} 19 24 144 160 176 -1 3 1 1 2 0",
+        "8:f16,i4,f16,f16",
+        "1",
+        long(UNSPLIT),
+        3 * FLOP,
+    ),
+    "gemm_mx": Form(
+        f"{{t}} {{l}} {VILT} 19 24 160 160 176 -1 1 1 2 0",
+        "0:e2m1,e2m1,f16,e8m0,e8m0 1:f8,f8,f16 2:f8,f8,bf16",
+        "1",
+        long(UNSPLIT).replace("K = 144", "K = 160"),
+        2 * 19 * 24 * 160,
+    ),
     # For a preshuffled B, layout 0 is what 1 is elsewhere.
     "gemm_multiply_multiply_weight_preshuffle": Form(
         f"{{t}} 0 {VILT} 19 24 144 160 176 0 0 -1 1 1 2 0",
@@ -220,6 +234,7 @@ LATER = {
     ),
     "grouped_conv_fwd": conv("{t} {l} 0", 2, "8:f32", "13"),
     "grouped_conv_fwd_bias_clamp": conv("{t} {l} 0", 2, "0:f32 1:f16 2:bf16,bf16,bf16,bf16", "1"),
+    "grouped_conv_fwd_bias_bnorm_clamp": conv("{t} {l} 0", 2, "0:f32 1:f16 2:bf16 8:f32", "1"),
     "grouped_conv_bwd_data": conv("{t} {l}", 3, "1:f16 3:f32", "0123", "2", f"{BLOCK}, SplitK 2"),
     "grouped_conv_bwd_weight": conv("{t} {l}", 2, "6:f32", "24", "2", f"{BLOCK}, SplitK 2"),
 }

@@ -94,6 +94,13 @@ class Runs(Case):
             command = f"grouped_conv_fwd_bias_clamp 0 1 0 1 0 1 0 1 1 1 1 {channels} 1 1 1 1 0 0"
             self.assertIn(f"\ny: {y}\n", self.output(command))
 
+    def test_bias_bnorm_clamp_normalizes_and_ends_at_2048(self):
+        # Every D is 1, so the result is channels / sqrt(1 + 1e-4) + 1.
+        for channels, y in {200: r"200\.99", 3000: "2048\n"}.items():
+            sizes = f"1 1 1 1 {channels} 1 1 1 1 0 0"
+            output = self.output(f"grouped_conv_fwd_bias_bnorm_clamp 0 1 0 1 0 1 0 {sizes}")
+            self.assertRegex(output, f"\ny: {y}")
+
     def test_backward_data_takes_i8_by_flag_and_sizes_as_one_word(self):
         self.assertEqual(
             self.tensors(f"grouped_conv_bwd_data {SIZES} --dtype i8", "type")["dx"], "i8"
