@@ -137,6 +137,10 @@ class RowBand {
     if constexpr (Spec.dequantizes_cache()) key_scale_ = args.key_scale.of(lane.work.key_head);
     const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
     window_ends_ = zip([&](Query query) { return mask.window_end(query.token); }, lane.queries);
+    // Where the rows are consecutive tokens, this saves a register.
+    if constexpr (Spec.scoring == Scoring::quantized &&
+                  Spec.config.pipeline == AttentionPipeline::hopper)
+      window_ends_[1] = window_ends_[0] + Fragment::kSize / 2;
     unmasked_ =
         mask.seen_by_all(lane.work.query(args.partition, first_row).token,
                          lane.work.query(args.partition, first_row + Fragment::kSize - 1).token);
