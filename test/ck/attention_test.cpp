@@ -128,7 +128,7 @@ TEST_F(AttentionInterface, AnswersWithoutPointers) {
   refused<Operation>("value is [48 x 16 x 128 x 200]",
                      given({48, 16, 300, 64}, {48, 16, 200, 128}));
   refused<Operation>("there are 0 lengths of B1", given({48, 16, 300, 64}, {}));
-  refused<Operation>("the limit is 256", given({48, 16, 300, 264}, {48, 16, 128, 200}));
+  refused<Operation>("the limit is 576", given({48, 16, 300, 584}, {48, 16, 128, 200}));
 }
 
 TEST_F(AttentionInterface, HasNoListWithoutAKernel) {

@@ -170,8 +170,8 @@ TEST_F(GemmGemmInterface, ReluNeedsNoD) {
 }
 
 TEST_F(GemmGemmInterface, RefusesSizesOutOfRange) {
-  Chain chain = Chain::of<Row>(3, 4, 257, 5);
-  refused<SoftmaxGemm<false>>("the limit is 256", chain.argument(Scale{1}));
+  Chain chain = Chain::of<Row>(3, 4, 577, 5);
+  refused<SoftmaxGemm<false>>("the limit is 576", chain.argument(Scale{1}));
   chain.n = -1;
   refused<GemmGemm<Row>>("negative", chain.argument());
 }

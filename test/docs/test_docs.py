@@ -348,7 +348,9 @@ class Python(unittest.TestCase):
                 self.assertTrue(any(named), "it uses nothing of the package")
                 for call in (node for node in nodes if isinstance(node, ast.Call)):
                     if isinstance(function := self.definition(call.func), ast.FunctionDef):
-                        stub_of(function)(*call.args, **{k.arg: k.value for k in call.keywords})
+                        stub_of(function)(
+                            *call.args, **{k.arg: k.value for k in call.keywords if k.arg}
+                        )
 
 
 def prose_of(page):

@@ -12,7 +12,7 @@ class BadInput(Case):
         for command, message in {
             "fmha_fwd": "--queries: this argument is required",
             "fmha_fwd --queries 4 --heads 4 --key-heads 3": "not a multiple of the 3 key heads",
-            "fmha_fwd --queries 4 --head-size 257": "257",
+            "fmha_fwd --queries 4 --head-size 577": "577",
             "fmha_fwd --queries 4 --dropout 1": "dropout",
             "sageattn_fwd --queries 4 --precision int3": "--precision int3",
             "append_kv --queries 4 --rotary 7": "expected an even number",
