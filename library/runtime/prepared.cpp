@@ -46,11 +46,15 @@ const Tuning* fixed_tuning() {
   return tuning.get();
 }
 
-std::string why_nothing_fits(const Problem& problem) {
+std::string why_nothing_fits(const Problem& problem, bool is_batch_invariant) {
   const Family& family = family_of(problem);
   const Planners candidates = family.candidates(problem);
   std::string why = "the library was built without these types";
   if (!candidates.empty()) why = candidates[0]->why_unsupported(problem);
+  if (why.empty() && is_batch_invariant) {
+    Workspace ample(stand_in(StandIns::first, 0), SIZE_MAX, true);
+    why = candidates[0]->draft(problem, ample).refusal;
+  }
   return fmt::format("no instance can run {}: {}", family.describe(problem).text,
                      why.empty() ? "it needs its workspace" : why);
 }
@@ -68,7 +72,7 @@ Found prepare_anew(const Problem& given, const Request& request) {
           ? choose_invariantly(problem, is_automatic ? nullptr : wanted, request.limit)
       : is_automatic ? choose(problem, nullptr, fixed_tuning(), request.limit)
                      : choose(problem, wanted, request.tuning.get(), request.limit);
-  if (!choice) return {.refusal = why_nothing_fits(problem)};
+  if (!choice) return {.refusal = why_nothing_fits(problem, request.is_batch_invariant)};
   if (request.logs || is_automatic) log_problem(problem);
   return {std::make_shared<const PreparedProblem>(std::move(problem), request, *choice)};
 }

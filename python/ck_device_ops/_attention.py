@@ -22,8 +22,10 @@ def mask_of(
 
 
 def _as_number_and_array(scale: Any) -> tuple[float, Any]:
-    is_array = hasattr(scale, "shape") and not isinstance(scale, Real)
-    return (1.0, scale) if is_array else (1.0 if scale is None else scale, None)
+    # Dynamo takes a symbolic float for a float, but cannot ask it for an attribute.
+    if scale is None or isinstance(scale, (float, int, Real)) or not hasattr(scale, "shape"):
+        return 1.0 if scale is None else scale, None
+    return 1.0, scale
 
 
 def cache_scales(key_scale: Any = None, value_scale: Any = None) -> tuple[float, float, Any, Any]:

@@ -136,3 +136,29 @@ class ServingCases:
             )
             alone = ck.attention(q[begin:end].swapaxes(0, 1), k, v, causal=True, bottom_right=True)
             assert_array_equal(self.values(alone).swapaxes(0, 1), self.values(together)[begin:end])
+
+    def test_views_are_batch_invariant(self):
+        self.make_batch_invariant()
+        for x in (
+            self.normal(12, 3, 4096, dtype="float16")[:, 1:],
+            self.normal(12, 3, 2, 9000, dtype="float16")[:, :2].swapaxes(1, 2),
+            self.normal(12, 20001, dtype="float16")[:, :20000],
+            self.normal(1000, 12).T,
+        ):
+            self.assert_rows_ignore_the_batch(ck.softmax, x)
+            self.assert_rows_ignore_the_batch(lambda x: ck.rms_norm(x, None), x)
+
+    def test_the_padding_of_a_page_table_is_batch_invariant(self):
+        self.make_batch_invariant()
+        q, cache = self.heads((1, 4, 1, 64), (40, 1, 16, 64))
+        tight, padded = (
+            ck.attention(q, cache, cache, page_table=self.integers([[*range(40), *[-1] * padding]]))
+            for padding in (0, 216)
+        )
+        assert_array_equal(self.values(tight), self.values(padded))
+
+    def test_batch_invariant_decoding_names_its_limit(self):
+        self.make_batch_invariant()
+        x = self.normal(4097, 1, 1, 8, dtype="float16")
+        with self.assertRaisesRegex(ValueError, "at most 4096 sequences"):
+            ck.attention(x, x, x)

@@ -77,6 +77,24 @@ class AttentionGradientTest(unittest.TestCase):
                 inputs,
             )
 
+    def test_sinks_keep_their_type_under_autocast(self):
+        q, sinks = leaves((1, 2, 5, 16), (2,))
+        with torch.autocast(DEVICE, torch.bfloat16):
+            found = ops.attention(q, q, q, sinks=sinks)
+        expected = ops.attention(*[q.bfloat16()] * 3, sinks=sinks.float())
+        torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+    @torch.no_grad()
+    def test_scales_compile_as_tensors_and_as_symbolic_floats(self):
+        def attend(q, cache, factor):
+            return ops.attention(q, cache, cache, key_scale=factor, scale=0.3)
+
+        q, cache = leaves((1, 2, 5, 16), (1, 2, 7, 16))
+        cache = cache.to(torch.float8_e4m3fn)
+        compiled = torch.compile(attend, backend="aot_eager", fullgraph=True, dynamic=True)
+        for factor in 0.1, 0.2, torch.tensor([0.5, 2], device=DEVICE):
+            torch.testing.assert_close(compiled(q, cache, factor), attend(q, cache, factor))
+
     def test_random_problems(self):
         draw = random.Random(0)
         for i in range(18):

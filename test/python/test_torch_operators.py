@@ -354,10 +354,11 @@ class AttentionOperatorTest(unittest.TestCase):
         shared = q, k, v, None, None, None, None, -1, 0, False, False
         out, lse = torch.zeros_like(q), torch.zeros(2, 2, 5, device=DEVICE)
         cache = k, v, torch.ones(2, device=DEVICE, dtype=torch.int32), None
+        unpaged = None, 1.0, 1.0, None, None
         for operator, arguments in (
-            (registered.attention, (*shared, None, None, None, None, 0.0, None, lse, out)),
+            (registered.attention, (*shared, *unpaged, *[None] * 4, 0.0, None, lse, out)),
             (registered.sage_attention, (*shared, "int8", out)),
-            (registered.append_kv, (q, q, *cache, None, None, False, None, None)),
+            (registered.append_kv, (q, q, *cache, *unpaged, None, None, False, None, None)),
         ):
             with self.subTest(operator=str(operator)):
                 report = torch.library.opcheck(operator, (*arguments, None))

@@ -272,9 +272,12 @@ Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
   tiling.splits = 1;
   if (is_decoding(call) && can_split(call, kernel)) {
     // With many heads, a shorter split would write as much as it reads.
-    constexpr int kMostSplits = 32;
     const int keys = std::max(2 * kLeastSplitKeys, 16 * tiling.bundled_heads);
-    tiling.rule = {0, keys, std::min(call.args.keys.tokens / keys + 1, kMostSplits)};
+    constexpr int64_t kMostSplits = 32;
+    constexpr int64_t kMostBytesOfAToken = 1 << 20;
+    const int64_t fitting = kMostBytesOfAToken * kUsualSequences / Scratch::split_bytes(usual);
+    const auto most = static_cast<int>(std::clamp<int64_t>(fitting, 1, kMostSplits));
+    tiling.rule = {0, keys, std::min(call.args.keys.tokens / keys + 1, most)};
   } else if (call.args.partition.shares_slots() && kernel.is_persistent()) {
     tiling.rule.emplace();
     if (!can_list(call, kernel, tiling)) tiling.rule.reset();

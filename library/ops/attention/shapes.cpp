@@ -79,7 +79,8 @@ void check_query_starts(const Given& starts, int64_t batch) {
 
 /// The type that a cache must have beside tokens of `type`, if its keys hold `given`.
 DataType cache_type_for(DataType type, DataType given) {
-  return size_of(type) == 2 && is_float8(given) ? stored_f8_for(given) : type;
+  if (size_of(type) != 2 || !is_float8(given)) return type;
+  return is_built_f8(given) ? given : f8_ocp;
 }
 
 void check_cache_scales(const CacheScales& scales, DataType type, int64_t key_heads) {

@@ -4,6 +4,7 @@
 #include "ck_tile/core/numeric.hpp"
 #include "ops/families.hpp"
 #include "ops/rows/gradients.hpp"
+#include "ops/rows/packed_rows.hpp"
 #include "ops/rows/row_sweeps.hpp"
 
 namespace ck::rows {
@@ -198,7 +199,15 @@ using rows::sweep_of;
 
 Draft plan_any(const Problem& problem, const Kernel& kernel, Workspace& workspace) {
   return std::visit(
-      [&](const auto& p) {
+      [&]<class Operation>(const Operation& p) {
+        if constexpr (std::is_same_v<Operation, NormProblem> ||
+                      std::is_same_v<Operation, SoftmaxProblem>) {
+          if (workspace.is_batch_invariant()) {
+            Operation packed = p;
+            const Copies copies = pack_rows(packed, workspace);
+            return copies.around(plan_rows(sweep_of(packed), kernel, workspace), workspace);
+          }
+        }
         if constexpr (requires { sweep_of(p); }) return plan_rows(sweep_of(p), kernel, workspace);
         if constexpr (requires { plan(p, kernel, workspace); }) return plan(p, kernel, workspace);
         return plan_topk(std::get<TopkProblem>(problem), kernel, workspace);

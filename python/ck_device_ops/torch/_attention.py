@@ -182,6 +182,8 @@ def attention(
     """
     sequences = query_starts, key_starts, key_lengths
     scales = cache_scales(key_scale, value_scale)
+    if isinstance(sinks, Tensor) and sinks.element_size() == 2 and sinks.dtype != query.dtype:
+        sinks = sinks.float()  # Autocast has changed the queries' type.
     others = sinks, attn_mask, alibi_slopes
     optional = given(*sequences, page_table, *scales[2:], *others, out)
     check_arguments(instance, query, key, value, *optional)
@@ -196,10 +198,10 @@ def attention(
     if isinstance(seed, int) and not -(2**63) <= seed < 2**63:  # A schema's ints have a sign.
         seed = (seed + 2**63) % 2**64 - 2**63
     trains = needs_gradient(query, key, value, *given(sinks))
-    is_scaled = scales[0] != 1 or scales[1] != 1 or bool(given(*scales[2:]))
+    is_scaled = scales[0] != 1 or scales[1] != 1 or len(given(*scales[2:])) > 0
     if page_table is not None or out is not None or is_scaled or key.element_size() == 1:
         if trains:
-            refuse_gradient("attention given page_table, out or float8")
+            refuse_gradient("attention given page_table, out, float8 or its scales")
     elif dropout_p or trains:
         if broadcasts and query_starts is None and key_starts is None:
             key, value = _broadcast_keys(query, key, value)

@@ -58,7 +58,7 @@ def torch_dtype(name: str, dtype: Any, wanted: str) -> Any:
 
 def check_constant(name: str, value: object) -> None:
     """The dispatcher would take a tensor for a float, and drop its gradient."""
-    if getattr(value, "requires_grad", False):
+    if isinstance(value, Tensor) and value.requires_grad:
         raise TypeError(f"{name} must be a float, not a tensor that requires a gradient")
 
 

@@ -51,7 +51,7 @@ def _attention(
         is_causal,
         scale=scaling,
         soft_cap=softcap,
-        sinks=s_aux if s_aux is None or s_aux.dtype is query.dtype else s_aux.float(),
+        sinks=s_aux,
     )
     return out.transpose(1, 2).contiguous(), None
 

@@ -22,6 +22,8 @@ TEST(Sinks, JoinTheDenominatorOnce) {
     with_sink(std::log(768), 2, 10 * ln2);
     with_sink(-kInf, 8, 8 * ln2);
     with_sink(200, 0, 200);
+    with_sink(0x1p40, 0, 0x1p40);
+    with_sink(kInf, kNan, kNan);
     with_sink(kNan, kNan, kNan);
   }
 }
@@ -70,6 +72,10 @@ TEST(F8Cache, IsFilledWithSaturatedQuotients) {
          "cached_lengths=i32:1/key_scale=0.5/value_scale=4",
          {{"key", {1, 8.5, -1000, kInf}}, {"value", {1, 76}}, {"cached_lengths", {0}}},
          {{"key_cache", {2, 16, -448, kNan}}, {"value_cache", {0.25, 20}}});
+  expect(AppendKvProblem{},
+         "key=f16:1x1x1x2/value=f16:1x1x1x0/key_cache=f8_ocp:1x1x1x2/value_cache=f8_ocp:1x1x1x0/"
+         "cached_lengths=i32:1/key_scale=1e-36",
+         {{"key", {-1000, 0}}, {"cached_lengths", {0}}}, {{"key_cache", {-448, 0}}});
 }
 
 TEST(Mla, FindsItsValuesInTheKeys) {

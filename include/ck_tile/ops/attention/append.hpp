@@ -83,7 +83,7 @@ struct AppendKv {
           copy.to.feature<To>(to, pairs[i].features[1]) = rounded[1];
         };
         const auto scaled = [&] {
-          return zip([&](float x) { return x / scale; }, pairs[i].values);
+          return zip([&](float x) { return divided(x, scale); }, pairs[i].values);
         };
         if (copy.to_type == DataType::f8_ocp) {
           store(f8_ocp_t{}, scaled());
@@ -94,6 +94,14 @@ struct AppendKv {
         }
       }
     }
+  }
+
+  /// A finite value stays finite, so that it saturates in f8.
+  CK_TILE_DEVICE static float divided(float value, float scale) {
+    const float quotient = value / scale;
+    if (arch::abs(quotient) != kInfinity<float> || arch::abs(value) == kInfinity<float>)
+      return quotient;
+    return value < 0 ? -kLargestFinite<float> : kLargestFinite<float>;
   }
 
   struct Pair {

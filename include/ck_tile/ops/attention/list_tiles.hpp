@@ -63,12 +63,18 @@ struct ListTiles {
   static constexpr int kKeyUnit = 32;
   static constexpr int kMostUnits = (1 << 30) / Args::kMostSequences;
 
-  /// Those that the sequence's queries see.
+  /// Those that the sequence's queries see, without the padding of its table.
   CK_TILE_DEVICE static int key_units(const AttentionArgs& args, int sequence) {
     const int queries = Span::of(args.partition.rows, sequence).count;
     if (!args.partition.takes(queries)) return 0;
-    const Range seen = KeyMask(args.mask, queries, Span::of(args.keys, sequence).count)
-                           .seen_by_any(0, queries - 1);
+    int keys = Span::of(args.keys, sequence).count;
+    const PageTable& table = args.page_table;
+    if (table.pages && !args.keys.has_lengths() && keys > 0) {
+      const auto is_present = [&](int index) { return table.page(sequence, index) >= 0; };
+      keys = (1 + last_where(table.page_size.divide(keys), is_present)) *
+             static_cast<int>(table.page_size.value);
+    }
+    const Range seen = KeyMask(args.mask, queries, keys).seen_by_any(0, queries - 1);
     return min(ceil_div(max(seen.end - seen.begin, 0), kKeyUnit), kMostUnits);
   }
 

@@ -21,8 +21,9 @@ struct RowTotal {
   CK_TILE_DEVICE RowTotal with_sink(float sink) const {
     constexpr float kFarthest = 64;
     if (sum == 0) return {sink, 1};
-    const float near = arch::max_number(top, sink - kFarthest);
-    return {near, sum + arch::exp(sink - near)};
+    // Adding sink * 0 turns an infinite one into NaN, as for any score.
+    if (sink - top > kFarthest) return {sink - kFarthest, sum + arch::exp(kFarthest) + sink * 0};
+    return {top, sum + arch::exp(sink - top)};
   }
 };
 
