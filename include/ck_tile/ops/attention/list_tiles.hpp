@@ -35,23 +35,25 @@ struct ListTiles {
     const int first = sum_before(sequence, shared, count_of);
     const int end = sum_before(partition.sequences, shared, count_of);
 
-    TileWork work{};
-    work.sequence = sequence;
-    work.span = Span::of(partition.rows, sequence);
-    work.splits = {splits_of(sequence),
-                   partition.shares_slots() ? 0 : sum_before(sequence, shared, splits_of)};
-    if (arch::thread_id() == 0) args.listed_splits[sequence] = work.splits;
+    const Span span = Span::of(partition.rows, sequence);
+    const KeySplits splits{splits_of(sequence),
+                           partition.shares_slots() ? 0 : sum_before(sequence, shared, splits_of)};
+    if (arch::thread_id() == 0) args.listed_splits[sequence] = splits;
     const int tiles = tiles_of(sequence);
     // Sequences that overlap could have more than the list holds.
     const int count = min(count_of(sequence), partition.count - first);
     for (int i = arch::thread_id(); i < count; i += kThreads) {
-      work.split = i % work.splits.count;
-      int rest = i / work.splits.count;
+      TileWork& work = args.listed_tiles[first + i];
+      int rest = i / splits.count;
+      work.sequence = sequence;
+      // Copied whole, its padding would pass through memory on AMD.
+      work.span = {span.batch, span.start, span.count, span.is_broken};
+      work.split = i % splits.count;
+      work.splits = splits;
       work.value_part = partition.value_parts.peel(rest);
       work.bundle = rest / tiles;
       work.key_head = partition.bundles_per_key_head.divide(work.bundle);
       work.place(partition, rest % tiles);
-      args.listed_tiles[first + i] = work;
     }
     for (int i = end + sequence * kThreads + arch::thread_id(); i < partition.count;
          i += partition.sequences * kThreads)
