@@ -76,11 +76,7 @@ void require_vector(const char* name, const Tensor& tensor, DataType type, std::
 
 template <class Tensor>
 void require_packed(const char* name, const Tensor& tensor) {
-  if (is_empty(tensor)) return;  // Its strides may be any.
-  const Lengths strides = make_packed<void>(nullptr, tensor.type, tensor.lengths).strides;
-  for (std::size_t d = 0; d < strides.size(); ++d) {
-    require(tensor.lengths[d] == 1 || tensor.strides[d] == strides[d], "{} is not packed", name);
-  }
+  require(is_packed(tensor), "{} is not packed", name);
 }
 
 }  // namespace ck

@@ -38,6 +38,18 @@ std::int64_t stride_of(const BasicTensor<Pointee>& tensor, std::size_t dim) {
   return tensor.lengths[dim] <= 1 ? 0 : tensor.strides[dim];
 }
 
+/// Whether its elements lie end to end, the last dimension fastest. An empty one's strides may be
+/// any.
+template <class Pointee>
+bool is_packed(const BasicTensor<Pointee>& tensor) {
+  if (is_empty(tensor)) return true;
+  const auto strides = make_packed<void>(nullptr, tensor.type, tensor.lengths).strides;
+  for (std::size_t d = 0; d < strides.size(); ++d) {
+    if (tensor.lengths[d] != 1 && tensor.strides[d] != strides[d]) return false;
+  }
+  return true;
+}
+
 /// Of its distinct elements: what broadcasts counts once.
 template <class Pointee>
 double bytes_of(const BasicTensor<Pointee>& tensor) {

@@ -28,10 +28,14 @@ def _as_number_and_array(scale: Any) -> tuple[float, Any]:
     return 1.0, scale
 
 
-def cache_scales(key_scale: Any = None, value_scale: Any = None) -> tuple[float, float, Any, Any]:
+def cache_scales(key_scale: Any, value_scale: Any) -> tuple[float, float, Any, Any]:
     """The two as numbers, and then as arrays."""
     (key, keys), (value, values) = map(_as_number_and_array, (key_scale, value_scale))
     return key, value, keys, values
+
+
+# The binding's arguments for keys and values that are neither paged nor scaled.
+NO_CACHE = None, *cache_scales(None, None)
 
 
 def check_sage_options(attn_mask: object, dropout_p: float) -> None:

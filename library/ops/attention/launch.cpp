@@ -33,7 +33,8 @@ int tiles_of_a_sequence(const Call& call, const Tiling& tiling) {
   return tiled(one, call.heads, call.key_heads, unsplit).count;
 }
 
-bool splits_by_length(const Tiling& tiling) { return tiling.rule && tiling.rule->most > 0; }
+/// Of a sequence, where their count follows its length. Otherwise 0.
+int most_splits(const Tiling& tiling) { return tiling.rule ? tiling.rule->most : 0; }
 
 void launch_attention(const Call& call, const Kernel& kernel, AttentionArgs args,
                       Launches& launches) {
@@ -57,7 +58,7 @@ void launch_merge(const Call& call, const Tiling& tiling, AttentionArgs args, La
             {.rows = 1, .value_parts = ck_tile::ceil_div(args.value_size, Args::kStrip)});
   // A long sequence may have far more splits than the usual one.
   const unsigned rounds =
-      ck_tile::ceil_div(tiling.splits, Args::kInFlight) * (splits_by_length(tiling) ? 2 : 1);
+      ck_tile::ceil_div(tiling.splits, Args::kInFlight) * (most_splits(tiling) > 0 ? 2 : 1);
   const int teams = std::min(static_cast<int>(std::bit_ceil(rounds)), Args::kTeams);
   launch_tiles(helpers().merge, Args{args, teams, 0},
                ck_tile::ceil_div(args.partition.count, Args::kTeams / teams), launches);
@@ -67,7 +68,7 @@ void launch_merge(const Call& call, const Tiling& tiling, AttentionArgs args, La
 
 bool can_list(const Call& call, const Kernel& kernel, const Tiling& tiling) {
   using Args = ck_tile::ListTilesArgs;
-  const int splits = tiling.rule && splits_by_length(tiling) ? tiling.rule->most : tiling.splits;
+  const int splits = most_splits(tiling) > 0 ? most_splits(tiling) : tiling.splits;
   return kernel.spec.config.takes_lists() &&
          call.args.partition.sequences <= Args::kMostSequences &&
          tiles_of_a_sequence(call, tiling) <= Args::kMostTilesOfASequence / splits;
@@ -78,7 +79,7 @@ Scratch::Scratch(const Call& call, const Tiling& tiling)
       partial_(partial_strides(call)) {
   const int64_t sequences = partition_.sequences;
   int64_t entries = tiling.splits > 1 ? int64_t{tiling.splits} * entries_of(partition_) : 0;
-  if (tiling.rule && splits_by_length(tiling)) {
+  if (tiling.rule && tiling.rule->most > 0) {
     entries = sequences * tiling.rule->most;
     if (tiling.rule->total > 0) entries = std::min(entries, tiling.rule->total + sequences);
     partition_.count = static_cast<int>(entries * tiles_of_a_sequence(call, tiling));

@@ -18,11 +18,13 @@ namespace {
 constexpr int kFewQueries = ck_tile::RowPartition::kFewQueries;
 
 Schedule fastest_schedule(const Call& call, const Kernel& kernel, int splits, bool has_workspace) {
-  const Schedule whole = schedule_of(call, kernel, 1);
-  if (!has_workspace) return whole;
-  const Schedule split = schedule_of(call, kernel, splits);
-  if (splits > 0) return split;
-  return balanced(split.microseconds < whole.microseconds ? split : whole, call, kernel);
+  if (!has_workspace || splits > 0) return schedule_of(call, kernel, has_workspace ? splits : 1);
+  Schedule best = schedule_of(call, kernel, 0);
+  if (best.tiling.splits > 1) {
+    const Schedule whole = schedule_of(call, kernel, 1);
+    if (whole.microseconds <= best.microseconds) best = whole;
+  }
+  return balanced(best, call, kernel);
 }
 
 /// `splits` is a wish, or below 1 for none.
@@ -43,7 +45,7 @@ Draft plan_call(const Call& call, const Kernel& kernel, int splits, Workspace& w
                        schedule.microseconds > kWorthASurvey &&
                        call.args.keys.tokens > kernel.spec.config.keys;
   char* const covers = workspace.take(surveys ? survey.bytes() : 0);
-  char* const partial = workspace.take(schedule.workspace_bytes);
+  char* const partial = workspace.take(Scratch(call, schedule.tiling).bytes());
   return {.microseconds = schedule.microseconds, .record = [=, &kernel](Launches& launches) {
             Call surveyed = call;
             if (surveys) survey.launch(surveyed.args, covers, launches);

@@ -223,9 +223,8 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
           ? 0
           : estimate_microseconds(0, 2.0 * tiling.splits * static_cast<double>(split_bytes), 1,
                                   kMaxBlocks, on_hopper ? 4 : 0);
-  return {tiling, Scratch(call, tiling).bytes(),
-          std::max({multiplying, waiting, streaming}) + (multiplying + waiting + streaming) / 8 +
-              merging};
+  return {tiling, std::max({multiplying, waiting, streaming}) +
+                      (multiplying + waiting + streaming) / 8 + merging};
 }
 
 Schedule balanced(const Schedule& even, const Call& call, const Kernel& kernel) {
@@ -250,11 +249,10 @@ Schedule balanced(const Schedule& even, const Call& call, const Kernel& kernel) 
     tiling.rule = {tiling.splits * partition.sequences, kLeastSplitKeys,
                    AttentionArgs::kMostSplits};
   }
-  const std::size_t bytes =
-      can_list(call, kernel, tiling) ? Scratch(call, tiling).bytes() : SIZE_MAX;
-  if (bytes <= 2 * kMostPartialBytes) return {tiling, bytes, even.microseconds};
+  if (can_list(call, kernel, tiling) && Scratch(call, tiling).bytes() <= 2 * kMostPartialBytes)
+    return {tiling, even.microseconds};
   constexpr double kUsualImbalance = 1.5;
-  return {even.tiling, even.workspace_bytes, even.microseconds * kUsualImbalance};
+  return {even.tiling, even.microseconds * kUsualImbalance};
 }
 
 Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
@@ -282,7 +280,6 @@ Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
     tiling.rule.emplace();
     if (!can_list(call, kernel, tiling)) tiling.rule.reset();
   }
-  schedule.workspace_bytes = Scratch(call, tiling).bytes();
   return schedule;
 }
 

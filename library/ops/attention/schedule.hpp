@@ -1,7 +1,6 @@
 // How an attention kernel would run a call, and how long that would take.
 #pragma once
 
-#include <cstddef>
 #include <string>
 
 #include "ops/attention/call.hpp"
@@ -12,8 +11,6 @@ namespace ck::attention {
 
 struct Schedule {
   Tiling tiling;
-  /// For the results of split keys, and the list of tiles.
-  std::size_t workspace_bytes;
   double microseconds;
 };
 

@@ -22,11 +22,9 @@ Copies pack_rows(auto& problem, Workspace& workspace) {
   for_each_tensor(problem, [&]<class Tensor>(std::string_view name, Tensor& tensor) {
     constexpr std::array<std::string_view, 6> kWithRows{"x", "residual", "addend", "y", "sum", "q"};
     if (std::ranges::count(kWithRows, name) == 0 || tensor.lengths != lengths) return;
-    bool is_packed = row * size_of(tensor.type) % ck_tile::kChunkBytes != 0 ||
-                     ck_tile::is_aligned(tensor.data, ck_tile::kChunkBytes);
-    for (std::size_t d = 0; d < lengths.size(); ++d)
-      is_packed = is_packed && (lengths[d] == 1 || tensor.strides[d] == strides[d]);
-    if (is_packed || is_empty(tensor)) return;
+    const bool is_misaligned = row * size_of(tensor.type) % ck_tile::kChunkBytes == 0 &&
+                               !ck_tile::is_aligned(tensor.data, ck_tile::kChunkBytes);
+    if (is_empty(tensor) || (is_packed(tensor) && !is_misaligned)) return;
     if constexpr (std::is_same_v<Tensor, InputTensor>) {
       copies.read(tensor, workspace.take(tensor.type, lengths));
     } else {

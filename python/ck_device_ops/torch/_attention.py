@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._attention import Precision, cache_scales, check_sage_options, mask_of
+from .._attention import NO_CACHE, Precision, cache_scales, check_sage_options, mask_of
 from .._frameworks import torch_seed
 from ._autocast import in_lower_precision
 from ._checks import check_arguments, check_constant, given, needs_gradient, refuse_gradient
@@ -91,8 +91,8 @@ def _new_results(query: Tensor, key: Tensor, value: Tensor, *_: object) -> tuple
 
 
 def _run_for_training(*inputs: Any) -> Any:
-    arrays, steps, no_cache = inputs[:_SINKS], inputs[_SINKS:-1], (None, *cache_scales())
-    with_new_results = *arrays, True, *no_cache, *steps, True, None, inputs[-1]
+    arrays, steps = inputs[:_SINKS], inputs[_SINKS:-1]
+    with_new_results = *arrays, True, *NO_CACHE, *steps, True, None, inputs[-1]
     return _core.attention(*with_new_results)
 
 

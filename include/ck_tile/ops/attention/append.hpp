@@ -40,8 +40,7 @@ struct AppendKv {
   CK_TILE_DEVICE static Origin origin_of(const Args& args, int batch, int token) {
     if (!args.packed.starts) return {batch, token, true};
     if (args.sequences == 0) return {};
-    const int sequence =
-        last_where(args.sequences, [&](int each) { return args.packed.starts[each] <= token; });
+    const int sequence = sequence_at(args.packed, args.sequences, token);
     const Span span = Span::of(args.packed, sequence);
     token -= span.start;
     return {sequence, token, !span.is_broken && token >= 0 && token < span.count};

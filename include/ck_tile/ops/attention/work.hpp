@@ -58,6 +58,11 @@ CK_TILE_DEVICE int last_where(int count, Holds holds) {
   return last;
 }
 
+/// The last sequence that starts at or before a packed token, or the first.
+CK_TILE_DEVICE int sequence_at(const SequenceArgs& side, int sequences, int token) {
+  return last_where(sequences, [&](int each) { return side.starts[each] <= token; });
+}
+
 /// Among the slots of its entry of the batch.
 CK_TILE_DEVICE int first_slot_of(const RowPartition& partition, int sequence) {
   if (!partition.shares_slots()) return 0;

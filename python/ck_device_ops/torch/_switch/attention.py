@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ... import _core
-from ..._attention import cache_scales, mask_of
+from ..._attention import NO_CACHE, mask_of
 from .stand_ins import Offer, Run, require, require_one_float_type, stands_in, unless_slower
 
 
@@ -49,7 +49,7 @@ class _Attention:
         self, query: Tensor, key: Tensor, value: Tensor, bias: Any, lse: Any, out: Any = None
     ) -> tuple[Tensor, Any]:
         """`lse` is None, True for a new array, or the array that receives it."""
-        options = *self._mask, True, None, *cache_scales(), None, bias, None, None, 0.0, None, None
+        options = *self._mask, True, *NO_CACHE, None, bias, None, None, 0.0, None, None
         results = _core.attention(query, key, value, *options, lse, out, None)
         out, lse = (results, None) if lse is None else results
         if lse is not None and bias is not None:

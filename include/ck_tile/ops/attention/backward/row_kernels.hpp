@@ -167,9 +167,7 @@ struct SumGradientSplits : GradientRowsKernel {
 CK_TILE_DEVICE bool is_in_a_sequence(const SequenceArgs& side, int sequences, int batch,
                                      int token) {
   if (sequences == 0) return false;
-  const int sequence =
-      !side.starts ? batch
-                   : last_where(sequences, [&](int each) { return side.starts[each] <= token; });
+  const int sequence = side.starts ? sequence_at(side, sequences, token) : batch;
   const Span span = Span::of(side, sequence);
   return token >= span.start && token < span.start + span.count;
 }
