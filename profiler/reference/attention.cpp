@@ -12,6 +12,8 @@ using Tokens = std::vector<Token>;
 
 /// The relative error of rounding to e4m3.
 constexpr double kF8Rounding = 0x1p-4;
+/// With what Hopper's kernel may lose in the exponent of a sum in i8.
+constexpr double kWeightRounding = kF8Rounding + 0x1p-8;
 /// Where e4m3 underflows, as a share of the largest number.
 constexpr double kF8Underflow = 0x1p-18;
 
@@ -51,12 +53,11 @@ struct PlainInputs {
   CacheFactors key_factors;
   CacheFactors value_factors;
 
-  /// In f16 the probabilities are multiplied by 2^14.
-  PlainInputs(DataType type, const CacheScales& scales)
+  /// In f16 the probabilities are multiplied by 2^14. Over a cache in f8 they may be in f16 too.
+  PlainInputs(DataType type, DataType cache, const CacheScales& scales)
       : flushing(type),
-        arithmetic(type == DataType::f16
-                       ? Arithmetic{0x1p-11, std::max(0x1p-25, flushing.limit()) * 0x1p-14}
-                       : Arithmetic{type == DataType::f32 ? 0x1p-21 : 0x1p-8, kSmallestF32}),
+        arithmetic{type == DataType::f16 ? 0x1p-11 : type == DataType::f32 ? 0x1p-21 : 0x1p-8,
+                   type == DataType::f16 || cache != type ? std::max(0x1p-25, Flushing(DataType::f16).limit()) * 0x1p-14 : kSmallestF32},
         key_factors(scales.key_scale, scales.device_key_scale),
         value_factors(scales.value_scale, scales.device_value_scale) {}
   void adjust(Tokens& queries, const Sequence& /*sequence*/, int64_t /*head*/) const {
@@ -79,7 +80,7 @@ class QuantizedInputs {
   Arithmetic arithmetic;
 
   explicit QuantizedInputs(const SageAttentionProblem& p)
-      : arithmetic{kF8Rounding, kF8Underflow, p.precision == SagePrecision::f8, true},
+      : arithmetic{kWeightRounding, kF8Underflow, p.precision == SagePrecision::f8, true},
         p_(p),
         query_(p.query_scale, p.query_scale_starts, attention::blocks_of(p.scale_mode).query),
         key_(p.key_scale, p.key_scale_starts, attention::blocks_of(p.scale_mode).key),
@@ -143,7 +144,7 @@ struct QuantizableInputs {
   /// Without a workspace they are multiplied as they are.
   Flushing flushing;
   /// Weights and values are rounded independently.
-  Arithmetic arithmetic{std::hypot(kF8Rounding, kF8Rounding), kF8Underflow,
+  Arithmetic arithmetic{std::hypot(kWeightRounding, kF8Rounding), kF8Underflow,
                         precision == SagePrecision::f8, true};
 
   void adjust(Tokens& queries, const Sequence& /*sequence*/, int64_t /*head*/) const {
@@ -168,14 +169,17 @@ struct QuantizableInputs {
     add_losses(head, flushing);
   }
 
-  /// The median of the means of every fifth key, or the mean of fewer than five.
+  /// The median of the means of every fifth key, or the mean of fewer than five. Of 4096 or more
+  /// keys it takes a sample.
   static double centre_of(const Tokens& keys, const std::vector<int64_t>& seen, size_t feature) {
     Row means(seen.size() < 5 ? 1 : 5);
     Row counts(means.size());
+    const size_t sampling = seen.size() / 2048 | 1;
     for (const int64_t j : seen) {
+      if (j % sampling != 0) continue;
       const double x = keys[j].features[feature];
-      means[j % means.size()] += std::isfinite(x) ? x : 0;
-      ++counts[j % means.size()];
+      means[j / sampling % means.size()] += std::isfinite(x) ? x : 0;
+      ++counts[j / sampling % means.size()];
     }
     std::ranges::transform(means, counts, means.begin(), std::divides{});
     std::ranges::sort(means);
@@ -345,7 +349,7 @@ class Attention {
 }  // namespace
 
 Answers answers_to(const AttentionProblem& p) {
-  return Attention(p, p.query.lengths[3]).answer(PlainInputs(p.query.type, p.cache_scales));
+  return Attention(p, p.query.lengths[3]).answer(PlainInputs(p.query.type, p.key.type, p.cache_scales));
 }
 
 Answers answers_to(const SageAttentionProblem& p) {

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ck_device_ops as ck
 from attention_cases import band, reference
+from quant_cases import FLOAT8 as OWN_FLOAT8
 from support import EMULATED, random
 
 FLOAT8 = "float8_e4m3fn"
@@ -105,6 +106,18 @@ class ServingCases:
             }.items():
                 with self.subTest(name, dtype=dtype):
                     self.assert_rows_ignore_the_batch(function, x, residual)
+
+    def test_rows_of_a_quantized_gemm_are_batch_invariant(self):
+        self.make_batch_invariant()
+        m, n, k = (40, 24, 2048) if EMULATED else (700, 1024, 8192)
+        weights = ck.quantize_weights(self.normal(k, n), "int4_interleaved", 128)
+        x = self.normal(m, k, dtype="float16")
+        self.assert_rows_ignore_the_batch(lambda x: ck.weight_only_gemm(x, weights), x)
+        x, w = self.heads((m, k), (n, k), dtype=OWN_FLOAT8)
+        for blocks in 1, k // 128:
+            self.assert_rows_ignore_the_batch(
+                lambda x, scale: ck.scaled_gemm(x, w.T, scale, None), x, self.normal(m, blocks)
+            )
 
     def test_norms_and_softmax_are_batch_invariant(self):
         self.make_batch_invariant()

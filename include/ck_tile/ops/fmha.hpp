@@ -9,5 +9,6 @@
 
 #if defined(__CUDACC__)
 #include "ck_tile/ops/attention/hopper_kernel.hpp"
+#include "ck_tile/ops/attention/hopper_sage_kernel.hpp"
 #include "ck_tile/ops/attention/hopper_wide_kernel.hpp"
 #endif

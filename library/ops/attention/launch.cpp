@@ -1,6 +1,6 @@
 #include "ops/attention/launch.hpp"
 
-#include <bit>
+#include <algorithm>
 
 #include "ck_tile/ops/attention/work.hpp"
 #include "ops/attention/hopper_args.hpp"
@@ -56,12 +56,14 @@ void launch_merge(const Call& call, const Tiling& tiling, AttentionArgs args, La
   args.partition =
       tiled(args.partition, call.heads, call.key_heads,
             {.rows = 1, .value_parts = ck_tile::ceil_div(args.value_size, Args::kStrip)});
-  // A long sequence may have far more splits than the usual one.
-  const unsigned rounds =
-      ck_tile::ceil_div(tiling.splits, Args::kInFlight) * (most_splits(tiling) > 0 ? 2 : 1);
-  const int teams = std::min(static_cast<int>(std::bit_ceil(rounds)), Args::kTeams);
-  launch_tiles(helpers().merge, Args{args, teams, 0},
-               ck_tile::ceil_div(args.partition.count, Args::kTeams / teams), launches);
+  // Most blocks may find a single split, and then cost least if all run at once.
+  constexpr int kFewestAllowed = 4;
+  const int sequences = args.partition.sequences;
+  const int allowed = Args::kBlocksOnAUnit * current_device().compute_units / sequences;
+  const int64_t strips = int64_t{args.partition.slot_tokens()} * call.heads * args.partition.value_parts.value;
+  const int shift = Args::team_shift(std::max(tiling.splits, most_splits(tiling)));
+  const int64_t blocks = std::clamp<int64_t>(ck_tile::ceil_div(strips << shift, Args::kTeams), 1, std::max(allowed, kFewestAllowed));
+  launch_tiles(helpers().merge, Args{args, ck_tile::Divisor::of(blocks), 0}, blocks * sequences, launches);
 }
 
 }  // namespace
@@ -110,8 +112,9 @@ void launch(const Call& call, const Kernel& kernel, const Tiling& tiling, Launch
   AttentionArgs args = call.args;
   Scratch(call, tiling).lay_out(args, workspace);
   if (tiling.rule && args.listed_tiles != nullptr) {
+    const int blocks = ck_tile::ceil_div(args.partition.count, ck_tile::ListTilesArgs::kThreads);
     launches.add(helpers().list_tiles, ck_tile::ListTilesArgs{args, *tiling.rule},
-                 args.partition.sequences);
+                 std::clamp(blocks, 1, current_device().compute_units));
   }
   launch_attention(call, kernel, args, launches);
 

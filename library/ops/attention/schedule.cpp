@@ -58,7 +58,7 @@ double step_microseconds(const Call& call, const ck_tile::AttentionSpec& spec, d
   }
   // For a million scores. A third warpgroup hides more of the softmax.
   const double adjusting = !is_adjusted ? 0 : !call.has_bias ? 20 : can_stage_bias(call) ? 50 : 80;
-  const double rate = (43 + 0.185 * features + adjusting) * (config.rows > 128 ? 0.79 : 1);
+  const double rate = (43 + 0.185 * features + adjusting) * (config.rows > 128 ? 0.79 : 1) * (spec.dequantizes_cache() ? 1.15 : 1);
   constexpr int kKeysWorthOfOverhead = 25;
   return 1e-6 * rows * (config.keys + kKeysWorthOfOverhead) * rate;
 }
@@ -180,10 +180,11 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const double keys = typical_keys(args, static_cast<double>(config.rows) / tiling.bundled_heads);
   const double units = current_device().compute_units;
   // Registers limit a unit to some 512 threads, and to half that where each holds many scores, or
-  // where one wave does all the loading.
+  // where a wave of 32 does most of the loading.
+  const bool loads_much = config.is_for_decoding() && current_device().target.starts_with("sm_");
   const int threads_on_a_unit =
-      config.rows * config.keys >= 64 * config.threads || config.threads == 32 ? 256 : 512;
-  const double resident = units * (on_hopper ? 1 : threads_on_a_unit / config.threads);
+      config.rows * config.keys >= 64 * config.threads || loads_much ? 256 : 512;
+  const double resident = units * (on_hopper ? 1 : getenv("BLK") ? atoi(getenv("BLK")) : threads_on_a_unit / config.threads);
   const int64_t split_bytes = Scratch::split_bytes(call);
   if (can_split(call, kernel)) {
     const double fewest_keys = on_hopper ? config.keys : kOverheadSteps * config.keys;
@@ -216,7 +217,7 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const double bytes = keys * sequences * call.key_heads * size_of(call.key_type) *
                        (args.head_size + args.value_size);
   const double streaming = estimate_microseconds(
-      tiling.splits > 1 ? 2 : 1, bytes, on_hopper ? 0.9 : 0.75, static_cast<int64_t>(blocks), 0.0);
+      tiling.splits > 1 ? 2 : 1, bytes, on_hopper || config.is_for_decoding() ? 0.9 : 0.75, static_cast<int64_t>(blocks), 0.0);
   // The partial results are written and read again.
   const double merging =
       tiling.splits == 1

@@ -98,6 +98,22 @@ Draft plan_8_bits(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& w
   return draft.then({.record = multiply});
 }
 
+Draft plan_one(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspace) {
+  if (!kernel.general && (is_shuffled(p.a_scale) || is_shuffled(p.b_scale)))
+    return plan_unshuffled(p, kernel, workspace);
+  return is_mixed(p) ? plan_mixed(p, kernel, workspace) : plan_8_bits(p, kernel, workspace);
+}
+
+/// At a usual number of rows, so that all batches select the same kernel.
+double invariant_microseconds(const ScaledGemmProblem& p, const Kernel& kernel) {
+  constexpr int64_t kUsualRows = 128;
+  const ck_tile::TileShape tile = kernel.product.gemm.config.tile;
+  const int64_t columns = columns_of(p);
+  const auto tiles = static_cast<double>(ceil_div(kUsualRows, tile.m) * ceil_div(columns, tile.n));
+  return product_microseconds(kernel, tiles, depth_of(p),
+                              static_cast<double>(columns) * static_cast<double>(depth_of(p)));
+}
+
 }  // namespace
 
 Draft plan_steps_apart(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspace) {
@@ -118,9 +134,9 @@ Draft plan(const ScaledGemmProblem& p, const Kernel& kernel, Workspace& workspac
   const DataType type = kernel.product.gemm.types.a;
   if (list_key_of(p).type != type) return {fmt::format("it multiplies {}", ck::name_of(type))};
   if (is_batch(p)) return plan_batch(p, kernel, workspace);
-  if (!kernel.general && (is_shuffled(p.a_scale) || is_shuffled(p.b_scale)))
-    return plan_unshuffled(p, kernel, workspace);
-  return is_mixed(p) ? plan_mixed(p, kernel, workspace) : plan_8_bits(p, kernel, workspace);
+  Draft draft = plan_one(p, kernel, workspace);
+  if (workspace.is_batch_invariant()) draft.microseconds = invariant_microseconds(p, kernel);
+  return draft;
 }
 
 }  // namespace ck::quant

@@ -119,6 +119,8 @@ ROWS = [
     decode_row(256),
     prefill_row("1x16x16384x128", precision="int8"),
     prefill_row("1x16x16384x128", precision="f8"),
+    prefill_row("1x16x16384x64", precision="int8"),
+    prefill_row("1x16x16384x64", precision="f8"),
 ]
 TABLES = [
     Table("attention/accuracy", "errors", errors),

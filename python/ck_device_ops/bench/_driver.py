@@ -89,6 +89,7 @@ def known_rows(options: argparse.Namespace) -> list[AnyRow]:
         *_conv.ROWS,
         *_attention.TABLES,
         *_training.ROWS,
+        *_serving.TABLES,
         *_training.TABLES,
         *_host.ROWS,
         *_calls.rows(options.calls),

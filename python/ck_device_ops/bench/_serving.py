@@ -1,6 +1,7 @@
-"""The section "serving": decoding against the streaming ceiling, MLA, and mixed batches."""
+"""The section "serving": decoding against the streaming ceiling, MLA, mixed batches and fp8 caches."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +9,8 @@ import torch
 from torch import Tensor
 
 from .. import attention
-from ._rows import DEVICE, FLOAT8, QUICK, Case, Function, Row, flops, normal
+from ._attention import exact
+from ._rows import DEVICE, FLOAT8, QUICK, Case, Function, Row, Table, flops, normal
 
 HEADS, KEY_HEADS, SIZE, PAGE = 32, 8, 128, 16
 MLA_SIZE, MLA_VALUE_SIZE, MLA_PAGE = 576, 512, 64
@@ -114,6 +116,34 @@ def mixed_row(prompts: list[int], decodes: int, longest: int) -> Row:
     return Row("serving/mixed", name, partial(mixed_case, prompts, decodes, longest), method=QUICK)
 
 
+def prefill_case(tokens: int, keys: int) -> Case:
+    """The peer is our own call on the same cache in bf16."""
+    narrow = Cache.of([keys], FLOAT8)
+    storage = narrow.storage.bfloat16()
+    wide = Cache(storage, *storage.transpose(2, 3).unbind(), narrow.table, narrow.lengths)
+    query = normal(1, HEADS, tokens, SIZE, dtype="bfloat16")
+    peers: dict[str, Function] = {"bf16": partial(wide.attend, query)}
+    return Case([narrow.storage], partial(narrow.attend, query), peers)
+
+
+def prefill_row(tokens: int, keys: int) -> Row:
+    make = partial(prefill_case, tokens, keys)
+    return Row("serving/fp8-prefill", f"{tokens}-tokens-of-{keys}", make, method=QUICK)
+
+
+def errors() -> Iterator[list[str]]:
+    """Both caches hold the same values."""
+    yield ["Queries", "Keys", "RMS error with fp8", "With bf16"]
+    keys = 131072
+    narrow = [normal(1, 1, keys, SIZE, dtype=FLOAT8) for _ in range(2)]
+    wide = [each.bfloat16() for each in narrow]
+    for tokens in 1, 1024:
+        query = normal(1, 4, tokens, SIZE, dtype="bfloat16")
+        expected = exact(query, wide[0], wide[1])
+        both = (attention(query, k, v).double() - expected for k, v in (narrow, wide))
+        yield [str(tokens), str(keys), *(f"{float(e.square().mean().sqrt()):.2e}" for e in both)]
+
+
 ROWS = [
     *(
         decode_row(batch, keys, dtype)
@@ -125,4 +155,7 @@ ROWS = [
     mixed_row([2048], 63, 8192),
     mixed_row([4096, 3000, 500], 32, 4096),
     mixed_row([512], 127, 2048),
+    prefill_row(4096, 4096),
+    prefill_row(2048, 32768),
 ]
+TABLES = [Table("serving/accuracy", "errors", errors)]

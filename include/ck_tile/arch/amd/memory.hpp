@@ -57,6 +57,7 @@ class GlobalWindow {
 inline constexpr int kAsyncCopyBytes = CK_TILE_ASYNC_COPY_BYTES;
 
 /// Starts to copy each lane's bytes, or zeros, to consecutive places in shared memory.
+template <bool Once = false>
 CK_TILE_DEVICE void copy_async(void* wave_destination, const void* source, bool valid) {
   static constexpr Chunk kZeros{};
   const void* from = valid ? source : &kZeros;
@@ -82,6 +83,7 @@ CK_TILE_DEVICE void await_async_copies() {
 #else
 
 inline constexpr int kAsyncCopyBytes = 0;
+template <bool Once = false>
 CK_TILE_DEVICE void copy_async(void* /*wave_destination*/, const void* /*source*/, bool /*valid*/) {
   __builtin_trap();
 }

@@ -145,6 +145,12 @@ CK_TILE_DEVICE void prefetch_box(const TensorMap& map, BoxOrigin at) {
                : "memory");
 }
 
+CK_TILE_DEVICE void prefetch_box(const TensorMap& map, Array<int, 5> at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];" ::"l"(&map),
+               "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4])
+               : "memory");
+}
+
 /// Tells L2 whether to give up what a load brings before anything else. The default is the word for
 /// no policy: with `evict_normal`, neighbouring blocks' requests for one line are no longer merged.
 CK_TILE_DEVICE uint64_t cache_policy(bool evict_first) {

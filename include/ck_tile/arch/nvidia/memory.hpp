@@ -63,11 +63,20 @@ CK_TILE_DEVICE void prefetch_line(const void* address) {
 
 inline constexpr int kAsyncCopyBytes = 16;
 
+template <bool Once = false>
 CK_TILE_DEVICE void copy_async(void* wave_destination, const void* source, bool valid) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                   shared_address(wave_destination) + lane_id() * kAsyncCopyBytes),
-               "l"(source), "r"(valid ? kAsyncCopyBytes : 0)
-               : "memory");
+  const uint32_t to = shared_address(wave_destination) + lane_id() * kAsyncCopyBytes;
+  const int bytes = valid ? kAsyncCopyBytes : 0;
+  if constexpr (Once) {
+    uint64_t policy = 0;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
+                 "l"(source), "r"(bytes), "l"(policy)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(source), "r"(bytes)
+                 : "memory");
+  }
 }
 
 CK_TILE_DEVICE void close_async_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }

@@ -252,15 +252,22 @@ struct MergeSplitsArgs {
   static constexpr int kTeams = 8;
   static constexpr int kStrip = 128;
   static constexpr int kInFlight = 8;
+  static constexpr int kBlocksOnAUnit = 3;
 
   /// Its tiles are strips.
   AttentionArgs attention;
-  /// Those that share a strip's splits: a power of two.
-  int teams;
+  /// Those of each sequence.
+  Divisor blocks;
   int first_tile;
+
+  /// 2^this teams share a strip.
+  CK_TILE_HOST_DEVICE static int team_shift(int splits) {
+    return int{splits > kInFlight} + int{splits > 2 * kInFlight} + int{splits > 4 * kInFlight};
+  }
 };
 
 struct ListTilesArgs {
+  static constexpr int kThreads = 256;
   /// With these limits, its sums fit 32 bits even if all sequences overlap.
   static constexpr int kMostSequences = 1 << 12;
   static constexpr int kMostTilesOfASequence = 1 << 18;
@@ -335,6 +342,7 @@ struct SagePrepareArgs {
   /// The keys' centre is the median of the means of so many classes, which two outliers cannot
   /// move.
   static constexpr int kClasses = 5;
+  static constexpr int kMostParts = 6 * kClasses;
   /// Values, keys and queries.
   Array<SageOperand, 3> operands;
   /// A multiple of the classes.

@@ -35,6 +35,10 @@ struct AttentionConfig {
 
   /// Such a kernel shares each row's results among its waves, and can find the values in the keys.
   CK_TILE_HOST_DEVICE constexpr bool is_wide() const { return value > kWidestNarrow; }
+  /// It has so few rows that only the memory's speed counts.
+  CK_TILE_HOST_DEVICE constexpr bool is_for_decoding() const {
+    return pipeline == AttentionPipeline::async && rows <= 32 && !is_wide();
+  }
   /// Whether it can take its tiles from `ListTiles`. Longer portable steps leave no registers.
   CK_TILE_HOST_DEVICE constexpr bool takes_lists() const {
     return pipeline == AttentionPipeline::hopper || keys <= 32;
@@ -42,8 +46,7 @@ struct AttentionConfig {
 };
 
 struct AttentionSpec {
-  /// Of the two products: queries times keys, and probabilities times values. The queries are
-  /// stored in the first.
+  /// Of the queries, and of the product of probabilities and values.
   DataType type;
   DataType value_type;
   Scoring scoring;
@@ -53,6 +56,11 @@ struct AttentionSpec {
   DataType value_storage = value_type;
 
   CK_TILE_HOST_DEVICE constexpr bool dequantizes_cache() const { return key_storage != type; }
+  /// Of the product of queries and keys.
+  CK_TILE_HOST_DEVICE constexpr DataType key_type() const {
+    return dequantizes_cache() ? value_type : type;
+  }
+  CK_TILE_HOST_DEVICE constexpr bool narrows_queries() const { return key_type() != type; }
 };
 
 }  // namespace ck_tile

@@ -3,6 +3,7 @@
 
 #include "ck_tile/arch/nvidia/hopper.hpp"
 #include "ck_tile/arch/nvidia/wgmma.hpp"
+#include "ck_tile/ops/attention/narrowed_queries.hpp"
 #include "ck_tile/ops/attention/work.hpp"
 
 namespace ck_tile {
@@ -12,6 +13,13 @@ CK_TILE_DEVICE arch::Mbarrier& announce_at(arch::Mbarrier& barrier, int bytes) {
   if (arch::elect_one()) barrier.arrive_expecting(bytes);
   arch::wave_barrier();
   return barrier;
+}
+
+/// Hands what the warp has written to those who multiply it.
+CK_TILE_DEVICE void pass_on(arch::Mbarrier& full) {
+  arch::order_before_copy_engine();
+  arch::wave_barrier();
+  if (arch::elect_one()) full.arrive();
 }
 
 /// The barriers of buffers that the n-th of a series of loads fills in turn.
@@ -62,12 +70,36 @@ struct TokenBoxes {
                                   arch::Mbarrier& full, int feature = 0) {
     CK_TILE_UNROLL
     for (int box = 0; box < Boxes; ++box) {
-      arch::load_box(
-          to + box * kBytes, from.map,
-          {feature + box * kFeatures, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
-           span.start + span.count, head * from.head_units + span.batch * from.batch_units},
-          full);
+      arch::load_box(to + box * kBytes, from.map,
+                     origin(from, span, head, token, feature + box * kFeatures), full);
     }
+  }
+  /// Brings the same into L2.
+  template <int Boxes>
+  CK_TILE_DEVICE static void prefetch(const TokenMap& from, Span span, int head, int token) {
+    CK_TILE_UNROLL
+    for (int box = 0; box < Boxes; ++box)
+      arch::prefetch_box(from.map, origin(from, span, head, token, box * kFeatures));
+  }
+  CK_TILE_DEVICE static Array<int, 5> origin(const TokenMap& from, Span span, int head, int token,
+                                             int feature) {
+    return {feature, TokenMap::kWindow - span.count + token, TokenMap::kWindow,
+            span.start + span.count, head * from.head_units + span.batch * from.batch_units};
+  }
+
+  CK_TILE_DEVICE static Chunk& chunk_at(void* tile, uint32_t row, uint32_t chunk) {
+    constexpr uint32_t kRowChunks = kRowBytes / kChunkBytes;
+    return static_cast<Chunk*>(
+        tile)[(chunk / kRowChunks * Rows + row) * kRowChunks + (chunk ^ row) % kRowChunks];
+  }
+
+  /// Runs `narrow_queries` on the 16 rows from `first` on, for `wgmma` to read after a barrier.
+  template <int Boxes>
+  CK_TILE_DEVICE static PerSlot<float> narrow(void* tile, int first) {
+    const PerSlot<float> factors = narrow_queries<Boxes * kRowBytes / kChunkBytes>(
+        [&](int row, int chunk) -> Chunk& { return chunk_at(tile, first + row, chunk); });
+    arch::order_before_copy_engine();
+    return factors;
   }
 
   /// As an operand of `wgmma`, from this row on.

@@ -17,26 +17,16 @@ class HopperAttention {
   using Loads = HopperAttentionLoads<Spec>;
   using Band = RowBand<Spec>;
   static constexpr int kGroups = Loads::kGroups;
-  static constexpr bool kIn8Bits = size_of(Spec.type) == 1;
   static constexpr int kDepth = arch::kWgmmaDepthBytes / size_of(Spec.type);
-  /// The 8-bit instruction keeps too few bits for a long sum, so its results are set aside in f32
-  /// after this many steps.
-  static constexpr int kStepsPerRun = 8;
-  /// In 8 bits the softmax takes far longer than the products, and only more warps hide its
-  /// latency. A third group leaves no registers for weights beside the next step's sums.
-  static constexpr bool kMultipliesInSeries = kIn8Bits && kGroups == 3;
+  static constexpr int kLoaderRegisters = Loads::kDequantizes ? 56 : kGroups == 2 ? 40 : 32;
+  static constexpr int kRegisters = Loads::kDequantizes ? 224 : kGroups == 2 ? 232 : kGroups == 3 ? 160 : 112;
 
-  using Sums = Array<scalar_t<accumulator_of(Spec.type)>, kConfig.keys / 2>;
-  using Weights = Array<float, Sums::kSize>;
+  using Weights = Array<float, kConfig.keys / 2>;
   using BiasPairs = typename Loads::BiasPairs;
-  using Results = Array<float, (kConfig.value + Loads::kConstantFeatures) / 2>;
 
  public:
   using Args = HopperAttentionArgs;
-  struct Shared : Loads::Shared {
-    alignas(16) Array<Array<Array<float, 4>, kIn8Bits ? kGroups * arch::kWarpgroupThreads : 1>,
-                      Results::kSize / 4> aside;
-  };
+  using Shared = typename Loads::Shared;
   static_assert(sizeof(Shared) <= 227 * 1024);
   static constexpr int kThreads = (kGroups + 1) * arch::kWarpgroupThreads;
   static constexpr int kMinBlocks = 1;
@@ -45,19 +35,19 @@ class HopperAttention {
                                  [[maybe_unused]] Shared& shared) {
 #if __CUDA_ARCH__ == 900
     if (arch::thread_id() == 0) Loads::prepare(args, shared);
-    if constexpr (kIn8Bits) Loads::write_constant_features(shared);
     arch::block_barrier();
     arch::await_earlier_kernels();
     const int warp = arch::wave_id();
     if (warp < 4) {
-      arch::shrink_registers<kGroups == 2 ? 40 : 32>();
+      arch::shrink_registers<kLoaderRegisters>();
       if (warp == 0) Loads::load_queries_and_keys(args, shared);
       if (warp == 1) Loads::load_values(args, shared);
-      if constexpr (!kIn8Bits) {
-        if (warp == 2) Loads::clear_hidden_values(args, shared);
+      if (warp == 2) Loads::pass_on_values(args, shared);
+      if constexpr (Spec.dequantizes_cache()) {
+        if (warp == 3) Loads::pass_on_keys(args, shared);
       }
     } else {
-      arch::grow_registers<kGroups == 2 ? 232 : kGroups == 3 ? 160 : 112>();
+      arch::grow_registers<kRegisters>();
       HopperAttention(args.problem, shared, warp - 4).attend();
     }
 #endif
@@ -77,23 +67,29 @@ class HopperAttention {
       const QueryTileTask& next = shared_.tile(tile);
       const Range steps = next.steps;
       const bool has_next = steps.begin < steps.end;
+      [[maybe_unused]] PerSlot<float> query_scales;
+      if constexpr (Spec.narrows_queries()) {
+        query_scales = Loads::QueryBoxes::template narrow<Loads::kHeadBoxes>(
+            shared_.queries.buffer(tile), warp_row_);
+      }
       if (has_next) shared_.keys.await(step_);
       if (tile > 0) shared_.values.await(step_ - 1);
       start_products(tile);
 
       Band band(args_, next.work, next.keys, next.work.first_row + warp_row_,
                 steps.begin * kConfig.keys);
+      if constexpr (Spec.narrows_queries()) band.scale_sums(query_scales);
       const BiasPairs first_bias = read_bias(has_next);
       await_keys_product(has_next);
       if (steps.end - steps.begin == 1) shared_.queries.release(tile);
       // Left undefined on one path, they would take registers throughout.
-      auto weights = bit_cast<Weights>(sums_);
-      if (has_next || kIn8Bits) weigh(band, next, steps.begin, first_bias, weights);
+      Weights weights = sums_;
+      if (has_next) weigh(band, next, steps.begin, first_bias, weights);
       await_values_product(tile > 0);
       pack(weights);
       if (tile > 0) store(shared_.tile(tile - 1), weight_sums);
       if (!has_next) return;
-      begin_results();
+      has_results_ = 0;
 
       for (int step = steps.begin + 1; step < steps.end; ++step) {
         shared_.keys.await(step_);
@@ -103,20 +99,10 @@ class HopperAttention {
         await_keys_product(true);
         if (step == steps.end - 1) shared_.queries.release(tile);
         const PerSlot<float> corrections = weigh(band, next, step, bias, weights);
-        if constexpr (kIn8Bits && !kMultipliesInSeries) {
-          // The assembler would move the next wait above the exponentials, but not past this.
-          arch::pin(weights);
-          shared_.values.await(step_ - 1);
-        }
         await_values_product(true);
         pack(weights);
         correct_results(corrections);
-        if constexpr (kIn8Bits) {
-          if ((step - steps.begin) % kStepsPerRun == 0) set_aside();
-        }
       }
-      // In 8 bits, the product has summed the weights.
-      if constexpr (!kIn8Bits)
         weight_sums = generate<Fragment::kSlots>([&](int slot) {
           const int first_row = next.work.first_row + warp_row_;
           const FinishedRow<Spec> row(args_, next.work, first_row, slot,
@@ -128,15 +114,10 @@ class HopperAttention {
   }
 
   /// The fullest kernels have no registers for what the compiler would derive from it in advance.
-  CK_TILE_DEVICE int group() const {
-    constexpr bool kIsFull = kConfig.value == 256 || kMultipliesInSeries;
-    return kIsFull ? arch::opaque(group_) : group_;
-  }
+  CK_TILE_DEVICE int group() const { return kConfig.value == 256 ? arch::opaque(group_) : group_; }
 
-  /// In 8 bits, turns leave the units idle more than they help.
   CK_TILE_DEVICE void pass_turn() const {
-    if constexpr (!kIn8Bits)
-      arch::arrive_at_barrier(1 + (group() + 1) % kGroups, 2 * arch::kWarpgroupThreads);
+    arch::arrive_at_barrier(1 + (group() + 1) % kGroups, 2 * arch::kWarpgroupThreads);
   }
 
   CK_TILE_DEVICE void start_products(int tile) {
@@ -147,31 +128,21 @@ class HopperAttention {
     const uint64_t keys = KeyBoxes::describe(shared_.keys.buffer(step_));
     const uint64_t values = KeyBoxes::describe(shared_.values.buffer(step_ - 1));
 
-    if constexpr (!kIn8Bits) arch::wait_at_barrier(1 + group(), 2 * arch::kWarpgroupThreads);
-    const auto multiply_keys = [&] {
-      CK_TILE_UNROLL
-      for (int i = 0; i < kConfig.head / kDepth; ++i) {
-        arch::wgmma<Spec.type, false, false>(sums_, queries + QueryBoxes::along_features(i),
-                                             keys + KeyBoxes::along_features(i), i);
-      }
-      arch::wgmma_commit();
-    };
+    arch::wait_at_barrier(1 + group(), 2 * arch::kWarpgroupThreads);
     arch::wgmma_begin();
-    if constexpr (!kMultipliesInSeries) multiply_keys();
+    CK_TILE_UNROLL
+    for (int i = 0; i < kConfig.head / kDepth; ++i) {
+      arch::wgmma<Spec.key_type(), false, false>(sums_, queries + QueryBoxes::along_features(i),
+                                           keys + KeyBoxes::along_features(i), i);
+    }
+    arch::wgmma_commit();
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.keys / kDepth; ++i) {
-      const int offset = kIn8Bits ? KeyBoxes::along_features(i) : KeyBoxes::along_tokens(i);
-      arch::wgmma<Spec.value_type>(products_, weights_[i], values + offset,
+      arch::wgmma<Spec.value_type>(products_, weights_[i], values + KeyBoxes::along_tokens(i),
                                    i > 0 ? 1 : has_results_);
     }
     arch::wgmma_commit();
     pass_turn();
-    if constexpr (kMultipliesInSeries) {
-      arch::wgmma_wait<0>();
-      arch::pin(products_);
-      arch::wgmma_begin();
-      multiply_keys();
-    }
   }
 
   /// Under the product of the keys, whose buffer holds it.
@@ -191,7 +162,7 @@ class HopperAttention {
   CK_TILE_DEVICE PerSlot<float> weigh(Band& band, const QueryTileTask& tile, int step,
                                       const BiasPairs& bias, Weights& weights) {
     KeyStep keys{step * kConfig.keys,
-                 !kIn8Bits && args_.page_table.pages && shared_.lacks_page(step_), false};
+                 args_.page_table.pages && shared_.lacks_page(step_), false};
     if constexpr (Loads::kSkipsSteps) {
       const BiasedStep biased = shared_.biased_step(step_);
       keys.first_key = biased.first_key;
@@ -202,79 +173,37 @@ class HopperAttention {
   }
 
   CK_TILE_DEVICE void await_keys_product(bool was_real) {
-    arch::wgmma_wait<kMultipliesInSeries ? 0 : 1>();
+    arch::wgmma_wait<1>();
     arch::pin(sums_);
     // PTX allows no arrival in a phase until someone has waited for the phase before it.
     if (was_real) shared_.keys.release(step_);
   }
 
   CK_TILE_DEVICE void await_values_product(bool was_real) {
-    if constexpr (!kMultipliesInSeries) arch::wgmma_wait<0>();
+    arch::wgmma_wait<0>();
     arch::pin(products_);
     if (was_real) shared_.values.release(step_ - 1);
     ++step_;
   }
 
   CK_TILE_DEVICE void pack(const Weights& weights) {
-    // In 8 bits, a register holds four weights of a row, whose keys `SageQuantize` put side by
-    // side.
-    const auto ordered = generate<Weights::kSize>([&](int i) {
-      return weights[kIn8Bits ? Fragment::index(i / 4 % 2, i / 8 * 4 + i % 4) : i];
-    });
-    weights_ = bit_cast<decltype(weights_)>(pack_bounded<scalar_t<Spec.value_type>>(ordered));
+    weights_ = bit_cast<decltype(weights_)>(pack_bounded<scalar_t<Spec.value_type>>(weights));
     arch::pin(reinterpret_cast<Bytes<sizeof(weights_)>&>(weights_));
-  }
-
-  CK_TILE_DEVICE void begin_results() {
-    has_results_ = 0;
-    aside_factors_ = {};
   }
 
   CK_TILE_DEVICE void correct_results(PerSlot<float> corrections) {
     if (changes_any_row(corrections)) scale_rows(products_, corrections);
     arch::pin(products_);
     has_results_ = 1;
-    aside_factors_ = aside_factors_ * corrections;
-  }
-
-  CK_TILE_DEVICE auto& aside(int four) const {
-    return shared_.aside[four][arch::thread_id() - arch::kWarpgroupThreads];
-  }
-
-  CK_TILE_DEVICE float with_earlier(int i, float earlier) const {
-    const float factor = aside_factors_[Fragment::slot(i)];
-    return factor == 0 ? products_[i] : arch::fma(earlier, factor, products_[i]);
-  }
-
-  /// A row's results, with what was set aside.
-  CK_TILE_DEVICE float result(int i) const {
-    if constexpr (kIn8Bits) return with_earlier(i, aside(i / 4)[i % 4]);
-    return products_[i];
-  }
-
-  CK_TILE_DEVICE void set_aside() {
-    CK_TILE_UNROLL
-    for (int four = 0; four < Results::kSize / 4; ++four) {
-      const Array<float, 4> earlier = aside(four);
-      aside(four) = generate<4>([&](int i) { return with_earlier(4 * four + i, earlier[i]); });
-    }
-    aside_factors_ = repeat<Fragment::kSlots>(1.0F);
-    has_results_ = 0;
   }
 
   CK_TILE_DEVICE void store(const QueryTileTask& tile, PerSlot<float> weight_sums) const {
     const TileWork work = tile.work;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
-      if constexpr (kIn8Bits) {
-        constexpr float kUnit = ScoreStep<Spec>::Softmax::kUnit / Loads::kConstant;
-        weight_sums[slot] = tile.keys.is_broken
-                                ? kNan<float>
-                                : result(Fragment::index(slot, kConfig.value / 4)) * kUnit;
-      }
       const FinishedRow<Spec> row(args_, work, work.first_row + warp_row_, slot,
                                   {.sum = weight_sums[slot]});
-      store_row<kConfig.value>(args_, work, row, slot, 0, [&](int i) { return result(i); });
+      store_row<kConfig.value>(args_, work, row, slot, 0, [&](int i) { return products_[i]; });
     }
   }
 
@@ -284,12 +213,10 @@ class HopperAttention {
   const int warp_row_;
   /// Counts the steps of all tiles.
   int step_ = 0;
-  Sums sums_;
+  Weights sums_;
   Array<Chunk, kConfig.keys / kDepth> weights_{};
-  Results products_;
+  Array<float, kConfig.value / 2> products_;
   int has_results_ = 0;
-  /// What the results that were set aside must be multiplied by. It is 0 while there are none.
-  PerSlot<float> aside_factors_{};
 };
 
 }  // namespace ck_tile

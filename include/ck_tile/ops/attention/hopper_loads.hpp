@@ -1,8 +1,8 @@
 // The shared memory of Hopper's attention kernel, and the warps that fill it.
 #pragma once
 
-#include "ck_tile/ops/attention/config.hpp"
 #include "ck_tile/ops/attention/hidden_values.hpp"
+#include "ck_tile/ops/attention/hopper_dequantize.hpp"
 #include "ck_tile/ops/attention/hopper_steps.hpp"
 
 namespace ck_tile {
@@ -19,6 +19,9 @@ struct HopperAttentionLoads {
   static constexpr bool kSkipsSteps = Spec.scoring == Scoring::adjusted;
   using QueryBoxes = TokenBoxes<Spec.type, kConfig.rows>;
   using KeyBoxes = TokenBoxes<Spec.type, kConfig.keys>;
+  /// As TMA brings them.
+  using StoredBoxes = TokenBoxes<Spec.key_storage, kConfig.keys>;
+  static constexpr bool kDequantizes = Spec.dequantizes_cache();
   static constexpr int kRowBytes = KeyBoxes::kRowBytes;
   static constexpr int kBoxFeatures = KeyBoxes::kFeatures;
   static constexpr int kHeadBoxes = ceil_div(kConfig.head, kBoxFeatures);
@@ -29,16 +32,8 @@ struct HopperAttentionLoads {
   static constexpr int kBiasBoxes = kSkipsSteps ? ceil_div(kConfig.keys, kBoxFeatures) : 0;
   static constexpr int kBiasBoxBytes = kConfig.rows * kRowBytes;
   static constexpr int kKeyStageBytes = kKeyBytes + kBiasBoxes * kBiasBoxBytes;
-  /// In 8 bits, constant features follow each step's values, so that the product also sums the
-  /// rounded weights. A feature's largest value is quantized to the constant, and so that sum loses
-  /// the same low bits as the results.
-  static constexpr int kConstantFeatures = size_of(Spec.type) == 1 ? 8 : 0;
-  static constexpr float kConstant = 448;
-  static constexpr int kFeatures = kConfig.value + kConstantFeatures;
-  static constexpr int kValueBytes = kConfig.keys * kFeatures * size_of(Spec.type);
-  /// In 8 bits, the kernel also keeps its results in f32.
-  static constexpr int kRoom =
-      224 * 1024 - (size_of(Spec.type) == 1 ? kConfig.rows * kFeatures * 4 : 0);
+  static constexpr int kValueBytes = kConfig.keys * kValueBoxes * kRowBytes;
+  static constexpr int kRoom = 224 * 1024;
   static constexpr int kStages =
       2 * kQueryBytes + 4 * (kKeyStageBytes + kValueBytes) <= kRoom ? 4 : 2;
   static constexpr int kQueryStages =
@@ -48,8 +43,10 @@ struct HopperAttentionLoads {
     alignas(1024) BufferRing<kQueryStages, kQueryBytes> queries;
     alignas(1024) BufferRing<kStages, kKeyStageBytes> keys;
     alignas(1024) BufferRing<kStages, kValueBytes> values;
-    /// Values that may hold hidden ones arrive here in turn. `clear_hidden_values` passes them on.
-    Array<arch::Mbarrier, kStages> unchecked;
+    /// Steps that another warp must pass on arrive here in turn: those in f8, and values that may
+    /// hold hidden ones.
+    Array<arch::Mbarrier, kStages> raw_keys;
+    Array<arch::Mbarrier, kStages> raw_values;
     /// A tile is still being stored when the queries of the second after it arrive.
     Array<QueryTileTask, 4> tiles;
     /// For each step of paged keys. It outlasts its buffer, and saves the others a global load.
@@ -67,7 +64,10 @@ struct HopperAttentionLoads {
     shared.queries.init(4 * kGroups);
     shared.keys.init(4 * kGroups);
     shared.values.init(4 * kGroups);
-    for (int stage = 0; stage < kStages; ++stage) shared.unchecked[stage].init(1);
+    for (int stage = 0; stage < kStages; ++stage) {
+      shared.raw_keys[stage].init(1);
+      shared.raw_values[stage].init(1);
+    }
     arch::Mbarrier::publish();
     arch::prefetch_map(args.query.map);
     arch::prefetch_map(args.key.map);
@@ -80,11 +80,8 @@ struct HopperAttentionLoads {
   /// A lane's share of the staged bias of the n-th step, in the 16 rows from `first_row` on.
   CK_TILE_DEVICE static BiasPairs read_bias(DataType type, Shared& shared, uint32_t n,
                                             int first_row) {
-    constexpr int kRowChunks = kRowBytes / kChunkBytes;
-    const auto* chunks = reinterpret_cast<const Chunk*>(shared.keys.buffer(n) + kKeyBytes);
     const auto at = [&](int row, int chunk) -> const Chunk& {
-      return chunks[(chunk / kRowChunks * kConfig.rows + first_row + row) * kRowChunks +
-                    (chunk % kRowChunks ^ row % kRowChunks)];
+      return QueryBoxes::chunk_at(shared.keys.buffer(n) + kKeyBytes + first_row * kRowBytes, row, chunk);
     };
     const int lane = arch::lane_id();
     if (type != DataType::i8) {
@@ -98,16 +95,6 @@ struct HopperAttentionLoads {
     });
   }
 
-  CK_TILE_DEVICE static void write_constant_features(Shared& shared) {
-    constexpr int kChunks = kConstantFeatures * kRowBytes / kChunkBytes;
-    const int thread = arch::thread_id();
-    if (thread >= kStages * kChunks) return;
-    char* features = shared.values.buffer(thread / kChunks) + kConfig.value * kRowBytes;
-    reinterpret_cast<Chunk*>(features)[thread % kChunks] =
-        bit_cast<Chunk>(repeat<kChunkBytes>(f8_ocp_t(kConstant)));
-    arch::order_before_copy_engine();
-  }
-
   CK_TILE_DEVICE static void load_queries_and_keys(const HopperAttentionArgs& args,
                                                    Shared& shared) {
     int tiles = 0;
@@ -117,7 +104,7 @@ struct HopperAttentionLoads {
       if (arch::elect_one()) shared.tile(tiles) = tile;
       return shared.queries.announce(tiles, bytes);
     };
-    for_each_tile(args, [&](const QueryTileTask& tile, BiasCovers covers) {
+    for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers covers) {
       Range counted = tile.steps;
       if constexpr (kSkipsSteps) {
         counted = {};
@@ -138,14 +125,10 @@ struct HopperAttentionLoads {
           if (args.problem.bias_is_staged && cover != BiasCover::changes_none)
             load_bias(args, tile.work, step, shared, steps);
         }
-        if constexpr (size_of(Spec.type) == 2) {
-          load_step<KeyBoxes, kHeadBoxes>(args.problem, args.key, tile, step, shared.keys, steps,
-                                          shared.keys.full[steps % kStages],
-                                          &shared.lacks_page(steps));
-        } else {
-          load_prepared<KeyBoxes, kHeadBoxes>(args.key, tile, step, kConfig.keys, shared.keys,
-                                              steps);
-        }
+        load_step<StoredBoxes, ceil_div(kConfig.head, StoredBoxes::kFeatures)>(
+            args.problem, args.key, tile, step, shared.keys, steps,
+            (kDequantizes ? shared.raw_keys : shared.keys.full)[steps % kStages],
+            &shared.lacks_page(steps));
         ++steps;
       });
     });
@@ -154,71 +137,62 @@ struct HopperAttentionLoads {
 
   CK_TILE_DEVICE static void load_values(const HopperAttentionArgs& args, Shared& shared) {
     uint32_t steps = 0;
-    uint32_t checks = 0;
-    for_each_tile(args, [&](const QueryTileTask& tile, BiasCovers covers) {
+    uint32_t raw = 0;
+    for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers covers) {
       const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
-        if constexpr (size_of(Spec.type) == 2) {
-          load_step<KeyBoxes, kValueBoxes>(
-              args.problem, args.value, tile, step, shared.values, steps,
-              shown.has(step, cover) ? shared.values.full[steps % kStages]
-                                     : shared.unchecked[checks++ % kStages]);
-        } else {
-          // The rows are features.
-          load_prepared<TokenBoxes<Spec.type, kConfig.value>, 1>(
-              args.value, tile, step, round_up(args.problem.value_size, kChunkBytes), shared.values,
-              steps);
-        }
+        load_step<StoredBoxes, ceil_div(kConfig.value, StoredBoxes::kFeatures)>(
+            args.problem, args.value, tile, step, shared.values, steps,
+            !kDequantizes && shown.has(step, cover) ? shared.values.full[steps % kStages]
+                                                    : shared.raw_values[raw++ % kStages]);
         ++steps;
       });
     });
   }
 
-  /// In 8 bits, the kernel that prepares the values has done so.
-  CK_TILE_DEVICE static void clear_hidden_values(const HopperAttentionArgs& args, Shared& shared) {
-    constexpr int kRowChunks = kRowBytes / kChunkBytes;
+  CK_TILE_DEVICE static void pass_on_keys(const HopperAttentionArgs& args, Shared& shared) {
+    uint32_t n = 0;
+    for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers covers) {
+      for_each_step(args, tile, covers, [&](int /*step*/, BiasCover /*cover*/) {
+        shared.raw_keys[n % kStages].wait(n / kStages % 2);
+        dequantize_step<Spec, kHeadBoxes>(shared.keys.buffer(n));
+        pass_on(shared.keys.full[n++ % kStages]);
+      });
+    });
+  }
+
+  CK_TILE_DEVICE static void pass_on_values(const HopperAttentionArgs& args, Shared& shared) {
     uint32_t steps = 0;
-    uint32_t checks = 0;
-    for_each_tile(args, [&](const QueryTileTask& tile, BiasCovers covers) {
+    uint32_t raw = 0;
+    for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers covers) {
       const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
         const uint32_t n = steps++;
-        if (shown.has(step, cover)) return;
-        shared.unchecked[checks % kStages].wait(checks / kStages % 2);
-        ++checks;
-        auto* chunks = reinterpret_cast<Chunk*>(shared.values.buffer(n));
-        const int rows = are_finite(chunks) ? 0 : kConfig.keys;
-        CK_TILE_ROLLED
-        for (int row = arch::lane_id(); row < rows; row += arch::kWaveSize) {
-          // Neighbouring lanes start at different banks.
-          const auto at = [&](uint32_t i) -> Chunk& {
-            return chunks[(i / kRowChunks * kConfig.keys + row) * kRowChunks +
-                          (i ^ row) % kRowChunks];
-          };
-          HiddenValues<scalar_t<Spec.value_type>>::clear(args.problem, tile.work, tile.keys.count,
-                                                         step * kConfig.keys + row,
-                                                         kValueBoxes * kRowChunks, at);
-        }
-        arch::order_before_copy_engine();
-        arch::wave_barrier();
-        if (arch::elect_one()) shared.values.full[n % kStages].arrive();
+        if (!kDequantizes && shown.has(step, cover)) return;
+        shared.raw_values[raw % kStages].wait(raw / kStages % 2);
+        ++raw;
+        char* values = shared.values.buffer(n);
+        if constexpr (kDequantizes) dequantize_step<Spec, kValueBoxes>(values);
+        if (!shown.has(step, cover))
+          clear_hidden_values(args.problem, tile, step, reinterpret_cast<Chunk*>(values));
+        pass_on(shared.values.full[n % kStages]);
       });
     });
   }
 
  private:
-  /// Loads what `SageQuantize` has made of a step's tokens: so many rows, after the earlier steps'.
-  template <class Boxes, int Count, class Ring>
-  CK_TILE_DEVICE static void load_prepared(const TokenMap& from, const QueryTileTask& tile,
-                                           int step, int rows, Ring& ring, uint32_t n) {
-    static_assert(kConfig.keys == SageOperand::kTileTokens);
-    const int first = tile.keys.first_block(tile.work.sequence, SageOperand::kTileShift);
-    ring.await_room(n);
-    arch::Mbarrier& full = ring.announce(n, Count * Boxes::kBytes);
-    if (!arch::elect_one()) return;
-    Boxes::template load<Count>(ring.buffer(n), from,
-                                {tile.keys.batch, (first + step) * rows, rows}, tile.work.key_head,
-                                0, full);
+  CK_TILE_DEVICE static void clear_hidden_values(const AttentionArgs& args,
+                                                 const QueryTileTask& tile, int step,
+                                                 Chunk* chunks) {
+    constexpr int kRowChunks = kRowBytes / kChunkBytes;
+    const int rows = are_finite(chunks) ? 0 : kConfig.keys;
+    CK_TILE_ROLLED
+    for (int row = arch::lane_id(); row < rows; row += arch::kWaveSize) {
+      const auto at = [&](int chunk) -> Chunk& { return KeyBoxes::chunk_at(chunks, row, chunk); };
+      HiddenValues<scalar_t<Spec.value_type>>::clear(args, tile.work, tile.keys.count,
+                                                     step * kConfig.keys + row,
+                                                     kValueBoxes * kRowChunks, at);
+    }
   }
 
   CK_TILE_DEVICE static bool has_bias(const AttentionArgs& args) {
@@ -294,35 +268,6 @@ struct HopperAttentionLoads {
       QueryBoxes::template load<1>(shared.keys.buffer(n) + kKeyBytes + box * kBiasBoxBytes,
                                    args.bias, work.span, work.bundle, work.first_row, full,
                                    step * kConfig.keys + box * kBoxFeatures);
-    }
-  }
-
-  template <class Visit>
-  CK_TILE_DEVICE static void for_each_tile(const HopperAttentionArgs& args, Visit visit) {
-    const AttentionArgs& problem = args.problem;
-    for (int n = 0;; ++n) {
-      // Every other round runs backwards, which evens out costs that rise or repeat.
-      const int round = n >> args.pairs;
-      const int place =
-          round % 2 == 0 ? arch::block_id() : arch::block_count() - 1 - arch::block_id();
-      const int index = ((round * arch::block_count() + place) << args.pairs) + (n & args.pairs);
-      if (index >= problem.partition.count) return;
-      const TileWork work = TileWork::at(problem, index);
-      // A list has no gaps.
-      if (work.is_empty() && problem.listed_tiles != nullptr) return;
-      if (work.is_empty()) continue;
-      Span keys = keys_of(problem, work);
-      Range steps = KeyMask(problem.mask, work.span.count, keys.count)
-                        .steps<kConfig.keys>(problem.partition, work);
-      BiasCovers covers = kSkipsSteps ? BiasCovers::of(problem, work) : BiasCovers{};
-      steps.begin = covers.first_shown(problem, steps.begin, steps.end);
-      if (steps.begin >= steps.end) {
-        // A tile with nothing to do takes one step, as if its sequence had no keys.
-        steps = {0, 1};
-        covers = {};
-        if constexpr (size_of(Spec.type) == 2) keys.count = 0;
-      }
-      visit(QueryTileTask{work, keys, steps}, covers);
     }
   }
 };

@@ -1,6 +1,8 @@
-// Loading one step of keys or values with TMA, from pages or not.
+// The tiles of a persistent block, and loading one step of their keys or values with TMA.
 #pragma once
 
+#include "ck_tile/ops/attention/bias.hpp"
+#include "ck_tile/ops/attention/config.hpp"
 #include "ck_tile/ops/attention/hopper_buffers.hpp"
 #include "ck_tile/ops/attention/mask.hpp"
 
@@ -14,8 +16,38 @@ struct QueryTileTask {
   Range steps;
 };
 
+  /// Calls `visit(tile, covers)` for each tile of a persistent block. All lanes must call it.
+template <AttentionSpec Spec, class Visit>
+  CK_TILE_DEVICE void for_each_tile(const HopperAttentionArgs& args, Visit visit) {
+    const AttentionArgs& problem = args.problem;
+    for (int n = 0;; ++n) {
+      // Every other round runs backwards, which evens out costs that rise or repeat.
+      const int round = n >> args.pairs;
+      const int place =
+          round % 2 == 0 ? arch::block_id() : arch::block_count() - 1 - arch::block_id();
+      const int index = ((round * arch::block_count() + place) << args.pairs) + (n & args.pairs);
+      if (index >= problem.partition.count) return;
+      const TileWork work = TileWork::at(problem, index);
+      // A list has no gaps.
+      if (work.is_empty() && problem.listed_tiles != nullptr) return;
+      if (work.is_empty()) continue;
+      Span keys = keys_of(problem, work);
+      Range steps = KeyMask(problem.mask, work.span.count, keys.count)
+                        .steps<Spec.config.keys>(problem.partition, work);
+      BiasCovers covers = Spec.scoring == Scoring::adjusted ? BiasCovers::of(problem, work) : BiasCovers{};
+      steps.begin = covers.first_shown(problem, steps.begin, steps.end);
+      if (steps.begin >= steps.end) {
+        // A tile with nothing to do takes one step, as if its sequence had no keys.
+        steps = {0, 1};
+        covers = {};
+        if constexpr (Spec.scoring != Scoring::quantized) keys.count = 0;
+      }
+      visit(QueryTileTask{work, keys, steps}, covers);
+    }
+  }
+
 /// Fills the n-th buffer of `ring` with `Count` boxes. All lanes must call it.
-template <class Boxes, int Count, class Ring>
+template <class Boxes, int Count, bool Prefetches = false, class Ring>
 CK_TILE_DEVICE void load_step(const AttentionArgs& args, const TokenMap& from,
                               const QueryTileTask& tile, int step, Ring& ring, uint32_t n,
                               arch::Mbarrier& full, bool* lacks_page = nullptr) {
@@ -34,6 +66,8 @@ CK_TILE_DEVICE void load_step(const AttentionArgs& args, const TokenMap& from,
     span = table.has(page) ? Span{page, 0, min(token + left, page_size)} : Span{};
     is_missing = left > 0 && !table.has(page);
   }
+  if (Prefetches && row < Boxes::kRows)
+    Boxes::template prefetch<Count>(from, span, tile.work.key_head, token);
   ring.await_room(n);
   if (table.pages && lacks_page != nullptr) {
     const bool in_any_lane = arch::ballot(is_missing) != 0;

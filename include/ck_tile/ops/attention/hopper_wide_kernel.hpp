@@ -5,6 +5,7 @@
 // keys, each step fills one buffer, and otherwise both.
 #pragma once
 
+#include "ck_tile/ops/attention/hopper_dequantize.hpp"
 #include "ck_tile/ops/attention/hopper_results.hpp"
 #include "ck_tile/ops/attention/hopper_steps.hpp"
 
@@ -16,6 +17,10 @@ class HopperWideAttention {
   static constexpr int kRows = arch::kWgmmaRows;
   static_assert(kConfig.rows == kRows && kConfig.keys == kRows);
   using Boxes = TokenBoxes<Spec.type, kRows>;
+  /// As TMA brings them. In f8, the loading warp's three neighbours then widen them.
+  using StoredBoxes = TokenBoxes<Spec.key_storage, kRows>;
+  static constexpr bool kDequantizes = Spec.dequantizes_cache();
+  static constexpr int kWideningWarps = 3;
   static constexpr int kRowChunks = Boxes::kRowBytes / kChunkBytes;
   static constexpr int kHeadBoxes = kConfig.head / Boxes::kFeatures;
   static constexpr int kGroupFeatures = kConfig.value / 2;
@@ -28,6 +33,7 @@ class HopperWideAttention {
     alignas(1024) Array<Chunk, kHeadBoxes * kRows * kRowChunks> queries;
     alignas(1024) Array<Array<Chunk, kRowChunks>, kRows> probabilities;
     alignas(1024) BufferRing<2, kHeadBoxes * Boxes::kBytes> tokens;
+    Array<arch::Mbarrier, 2> raw_tokens;
     /// Guards the probabilities and the factors.
     RingBarriers<1> handover;
     /// What each row's earlier results must be multiplied by, and after the last step its sum.
@@ -42,7 +48,8 @@ class HopperWideAttention {
                                  [[maybe_unused]] Shared& shared) {
 #if __CUDA_ARCH__ == 900
     if (arch::thread_id() == 0) {
-      shared.tokens.init(8);
+      shared.tokens.init(8, kDequantizes ? kWideningWarps : 1);
+      for (int i = 0; i < 2; ++i) shared.raw_tokens[i].init(1);
       shared.handover.init(8, 4);
       arch::Mbarrier::publish();
       arch::prefetch_map(args.key.map);
@@ -56,6 +63,9 @@ class HopperWideAttention {
     if (warp < 4) {
       arch::shrink_registers<40>();
       if (warp == 0) kernel.load_tokens(args);
+      if constexpr (kDequantizes) {
+        if (warp > 0) kernel.dequantize_tokens(warp - 1);
+      }
     } else if (warp < 8) {
       arch::shrink_registers<120>();
       kernel.score();
@@ -85,14 +95,25 @@ class HopperWideAttention {
     const Span seen{keys_.batch, keys_.start, mask().seen_by_tile(args_.partition, work_).end};
     const QueryTileTask tile{work_, seen, steps_};
     auto& ring = shared_.tokens;
+    auto& arrivals = kDequantizes ? shared_.raw_tokens : ring.full;
     CK_TILE_ROLLED
     for (int i = 0; i < step_count(); ++i) {
       const int n = i * buffers_per_step_;
-      load_step<Boxes, kHeadBoxes>(args_, args.key, tile, steps_.begin + i, ring, n,
-                                   ring.full[n % 2], &shared_.missing_pages[n % 2]);
+      load_step<StoredBoxes, ceil_div(kConfig.head, StoredBoxes::kFeatures), kDequantizes>(
+          args_, args.key, tile, steps_.begin + i, ring, n, arrivals[n % 2],
+          &shared_.missing_pages[n % 2]);
       if (buffers_per_step_ == 1) continue;
-      load_step<Boxes, 2 * kGroupBoxes>(args_, args.value, tile, steps_.begin + i, ring, n + 1,
-                                        ring.full[1]);
+      load_step<StoredBoxes, kConfig.value / StoredBoxes::kFeatures>(
+          args_, args.value, tile, steps_.begin + i, ring, n + 1, arrivals[1]);
+    }
+  }
+
+  CK_TILE_DEVICE void dequantize_tokens(int warp) {
+    CK_TILE_ROLLED
+    for (int n = 0; n < step_count() * buffers_per_step_; ++n) {
+      shared_.raw_tokens[n % 2].wait(n / 2 % 2);
+      dequantize_step<Spec, kHeadBoxes, kWideningWarps>(shared_.tokens.buffer(n), warp);
+      pass_on(shared_.tokens.full[n % 2]);
     }
   }
 
@@ -124,6 +145,10 @@ class HopperWideAttention {
     load_queries();
     const int first_row = work_.first_row + warp_row_;
     RowBand<Spec> band(args_, work_, keys_, first_row, steps_.begin * kRows);
+    if constexpr (Spec.narrows_queries()) {
+      band.scale_sums(Boxes::template narrow<kHeadBoxes>(&shared_.queries, warp_row_));
+      arch::wait_at_barrier(1, arch::kWarpgroupThreads);
+    }
     Array<float, kRows / 2> sums{};
     CK_TILE_ROLLED
     for (int i = 0; i < step_count(); ++i) {
@@ -134,7 +159,7 @@ class HopperWideAttention {
       arch::wgmma_begin();
       CK_TILE_UNROLL
       for (int k = 0; k < kConfig.head / kDepth; ++k) {
-        arch::wgmma<Spec.type, false, false>(sums, queries + Boxes::along_features(k),
+        arch::wgmma<Spec.key_type(), false, false>(sums, queries + Boxes::along_features(k),
                                              keys + Boxes::along_features(k), k);
       }
       arch::wgmma_commit();
@@ -174,9 +199,7 @@ class HopperWideAttention {
       if (Fragment::lane_column() == 0)
         shared_.factors[warp_row_ + Fragment::row(slot)] = factors[slot];
     }
-    arch::order_before_copy_engine();
-    arch::wave_barrier();
-    if (arch::lane_id() == 0) shared_.handover.full[0].arrive();
+    pass_on(shared_.handover.full[0]);
   }
 
   CK_TILE_DEVICE PerSlot<float> take_over(int i) {

@@ -7,57 +7,52 @@
 
 namespace ck_tile {
 
-/// A block lists one sequence. To know where, it goes through all of them.
+/// A thread lists one tile at a time. To know whose, each block first counts all sequences.
 struct ListTiles {
   using Args = ListTilesArgs;
-  static constexpr int kThreads = 256;
-  using Shared = Array<int, kThreads / arch::kWaveSize>;
+  static constexpr int kThreads = Args::kThreads;
+  using Counts = Array<uint32_t, 2>;
+  struct Shared {
+    /// Each sequence's tiles and keys, and then the tiles and splits that come before it.
+    Array<Counts, Args::kMostSequences + 1> sequences;
+    Array<Counts, kThreads / arch::kWaveSize> waves;
+  };
 
   CK_TILE_DEVICE static void run(const Args& list, Shared& shared) {
-    arch::await_earlier_kernels();
     const AttentionArgs& args = list.attention;
     const RowPartition& partition = args.partition;
-    const int sequence = arch::block_id();
-    const int all_keys =
-        sum_before(partition.sequences, shared, [&](int each) { return key_units(args, each); });
-    const SplitRule& rule = list.rule;
-    const int share =
-        max(rule.least_keys / kKeyUnit, rule.total == 0 ? 0 : ceil_div(all_keys, rule.total));
-    const auto splits_of = [&](int each) {
-      if (rule.most == 0) return args.splits;
-      return clamp((key_units(args, each) + share / 2) / share, 1, rule.most);
-    };
-    const auto tiles_of = [&](int each) {
-      return TileWork::tiles_of(partition, Span::of(partition.rows, each).count);
-    };
-    const auto copies = static_cast<int>(partition.value_parts.value * partition.bundles.value);
-    const auto count_of = [&](int each) { return tiles_of(each) * splits_of(each) * copies; };
-    const int first = sum_before(sequence, shared, count_of);
-    const int end = sum_before(partition.sequences, shared, count_of);
+    arch::await_earlier_kernels();
+    const Counts all = accumulate(partition.sequences, shared, [&](int each) {
+      const int queries = Span::of(partition.rows, each).count;
+      shared.sequences[each] = bit_cast<Counts>(
+          Array<int, 2>{TileWork::tiles_of(partition, queries), key_units(args, each, queries)});
+      return shared.sequences[each];
+    }, [](int /*each*/, Counts /*before*/) {});
 
-    const Span span = Span::of(partition.rows, sequence);
-    const KeySplits splits{splits_of(sequence),
-                           partition.shares_slots() ? 0 : sum_before(sequence, shared, splits_of)};
-    if (arch::thread_id() == 0) args.listed_splits[sequence] = splits;
-    const int tiles = tiles_of(sequence);
-    // Sequences that overlap could have more than the list holds.
-    const int count = min(count_of(sequence), partition.count - first);
-    for (int i = arch::thread_id(); i < count; i += kThreads) {
-      TileWork& work = args.listed_tiles[first + i];
-      int rest = i / splits.count;
-      work.sequence = sequence;
-      // Copied whole, its padding would pass through memory on AMD.
-      work.span = {span.batch, span.start, span.count, span.is_broken};
-      work.split = i % splits.count;
-      work.splits = splits;
-      work.value_part = partition.value_parts.peel(rest);
-      work.bundle = rest / tiles;
-      work.key_head = partition.bundles_per_key_head.divide(work.bundle);
-      work.place(partition, rest % tiles);
+    const SplitRule& rule = list.rule;
+    const int share = max(rule.least_keys / kKeyUnit,
+                          rule.total == 0 ? 0 : ceil_div(static_cast<int>(all[1]), rule.total));
+    const uint32_t copies = partition.value_parts.value * partition.bundles.value;
+    const Counts end = accumulate(partition.sequences, shared, [&](int each) {
+      const auto [tiles, keys] = shared.sequences[each].values;
+      const uint32_t splits = rule.most == 0 ? args.splits : clamp((static_cast<int>(keys) + share / 2) / share, 1, rule.most);
+      return Counts{tiles * copies * splits, splits};
+    }, [&](int each, Counts before) { shared.sequences[each] = before; });
+    if (arch::thread_id() == 0) shared.sequences[partition.sequences] = end;
+    arch::block_barrier();
+
+    // Sequences that overlap could have more tiles than the list holds.
+    const int stride = arch::block_count() * kThreads;
+    CK_TILE_ROLLED
+    for (int i = arch::block_id() * kThreads + arch::thread_id();
+         i < max(partition.count, partition.sequences); i += stride) {
+      if (i < partition.sequences) args.listed_splits[i] = splits_of(partition, shared, i);
+      if (i < min(partition.count, static_cast<int>(end[0]))) {
+        describe(partition, shared, i, args.listed_tiles[i]);
+      } else if (i < partition.count) {
+        args.listed_tiles[i].first_row = args.listed_tiles[i].rows = 0;
+      }
     }
-    for (int i = end + sequence * kThreads + arch::thread_id(); i < partition.count;
-         i += partition.sequences * kThreads)
-      args.listed_tiles[i] = {};
   }
 
  private:
@@ -66,10 +61,9 @@ struct ListTiles {
   static constexpr int kMostUnits = (1 << 30) / Args::kMostSequences;
 
   /// Those that the sequence's queries see, without the padding of its table.
-  CK_TILE_DEVICE static int key_units(const AttentionArgs& args, int sequence) {
-    const int queries = Span::of(args.partition.rows, sequence).count;
-    if (!args.partition.takes(queries)) return 0;
+  CK_TILE_DEVICE static int key_units(const AttentionArgs& args, int sequence, int queries) {
     int keys = Span::of(args.keys, sequence).count;
+    if (!args.partition.takes(queries)) return 0;
     const PageTable& table = args.page_table;
     if (table.pages && !args.keys.has_lengths() && keys > 0) {
       const auto is_present = [&](int index) { return table.page(sequence, index) >= 0; };
@@ -80,20 +74,64 @@ struct ListTiles {
     return min(ceil_div(max(seen.end - seen.begin, 0), kKeyUnit), kMostUnits);
   }
 
-  /// Of `term(sequence)` for the sequences before `end`. All threads must call it.
-  template <class Term>
-  CK_TILE_DEVICE static int sum_before(int end, Shared& shared, Term term) {
-    uint32_t sum = 0;
-    for (int each = arch::thread_id(); each < end; each += kThreads) sum += term(each);
-    CK_TILE_UNROLL
-    for (int bit = 1; bit < arch::kWaveSize; bit *= 2) sum += arch::exchange(sum, bit);
-    arch::block_barrier();
-    if (arch::lane_id() == 0) shared[arch::thread_id() / arch::kWaveSize] = static_cast<int>(sum);
-    arch::block_barrier();
-    sum = 0;
-    CK_TILE_UNROLL
-    for (int wave = 0; wave < Shared::kSize; ++wave) sum += shared[wave];
-    return static_cast<int>(sum);
+  /// Sums `term(sequence)`, and calls `keep(sequence, the sum before it)`. All threads must call it.
+  template <class Term, class Keep>
+  CK_TILE_DEVICE static Counts accumulate(int sequences, Shared& shared, Term term, Keep keep) {
+    const int lane = arch::lane_id();
+    const int wave = arch::thread_id() / arch::kWaveSize;
+    Counts total{};
+    CK_TILE_ROLLED
+    for (int first = 0; first < sequences; first += kThreads) {
+      const int each = first + arch::thread_id();
+      const Counts own = each < sequences ? term(each) : Counts{};
+      Counts before{};
+      Counts sum = own;
+      CK_TILE_UNROLL
+      for (int bit = 1; bit < arch::kWaveSize; bit *= 2) {
+        const Counts others = zip([&](uint32_t half) { return arch::exchange(half, bit); }, sum);
+        if ((lane & bit) != 0) before = before + others;
+        sum = sum + others;
+      }
+      arch::block_barrier();
+      if (lane == 0) shared.waves[wave] = sum;
+      arch::block_barrier();
+      CK_TILE_UNROLL
+      for (int other = 0; other < shared.waves.kSize; ++other) {
+        if (other == wave) before = before + total;
+        total = total + shared.waves[other];
+      }
+      if (each < sequences) keep(each, before);
+    }
+    return total;
+  }
+
+  CK_TILE_DEVICE static KeySplits splits_of(const RowPartition& partition, const Shared& shared,
+                                            int sequence) {
+    const auto first = static_cast<int>(shared.sequences[sequence][1]);
+    return {static_cast<int>(shared.sequences[sequence + 1][1]) - first,
+            partition.shares_slots() ? 0 : first};
+  }
+
+  CK_TILE_DEVICE static void describe(const RowPartition& partition, const Shared& shared,
+                                      int index, TileWork& work) {
+    const auto first_of = [&](int each) { return static_cast<int>(shared.sequences[each][0]); };
+    const int sequence =
+        last_where(partition.sequences, [&](int each) { return first_of(each) <= index; });
+    const Span span = Span::of(partition.rows, sequence);
+    const int tiles = TileWork::tiles_of(partition, span.count);
+    int rest = index - first_of(sequence);
+    const int part = partition.value_parts.peel(rest);
+    int split = rest / tiles;
+    const int bundle = partition.bundles.peel(split);
+    work.sequence = sequence;
+    // Copied whole, its padding would pass through memory on AMD.
+    work.span = {span.batch, span.start, span.count, span.is_broken};
+    work.bundle = bundle;
+    work.key_head = partition.bundles_per_key_head.divide(bundle);
+    work.value_part = part;
+    work.split = split;
+    work.splits = splits_of(partition, shared, sequence);
+    work.place(partition, rest % tiles, span.count);
   }
 };
 

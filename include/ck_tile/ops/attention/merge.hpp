@@ -23,7 +23,7 @@ struct MergeSplits {
   static constexpr int kLanes = Args::kStrip / Four::kSize;
   static constexpr int kThreads = Args::kTeams * kLanes;
   /// Otherwise NVIDIA's assembler saves registers, and has few loads in flight.
-  static constexpr int kMinBlocks = 3;
+  static constexpr int kMinBlocks = Args::kBlocksOnAUnit;
 
   /// Four channels over some splits, not yet divided by the sum.
   struct Merged {
@@ -42,64 +42,84 @@ struct MergeSplits {
 
   CK_TILE_DEVICE static void run(const Args& merge, Shared& shared) {
     const AttentionArgs& args = merge.attention;
-    const int thread = arch::thread_id();
-    const int team = (merge.first_tile + arch::block_id()) * Args::kTeams + thread / kLanes;
-    const int strip = team / merge.teams;
-    const int member = team % merge.teams;
-    // The attention kernel does not write the lengths, and has waited for those that did.
-    TileWork work = TileWork::of(args.partition, min(strip, args.partition.count - 1));
-    arch::await_earlier_kernels();
-    const int entry = args.partition.shares_slots() ? 0 : work.sequence;
+    const RowPartition& partition = args.partition;
+    TileWork work{.sequence = merge.first_tile + arch::block_id()};
+    const int block = merge.blocks.peel(work.sequence);
+    // The attention kernel does not write the lengths or the list, and has waited for those that did.
+    work.span = Span::of(partition.rows, work.sequence);
+    const int entry = partition.shares_slots() ? 0 : work.sequence;
     work.splits = args.listed_splits != nullptr ? args.listed_splits[work.sequence]
                                                 : KeySplits{args.splits, entry * args.splits};
-    const int feature = work.value_part * Args::kStrip + thread % kLanes * Four::kSize;
-    const bool exists = strip < args.partition.count && !work.is_empty() && work.is_split() &&
-                        feature < args.value_size;
+    const int strips = TileWork::tiles_of(partition, work.is_split() ? work.span.count : 0) *
+                       static_cast<int>(partition.bundles.value * partition.value_parts.value);
+    const int shift = Args::team_shift(work.splits.count);
+    const int thread = arch::thread_id();
+    const int member = thread / kLanes & ((1 << shift) - 1);
+    arch::await_earlier_kernels();
 
-    Merged merged{};
-    if (exists) merged = merge_some(args, work, feature, member, merge.teams);
-    if (merge.teams > 1) {
-      shared[thread] = merged;
-      arch::block_barrier();
+    CK_TILE_ROLLED
+    for (int first = block * Args::kTeams; (first >> shift) < strips;
+         first += static_cast<int>(merge.blocks.value) * Args::kTeams) {
+      int token = (first + thread / kLanes) >> shift;
+      const int feature = partition.value_parts.peel(token) * Args::kStrip + thread % kLanes * Four::kSize;
+      const int head = partition.bundles.peel(token);
+      const bool exists = token < work.span.count && feature < args.value_size;
+      Merged merged{};
+      if (exists) merged = merge_some(args, work, {head, token}, feature, member, 1 << shift);
+      if (shift > 0) {
+        arch::block_barrier();
+        shared[thread] = merged;
+        arch::block_barrier();
+      }
+      if (!exists || member != 0) continue;
+      CK_TILE_ROLLED
+      for (int other = 1; other < 1 << shift; ++other) merged.add(shared[thread + other * kLanes]);
+      store(args, work, {head, token}, feature, merged);
     }
-    if (!exists || member != 0) return;
-    for (int other = 1; other < merge.teams; ++other) merged.add(shared[thread + other * kLanes]);
-    store(args, work, feature, merged);
   }
 
  private:
   /// The splits from `first` on, `stride` apart.
-  CK_TILE_DEVICE static Merged merge_some(const AttentionArgs& args, const TileWork& work,
+  CK_TILE_DEVICE static Merged merge_some(const AttentionArgs& args, const TileWork& work, Query query,
                                           int feature, int first, int stride) {
-    const Query query = work.query(args.partition, work.first_row);
+    const char* const rows = work.partial_row(args, query, 0);
     Merged merged{{}, {-kLargestFinite<float>, 0}};
     CK_TILE_ROLLED
     for (; first < work.splits.count; first += Args::kInFlight * stride) {
       const auto fetched = generate<Args::kInFlight>([&](int i) {
         const int split = first + i * stride;
         if (split >= work.splits.count) return Merged{{}, {-kInfinity<float>, 0}};
-        const char* row = work.partial_row(args, query, split);
+        const char* row = rows + split * args.partial.batch_stride;
         return Merged{bit_cast<Four>(reinterpret_cast<const Chunk*>(row)[feature / Four::kSize]),
                       *reinterpret_cast<const RowTotal*>(row - kChunkBytes)};
       });
+      // With one top for all, their weights do not wait for each other.
+      Merged some{{}, {-kLargestFinite<float>, 0}};
       CK_TILE_UNROLL
       for (int i = 0; i < Args::kInFlight; ++i)
-        merged.add({fetched[i].sums * Array<float, 1>{fetched[i].total.sum}, fetched[i].total});
+        some.total.top = arch::max_number(some.total.top, fetched[i].total.top);
+      CK_TILE_UNROLL
+      for (int i = 0; i < Args::kInFlight; ++i) {
+        const float weight = fetched[i].total.sum * arch::exp(fetched[i].total.top - some.total.top);
+        some.sums = some.sums + fetched[i].sums * Array<float, 1>{weight};
+        some.total.sum += weight;
+      }
+      merged.add(some);
     }
     return merged;
   }
 
-  CK_TILE_DEVICE static void store(const AttentionArgs& args, const TileWork& work, int feature,
+  CK_TILE_DEVICE static void store(const AttentionArgs& args, const TileWork& work, Query query, int feature,
                                    const Merged& merged) {
-    const Query query = work.query(args.partition, work.first_row);
     RowTotal total = merged.total;
     if (args.sinks.data != nullptr)
       total = total.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));
+    const float inverse = merged.total.sum == 0 ? 0 : arch::reciprocal(total.sum);
+    char* const row = work.row_in(args.out, query);
     CK_TILE_UNROLL
     for (int i = 0; i < Four::kSize; ++i) {
-      if (feature + i >= args.value_size) break;
-      store_result(args, work.row_in(args.out, query), feature + i,
-                   merged.total.sum == 0 ? 0 : merged.sums[i] / total.sum);
+      if (feature + i < args.value_size)
+        store_result(args, row, feature + i, inverse == 0 ? 0 : merged.sums[i] * inverse);
     }
     if (feature == 0 && args.log_sum_exp.data != nullptr)
       *reinterpret_cast<float*>(work.row_in(args.log_sum_exp, query)) = total.log_sum_exp();

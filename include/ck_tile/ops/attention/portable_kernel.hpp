@@ -1,11 +1,12 @@
 // Attention on any target. Each wave keeps its queries in registers, while keys and values pass
 // through one buffer each: a step's values load during its first product, and the next step's keys
-// during its second. A wide kernel has one buffer for both, and loads no values if they are the
-// first channels of the keys.
+// during its second. Decoding from f8 has two stages of both, to keep as many bytes in flight. A wide
+// kernel has one buffer, and loads no values if they are the first channels of the keys.
 #pragma once
 
 #include "ck_tile/ops/attention/float_mma.hpp"
 #include "ck_tile/ops/attention/hidden_values.hpp"
+#include "ck_tile/ops/attention/narrowed_queries.hpp"
 #include "ck_tile/ops/attention/row_band.hpp"
 #include "ck_tile/ops/attention/token_tile.hpp"
 #include "ck_tile/ops/attention/value_product.hpp"
@@ -18,7 +19,7 @@ class Attention {
   static constexpr bool kStrided = kConfig.pipeline == AttentionPipeline::strided;
   static constexpr bool kIsAdjusted = Spec.scoring == Scoring::adjusted;
 
-  using KeyGemm = AttentionMma<Spec.type>;
+  using KeyGemm = AttentionMma<Spec.key_type()>;
   using ValueGemm = AttentionMma<Spec.value_type>;
   /// Copies cannot dequantize a cache, so each wave does when it reads shared memory.
   static constexpr bool kReadsBytes =
@@ -32,6 +33,8 @@ class Attention {
 
   static constexpr int kKeys = max(kConfig.keys, Values::kKeys);
   static constexpr bool kIsWide = kConfig.is_wide();
+  static constexpr bool kDecodes = kConfig.is_for_decoding();
+  static constexpr bool kLoadsAhead = kDecodes && kReadsBytes;
   static constexpr int kWaves = kConfig.threads / arch::kWaveSize;
   /// Of 16 rows, for each wave. In a wide kernel all have the same, and each a part of the results.
   static constexpr int kBands = kIsWide ? 1 : kConfig.rows / Fragment::kSize / kWaves;
@@ -47,13 +50,13 @@ class Attention {
       !kStrided && !kIsCrowded &&
       kSlices * KeyGemm::kAChunks * (arch::kWaveSize == 32 ? kBands : 1) <= 8;
 
-  using QueryTile = TokenTile<typename KeyGemm::Operand, kConfig.rows, kConfig.head>;
+  using QueryTile = TokenTile<conditional_t<Spec.narrows_queries(), bf16_t, typename KeyGemm::Operand>, kConfig.rows, kConfig.head>;
   using KeyTile = TokenTile<Tiled<KeyGemm>, kKeys, kConfig.head>;
   using ValueTile =
       conditional_t<kIsWide, KeyTile,
                     TokenTile<Tiled<ValueGemm>, kKeys, kConfig.value, !kTransposesValues>>;
   template <DataType Type, class Tile, AttentionPipeline Pipeline = kConfig.pipeline>
-  using Loader = TokenLoader<scalar_t<Type>, Tile, kConfig.threads, Pipeline>;
+  using Loader = TokenLoader<scalar_t<Type>, Tile, kConfig.threads, Pipeline, kDecodes>;
 
   struct TwoBuffers {
     KeyTile keys;
@@ -64,13 +67,19 @@ class Attention {
     ValueTile values;
   };
   using Step = conditional_t<kIsWide, OneBuffer, TwoBuffers>;
-  union Overlaid {
+  /// Decoding is short, so its queries travel with the first keys, and leave room for those.
+  static constexpr bool kQueriesShareWait = kDecodes && kHoldsQueries && !kIsAdjusted;
+  struct Skipping {
+    conditional_t<kLoadsAhead, Step, KeyTile> first;
     QueryTile queries;
-    Step step;
+  };
+  union Overlaid {
+    conditional_t<kQueriesShareWait, Skipping, QueryTile> queries;
+    Array<Step, kLoadsAhead ? 2 : 1> stages;
   };
   struct Apart {
     QueryTile queries;
-    Step step;
+    Array<Step, kLoadsAhead ? 2 : 1> stages;
   };
 
   template <class T, int N>
@@ -111,26 +120,30 @@ class Attention {
         KeyMask(args_.mask, work_.span.count, keys_.count).steps<kKeys>(args_.partition, work_);
     // A wave without rows only helps to load.
     const bool has_rows = work_.first_row + wave_row_ < work_.rows;
+    if (kQueriesShareWait && steps.begin < steps.end) start_step(steps.begin * kKeys);
     auto bands = make_bands(steps.begin * kKeys);
     Array<Results, kBands> results{};
-    hold_queries();
+    hold_queries(bands);
     const BiasCovers covers = kIsAdjusted ? BiasCovers::of(args_, work_) : BiasCovers{};
     int next = covers.first_shown(args_, steps.begin, steps.end);
-    if (next < steps.end) start_keys(next * kKeys, 0);
+    if (!kQueriesShareWait && next < steps.end) start_step(next * kKeys);
 
     while (next < steps.end) {
       const int key = next * kKeys;
       const KeyStep step{key, static_cast<bool>(args_.page_table.pages),
                          covers.at(args_, next) != BiasCover::changes_none};
       next = covers.first_shown(args_, next + 1, steps.end);
-      key_loader_.finish(shared_.step.keys);
+      stage_ ^= 1;
+      key_loader_.finish(stage().keys);
+      if (kLoadsAhead) value_loader_.finish(stage().values);
       arch::block_barrier();
-      if (!kIsWide) start_values(key);
+      if (kLoadsAhead && next < steps.end) start_step(next * kKeys);
+      if (!kLoadsAhead && !kIsWide) start_values(key);
       Sums sums{};
       if (has_rows) multiply_keys(sums, 0);
       multiply_deeper_keys(sums, key, has_rows);
-      finish_values(key);
-      if (!kIsWide && next < steps.end) start_keys(next * kKeys, 0);
+      if (!kLoadsAhead) finish_values(key);
+      if (!kLoadsAhead && !kIsWide && next < steps.end) start_keys(next * kKeys, 0);
       if (step.may_have_bias) clear_hidden_values(key);
       if (!kIsWide && !has_rows) continue;
 
@@ -140,8 +153,8 @@ class Attention {
         using Flat = Array<typename KeyGemm::Sum, Weights::kSize>;
         const PerSlot<float> corrections =
             bands[band].weigh(args_, work_, keys_, step, bit_cast<Flat>(sums[band]), weights[band]);
-        // With one band, the branch would cost more, as it keeps the next product waiting.
-        if (kBands > 1 && !changes_any_row(corrections)) continue;
+        // With one band of many keys, the branch would cost more, as it keeps the next product waiting.
+        if ((kBands > 1 || kDecodes) && !changes_any_row(corrections)) continue;
         CK_TILE_UNROLL
         for (int i = 0; i < Results::kSize; ++i) scale_rows(results[band][i], corrections);
       }
@@ -166,6 +179,17 @@ class Attention {
       }
     }
   }
+
+  CK_TILE_DEVICE QueryTile& query_tile() const {
+    if constexpr (kQueriesShareWait) {
+      return shared_.queries.queries;
+    } else {
+      return shared_.queries;
+    }
+  }
+  /// Of the step that is multiplied. Loads go to the other one.
+  CK_TILE_DEVICE Step& stage() const { return shared_.stages[kLoadsAhead ? stage_ : 0]; }
+  CK_TILE_DEVICE Step& loading_stage() const { return shared_.stages[kLoadsAhead ? stage_ ^ 1 : 0]; }
 
   CK_TILE_DEVICE int first_row(int band) const {
     return work_.first_row + wave_row_ + band * Fragment::kSize;
@@ -199,14 +223,23 @@ class Attention {
       return work_.row_in(args_.query, work_.query(args_.partition, work_.first_row + row)) +
              first * args_.query.feature_stride;
     };
-    loader.start(shared_.queries, rows,
+    loader.start(query_tile(), rows,
                  {args_.head_size - first, args_.query.feature_stride, args_.in_int4},
                  depth_from(first));
-    loader.finish(shared_.queries);
+    loader.finish(query_tile());
   }
 
-  CK_TILE_DEVICE void hold_queries() {
+  CK_TILE_DEVICE void hold_queries([[maybe_unused]] Array<RowBand<Spec>, kBands>& bands) {
     load_queries(0);
+    if constexpr (Spec.narrows_queries()) {
+      arch::block_barrier();
+      CK_TILE_UNROLL
+      for (int band = 0; band < kBands; ++band) {
+        bands[band].scale_sums(narrow_queries<QueryTile::kRowChunks>([&](int row, int chunk) -> Chunk& {
+          return query_tile().at(wave_row_ + band * Fragment::kSize + row, chunk);
+        }));
+      }
+    }
     if constexpr (kHoldsQueries) {
       arch::block_barrier();
       queries_ = generate<kSlices>([&](int slice) { return read_queries(slice); });
@@ -235,13 +268,22 @@ class Attention {
           return bit_cast<const char*>(
               zip([&](uint32_t half) { return arch::shuffle(half, row); }, mine));
         };
+        if constexpr (kDecodes) {
+          // Most steps are made of whole runs within a page.
+          constexpr int kRun = 16;
+          if (args_.page_table.page_size.value % kRun == 0 && features.count >= used &&
+              arch::ballot((mine[0] | mine[1]) == 0) == 0) {
+            const auto runs = generate<kKeys / kRun>([&](int i) { return shared_rows(i * kRun); });
+            return loader.start_whole(tile, runs, tensor.token_stride);
+          }
+        }
         loader.start(tile, shared_rows, features, used);
       }
     } else {
       const char* base = tensor.row(keys_.batch, head, keys_.start + key) + offset;
       if constexpr (!kStrided && !kIsWide) {
         if (seen_.has(key) && seen_.has(key + kKeys - 1) && features.count >= used)
-          return loader.start_whole(tile, base, tensor.token_stride);
+          return loader.start_whole(tile, Array<const char*, 1>{base}, tensor.token_stride);
       }
       const auto rows = [&](int row) {
         return seen_.has(key + row) ? base + row * tensor.token_stride : nullptr;
@@ -251,12 +293,17 @@ class Attention {
   }
 
   CK_TILE_DEVICE void start_keys(int key, int first) {
-    start(key_loader_, shared_.step.keys, args_.key, key, first,
+    start(key_loader_, loading_stage().keys, args_.key, key, first,
           {args_.head_size - first, args_.key.feature_stride, args_.in_int4}, depth_from(first));
   }
   CK_TILE_DEVICE void start_values(int key) {
-    start(value_loader_, shared_.step.values, args_.value, key, first_feature_,
+    start(value_loader_, loading_stage().values, args_.value, key, first_feature_,
           {args_.value_size - first_feature_, args_.value.feature_stride, false}, value_width());
+  }
+
+  CK_TILE_DEVICE void start_step(int key) {
+    start_keys(key, 0);
+    if (kLoadsAhead) start_values(key);
   }
 
   CK_TILE_DEVICE void finish_values(int key) {
@@ -265,7 +312,7 @@ class Attention {
       if (args_.values_are_in_keys() && first_feature_ == 0) return;
       start_values(key);
     }
-    value_loader_.finish(shared_.step.values);
+    value_loader_.finish(stage().values);
     arch::block_barrier();
   }
 
@@ -278,7 +325,7 @@ class Attention {
       if (row < kKeys) {
         HiddenValues<scalar_t<Spec.value_type>>::clear(
             args_, work_, keys_.count, first_key + row, value_width() / ValueTile::kChunkElements,
-            [&](int chunk) -> Chunk& { return shared_.step.values.at(row, chunk); });
+            [&](int chunk) -> Chunk& { return stage().values.at(row, chunk); });
       }
       arch::block_barrier();
     }
@@ -307,7 +354,7 @@ class Attention {
   }
   CK_TILE_DEVICE Array<typename KeyGemm::AFragment, kBands> read_queries(int slice) const {
     return generate<kBands>([&](int band) {
-      return read<true>(shared_.queries, wave_row_ + band * Fragment::kSize, slice);
+      return read<true>(query_tile(), wave_row_ + band * Fragment::kSize, slice);
     });
   }
 
@@ -315,7 +362,7 @@ class Attention {
     const auto multiply = [&](int slice, const auto& queries) {
       CK_TILE_UNROLL
       for (int square = 0; square < kKeys / Fragment::kSize; ++square) {
-        const auto keys = read<false>(shared_.step.keys, square * Fragment::kSize, slice);
+        const auto keys = read<false>(stage().keys, square * Fragment::kSize, slice);
         CK_TILE_UNROLL
         for (int band = 0; band < kBands; ++band)
           KeyGemm::multiply(sums[band][square], queries[band], keys);
@@ -366,7 +413,7 @@ class Attention {
       for (int group = 0; group < kGroups; ++group) {
         if (group * Values::kFeatures >= value_width()) break;
         const auto values =
-            Values::values_of(shared_.step.values, step, wave_feature_ / Values::kFeatures + group);
+            Values::values_of(stage().values, step, wave_feature_ / Values::kFeatures + group);
         CK_TILE_UNROLL
         for (int i = 0; i < kBands * Values::kSquares; ++i) {
           const int t = i % Values::kSquares;
@@ -422,6 +469,7 @@ class Attention {
   const int wave_row_;
   const int wave_feature_;
   const int first_feature_;
+  int stage_ = 1;
   Array<Array<typename KeyGemm::AFragment, kBands>, kHoldsQueries ? kSlices : 1> queries_;
   Loader<Spec.key_storage, KeyTile> key_loader_;
   Loader<Spec.value_storage, ValueTile> value_loader_;

@@ -8,12 +8,10 @@ namespace ck_tile {
 
 template <AttentionSpec Spec, class T = scalar_t<Spec.type>>
 using ScoreStep = conditional_t<
-    Spec.scoring == Scoring::plain, PlainScores<T>,
+    Spec.scoring == Scoring::plain, PlainScores<scalar_t<Spec.value_type>>,
     conditional_t<Spec.scoring == Scoring::adjusted, AdjustedScores<T>,
                   conditional_t<Spec.scoring == Scoring::linear, LinearScores<T>,
-                                conditional_t<Spec.config.pipeline == AttentionPipeline::hopper,
-                                              RunScaledScores<Spec.value_type>,
-                                              SquareScaledScores<Spec.value_type>>>>>;
+QuantizedScores<Spec.value_type>>>>;
 
 /// Rounds results to the type of `out`, which only SageAttention learns at run time.
 template <AttentionSpec Spec, int N>
@@ -86,6 +84,9 @@ class RowBand {
                          int first_row, int first_key)
       : RowBand(args, first_row, {work, keys, queries_of(args, work, first_row), first_key}) {}
 
+  /// Takes the result of `narrow_queries`.
+  CK_TILE_DEVICE void scale_sums(PerSlot<float> factors) { sum_scales_ = sum_scales_ * factors; }
+
   /// Makes the weights of a step, and returns what the earlier results must be multiplied by.
   template <class Sum, int N>
   CK_TILE_DEVICE PerSlot<float> weigh(const AttentionArgs& args, const TileWork& work,
@@ -93,7 +94,9 @@ class RowBand {
                                       Array<float, N>& weights) {
     const int first_key = step.first_key;
     if constexpr (Spec.dequantizes_cache()) {
-      weights = step_.score(args, sums * Array<float, 1>{key_scale_}, step);
+      weights = sums;
+      scale_rows(weights, sum_scales_);
+      weights = step_.score(args, weights, step);
     } else {
       weights = step_.score(args, sums, step);
     }
@@ -103,14 +106,14 @@ class RowBand {
         score_missing_pages<kPageMultiple>(args, work.sequence, keys.count, first_key, weights);
     }
     constexpr int kKeys = N / Fragment::kSums * Fragment::kSize;
-    const int key = first_key + Step::lane_key();
+    const int key = first_key + Fragment::lane_column();
     if (first_key < unmasked_.begin) {
       const int window = args.mask.left + args.mask.right + 1;
       hide<true>(weights, zip([&](int end) { return end - window - key; }, window_ends_));
     }
     if (first_key + kKeys > unmasked_.end)
       hide<false>(weights, zip([&](int end) { return min(end, keys.count) - key; }, window_ends_));
-    const PerSlot<float> corrections = softmax_.weigh(weights, Step::factor(args), step_.scales());
+    const PerSlot<float> corrections = softmax_.weigh(weights, Step::factor(args));
     step_.thin(args, weights, first_key);
     return corrections;
   }
@@ -134,13 +137,10 @@ class RowBand {
 
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, int first_row, const LaneQueries& lane)
       : step_(args, lane) {
-    if constexpr (Spec.dequantizes_cache()) key_scale_ = args.key_scale.of(lane.work.key_head);
+    if constexpr (Spec.dequantizes_cache()) 
+ sum_scales_ = repeat<Fragment::kSlots>(args.key_scale.of(lane.work.key_head));
     const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
     window_ends_ = zip([&](Query query) { return mask.window_end(query.token); }, lane.queries);
-    // Where the rows are consecutive tokens, this saves a register.
-    if constexpr (Spec.scoring == Scoring::quantized &&
-                  Spec.config.pipeline == AttentionPipeline::hopper)
-      window_ends_[1] = window_ends_[0] + Fragment::kSize / 2;
     unmasked_ =
         mask.seen_by_all(lane.work.query(args.partition, first_row).token,
                          lane.work.query(args.partition, first_row + Fragment::kSize - 1).token);
@@ -151,7 +151,7 @@ class RowBand {
   CK_TILE_DEVICE static void hide(Array<float, N>& scores, PerSlot<int> edges) {
     CK_TILE_UNROLL
     for (int i = 0; i < N; ++i) {
-      if ((Step::key_of(i) < edges[Fragment::slot(i)]) == Before) scores[i] = Step::kHidden;
+      if ((Fragment::column(i) < edges[Fragment::slot(i)]) == Before) scores[i] = Step::kHidden;
     }
   }
 
@@ -160,7 +160,7 @@ class RowBand {
   PerSlot<int> window_ends_;
   /// The keys that all 16 rows see.
   Range unmasked_;
-  float key_scale_ = 1;
+  PerSlot<float> sum_scales_{};
 };
 
 }  // namespace ck_tile

@@ -56,11 +56,23 @@ struct SagePatch {
     return KeyMask(args.mask, queries, tokens).seen_by_any(0, queries - 1);
   }
 
+  /// The keys' centre need not be exact, so it comes from every so many of them. An odd number
+  /// seldom meets a period of the input.
+  CK_TILE_DEVICE static int sampling(const SageOperand& operand, Range used) {
+    constexpr int kEnough = 2048;
+    return operand.role == SageOperand::Role::key ? max(used.end - used.begin, 0) / kEnough | 1 : 1;
+  }
+  /// The numbers of the samples that lie within `used`.
+  CK_TILE_DEVICE static Range samples(Range used, int sampling) {
+    return {ceil_div(used.begin, sampling), ceil_div(used.end, sampling)};
+  }
+
   /// It skips what is not finite, which would spoil the rows that cannot see it.
-  CK_TILE_DEVICE static float summarize(const SageOperand& operand, float so_far, float value) {
-    if (!(arch::abs(value) < kInfinity<float>)) return so_far;
-    if (operand.role == SageOperand::Role::key) return so_far + value;
-    return arch::max_number(so_far, arch::abs(value));
+  CK_TILE_DEVICE static float summarize(bool sums, float so_far, float value) {
+    const float finite = arch::abs(value) < kInfinity<float> ? value : 0;
+    const float sum = so_far + finite;
+    const float largest = arch::max_number(so_far, arch::abs(finite));
+    return sums ? sum : largest;
   }
 };
 
@@ -72,6 +84,7 @@ struct SageStatistics {
   using Patch = detail::SagePatch<Float8>;
   using Args = SagePrepareArgs;
   static constexpr int kThreads = Patch::kThreads;
+  static constexpr int kMinBlocks = 3;
   using Shared = Array<Array<float, Args::kStrip>, kThreads / Patch::kStripThreads>;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& shared) {
@@ -79,24 +92,27 @@ struct SageStatistics {
     int sequence = args.first_tile + arch::block_id();
     const int strip = args.strips.peel(sequence) * Args::kStrip;
     const int part = args.parts.peel(sequence);
+    const bool is_key = sequence % 2 != 0;
     const SageOperand& operand = args.operands[sequence % 2];
     sequence /= 2;
     const int head = operand.partition.bundles.peel(sequence);
     const Span span = Span::of(operand.partition.rows, sequence);
-    const Range used = Patch::used(args, operand, sequence, span.count);
+    const Range seen = Patch::used(args, operand, sequence, span.count);
+    const int sampling = Patch::sampling(operand, seen);
+    const Range used = Patch::samples(seen, sampling);
 
     Array<float, Patch::kFeatures> summary{};
     const auto parts = static_cast<int>(args.parts.value);
     for (int first = part + Patch::number() * Patch::kTokens * parts; first < used.end;
          first += SageOperand::kTileTokens * parts) {
       const auto rows = generate<Patch::kTokens>([&](int t) {
-        const int token = first + t * parts;
-        return used.has(token) ? operand.from.row(span.batch, head, span.start + token) : nullptr;
+        const int sample = first + t * parts;
+        return used.has(sample) ? operand.from.row(span.batch, head, span.start + sample * sampling) : nullptr;
       });
       const auto values = Patch::load(operand, rows, strip + Patch::first_feature());
       CK_TILE_UNROLL
       for (int t = 0; t < Patch::kTokens; ++t)
-        summary = zip([&](float a, float b) { return Patch::summarize(operand, a, b); }, summary,
+        summary = zip([&](float a, float b) { return Patch::summarize(is_key, a, b); }, summary,
                       values[t]);
     }
     CK_TILE_UNROLL
@@ -108,7 +124,7 @@ struct SageStatistics {
     if (feature >= min(Args::kStrip, operand.features - strip)) return;
     float total = 0;
     for (int i = 0; i < Shared::kSize; ++i)
-      total = Patch::summarize(operand, total, shared[i][feature]);
+      total = Patch::summarize(is_key, total, shared[i][feature]);
     operand.statistics.template at<float>(sequence, head, part, strip + feature) = total;
   }
 };
@@ -120,6 +136,7 @@ struct SageQuantize {
   using Role = SageOperand::Role;
   using Args = SagePrepareArgs;
   static constexpr int kThreads = Patch::kThreads;
+  static constexpr int kMinBlocks = 3;
   /// For each feature, what is subtracted from keys, or what values are multiplied by.
   using Shared = Array<float, kThreads>;
 
@@ -133,9 +150,6 @@ struct SageQuantize {
     const TileWork work = TileWork::of(operand.partition, tile);
     if (work.is_empty()) return;
     const Range used = Patch::used(args, operand, work.sequence, work.rows);
-    shared[arch::thread_id()] = adjustment(args, operand, work, used, arch::thread_id());
-    arch::block_barrier();
-
     const bool transposes = operand.is_tiled && operand.role == Role::value;
     const auto tokens = generate<Patch::kTokens>([&](int t) {
       // Four of Hopper's lanes take turns, with four weights each.
@@ -148,16 +162,27 @@ struct SageQuantize {
           return used.has(token) ? work.row_in(operand.from, {work.bundle, token}) : nullptr;
         },
         tokens);
+    // The rows travel while the statistics are read.
+    const int line = Patch::first_feature() / Patch::kFeatures * Args::kStrip;
+    CK_TILE_UNROLL
+    for (int t = 0; t < Patch::kTokens; ++t) {
+      if (operand.is_packed && rows[t] != nullptr && line < operand.features)
+        arch::prefetch_line(rows[t] + line * operand.from.feature_stride);
+    }
+    shared[arch::thread_id()] = adjustment(args, operand, work, used, arch::thread_id());
+    arch::block_barrier();
+
     const auto adjusted = [&](int feature) {
       const auto by = generate<Patch::kFeatures>([&](int e) { return shared[feature + e]; });
+      const typename Patch::Values given = Patch::load(operand, rows, feature);
+      // Adding x * 0 turns an infinity into NaN, where the conversion would saturate it.
+      if (operand.role == Role::value)
+        return zip([&](const auto& values) { return values * Array<float, 1>{0} + values * by; }, given);
       return zip(
-          [&](const Array<float, Patch::kFeatures>& values, const char* row) {
-            // Adding x * 0 turns an infinity into NaN, where the conversion would saturate it.
-            return operand.role == Role::value
-                       ? values * by + values * Array<float, 1>{0}
-                       : values - by * Array<float, 1>{row == nullptr ? 0.0F : 1.0F};
+          [&](const auto& values, const char* row) {
+            return values - by * Array<float, 1>{row == nullptr ? 0.0F : 1.0F};
           },
-          Patch::load(operand, rows, feature), rows);
+          given, rows);
     };
 
     const int features = round_up(operand.features, kChunkBytes);
@@ -174,14 +199,14 @@ struct SageQuantize {
       }
       factor = share_scale(operand, work, tokens[0], largest);
     }
+    char* const to = transposes ? transposed_place(operand, work, features) : place_of(operand, work, tokens[0]);
     CK_TILE_ROLLED
     for (int feature = Patch::first_feature(); feature < features; feature += Args::kStrip) {
       const typename Patch::Values values = adjusted(feature);
       if (transposes) {
-        store_transposed(operand, work, feature, features, values);
+        store_transposed(to + feature * SageOperand::kTileTokens, values);
       } else {
-        store(operand, zip([&](int token) { return place_of(operand, work, token); }, tokens),
-              feature, values, factor);
+        store(operand, to + feature, work.rows - tokens[0], values, factor);
       }
     }
   }
@@ -194,21 +219,23 @@ struct SageQuantize {
                                          const TileWork& work, Range used, int feature) {
     if (operand.statistics.data == nullptr || feature >= operand.features)
       return operand.role == Role::value ? 1 : 0;
+    const bool is_key = operand.role == Role::key;
+    const float* const first = &operand.statistics.at<float>(work.sequence, work.bundle, 0, feature);
+    const auto parts = generate<Args::kMostParts>(
+        [&](int i) { return i < args.parts.value ? first[i * operand.features] : 0; });
     Array<float, Args::kClasses> classes{};
-    for (int first = 0; first < args.parts.value; first += Args::kClasses) {
-      classes = generate<Args::kClasses>([&](int i) {
-        return Patch::summarize(
-            operand, classes[i],
-            operand.statistics.at<float>(work.sequence, work.bundle, first + i, feature));
-      });
+    CK_TILE_UNROLL
+    for (int i = 0; i < parts.kSize; ++i) {
+      float& own = classes[i % Args::kClasses];
+      own = Patch::summarize(is_key, own, parts[i]);
     }
     float total = 0;
     CK_TILE_UNROLL
-    for (int i = 0; i < Args::kClasses; ++i) total = Patch::summarize(operand, total, classes[i]);
+    for (int i = 0; i < Args::kClasses; ++i) total = Patch::summarize(is_key, total, classes[i]);
     const int count = used.end - used.begin;
-    if (operand.role == Role::key)
+    if (is_key)
       return count < Args::kClasses ? total / static_cast<float>(max(count, 1))
-                                    : median_of_means(classes, used);
+                                    : median_of_means(classes, Patch::samples(used, Patch::sampling(operand, used)));
     if (work.first_row == 0)
       operand.scales.at<float>(work.sequence, work.bundle, 0, feature) = total / operand.limit;
     return operand.limit / arch::max_number(total, kLeastScaled);
@@ -249,45 +276,49 @@ struct SageQuantize {
            work.first_row / SageOperand::kTileTokens;
   }
 
-  /// Of a query or a key, or null past the last.
+  /// Of the first of a patch's queries or keys.
   CK_TILE_DEVICE static char* place_of(const SageOperand& operand, const TileWork& work,
                                        int token) {
-    if (token >= work.rows) return nullptr;
     if (!operand.is_tiled) return work.row_in(operand.to, {work.bundle, token});
     const int lane = (token - work.first_row) / SageOperand::kLaneTokens;
     const int n = token % SageOperand::kLaneTokens;
     return operand.to.row(work.span.batch, work.bundle,
-                          tile_of(work) * SageOperand::kTileTokens + n / 2 * 8 + lane * 2 + n % 2);
+                          tile_of(work) * SageOperand::kTileTokens + n / 2 * 8 + lane * 2);
+  }
+  /// Of the patch's values in their first feature.
+  CK_TILE_DEVICE static char* transposed_place(const SageOperand& operand, const TileWork& work,
+                                               int features) {
+    return operand.to.row(work.span.batch, work.bundle, 0) +
+           int64_t{tile_of(work)} * features * SageOperand::kTileTokens +
+           Patch::number() * Patch::kTokens;
   }
 
-  CK_TILE_DEVICE static void store(const SageOperand& operand,
-                                   const Array<char*, Patch::kTokens>& rows, int feature,
+  /// Stores the first `tokens` of the patch.
+  CK_TILE_DEVICE static void store(const SageOperand& operand, char* to, int tokens,
                                    const typename Patch::Values& values, float factor) {
+    const auto row_bytes = static_cast<int>(operand.to.token_stride);
+    const int pair_bytes = (operand.is_tiled ? 8 : 2) * row_bytes;
     // Adding this leaves the nearest integer in the lowest bits.
     constexpr float kRounder = 0x1.8p23F;
     CK_TILE_UNROLL
     for (int t = 0; t < Patch::kTokens; ++t) {
-      if (rows[t] == nullptr) continue;
+      if (t >= tokens) break;
       const auto scaled = values[t] * Array<float, 1>{factor};
       const auto whole = bit_cast<Array<Chunk, 2>>(scaled + Array<float, 1>{kRounder});
       const auto lowest_bytes = [](Chunk x) {
         return arch::pick_bytes(arch::pick_bytes(x[0], x[1], 0x40),
                                 arch::pick_bytes(x[2], x[3], 0x40), 0x5410);
       };
-      *reinterpret_cast<Bytes<Patch::kFeatures>*>(rows[t] + feature) =
+      *reinterpret_cast<Bytes<Patch::kFeatures>*>(to + (t / 2 * pair_bytes + t % 2 * row_bytes)) =
           operand.to_type == DataType::i8 ? zip(lowest_bytes, whole)
                                           : pack_bounded<scalar_t<Float8>>(scaled);
     }
   }
 
-  CK_TILE_DEVICE static void store_transposed(const SageOperand& operand, const TileWork& work,
-                                              int feature, int features,
-                                              const typename Patch::Values& values) {
-    char* first = operand.to.row(work.span.batch, work.bundle, 0) +
-                  (int64_t{tile_of(work)} * features + feature) * SageOperand::kTileTokens;
+  CK_TILE_DEVICE static void store_transposed(char* to, const typename Patch::Values& values) {
     CK_TILE_UNROLL
     for (int e = 0; e < Patch::kFeatures; ++e) {
-      reinterpret_cast<uint32_t*>(first + e * SageOperand::kTileTokens)[Patch::number()] =
+      *reinterpret_cast<uint32_t*>(to + e * SageOperand::kTileTokens) =
           pack_bounded<scalar_t<Float8>>(
               generate<Patch::kTokens>([&](int t) { return values[t][e]; }))[0];
     }

@@ -1,11 +1,50 @@
-// SageAttention's score steps. `scores.hpp` describes their members.
+// SageAttention's scales, and its score step, whose members `scores.hpp` describes.
 #pragma once
 
 #include "ck_tile/ops/attention/scores.hpp"
 
 namespace ck_tile {
 
-/// The scales of a lane's queries, and those of a step's keys.
+/// The scales of one head of a sequence.
+class SequenceScales {
+ public:
+  CK_TILE_DEVICE SequenceScales(const BlockScales& of, const Span& span, int sequence, int head)
+      : row_(of.scales.row(span.batch, head, 0)) {
+    const int first = of.starts ? of.starts[sequence] : span.first_block(sequence, of.shift);
+    first_ = first < 0 ? of.last + 1 : min(first, of.last + 1);
+  }
+
+  CK_TILE_DEVICE float at(const BlockScales& of, int token) const {
+    if (of.scales.data == nullptr) return 1;
+    return of.scales.feature<float>(row_, min(first_ + (token >> of.shift), of.last));
+  }
+  CK_TILE_DEVICE bool lacks(const BlockScales& of, int token) const {
+    return of.scales.data != nullptr && first_ + (token >> of.shift) > of.last;
+  }
+
+ private:
+  char* row_;
+  int first_;
+};
+
+CK_TILE_DEVICE SequenceScales key_scales_of(const AttentionArgs& args, const TileWork& work,
+                                            const Span& keys) {
+  return {args.key_scales, keys, work.sequence, work.key_head};
+}
+
+/// With a key's scale, it turns a query's sums into scores in base 2.
+CK_TILE_DEVICE float query_factor(const AttentionArgs& args, const TileWork& work, const Span& keys,
+                                  Query query) {
+  const SequenceScales scales(args.query_scales, work.span, work.sequence, query.head);
+  // A row sees a key without a scale if its last one has none, so no step has to ask.
+  const KeyMask mask(args.mask, work.span.count, keys.count);
+  const int last_key = mask.seen_by_any(query.token, query.token).end - 1;
+  if (scales.lacks(args.query_scales, query.token) ||
+      key_scales_of(args, work, keys).lacks(args.key_scales, last_key))
+    return kNan<float>;
+  return args.scale * kLog2E * scales.at(args.query_scales, query.token);
+}
+
 template <DataType Weight>
 class QuantizedScores : public PlainScores<scalar_t<Weight>> {
  public:
@@ -16,26 +55,26 @@ class QuantizedScores : public PlainScores<scalar_t<Weight>> {
 
   CK_TILE_DEVICE QuantizedScores(const AttentionArgs& args, const LaneQueries& lane)
       : PlainScores<scalar_t<Weight>>(args, lane),
-        key_scales_(args.key_scales.scales.row(lane.keys.batch, lane.work.key_head, 0)),
-        first_block_(first_block(args.key_scales, lane.keys, lane.work.sequence)) {
-    const BlockScales& of = args.query_scales;
-    const int first = first_block(of, lane.work.span, lane.work.sequence);
-    const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
-    factors_ = zip(
-        [&](Query query) {
-          char* scales = of.scales.row(lane.work.span.batch, query.head, 0);
-          // A row sees a key without a scale if its last one has none, so no step has to ask.
-          const int last_key = mask.seen_by_any(query.token, query.token).end - 1;
-          if (lacks_scale(of, first, query.token) ||
-              lacks_scale(args.key_scales, first_block_, last_key))
-            return kNan<float>;
-          return args.scale * kLog2E * scale_of(of, scales, first, query.token);
-        },
-        lane.queries);
+        key_scales_(key_scales_of(args, lane.work, lane.keys)),
+        factors_(zip([&](Query query) { return query_factor(args, lane.work, lane.keys, query); },
+                     lane.queries)) {
     fetch_key_scales(args, lane.first_key);
   }
 
   CK_TILE_DEVICE static float factor(const AttentionArgs& /*args*/) { return 1; }
+
+  template <class Sum, int N>
+  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<Sum, N>& sums,
+                                       KeyStep step) {
+    const auto scales = generate<N / Fragment::kSums>([&](int square) {
+      return bit_cast<float>(arch::shuffle(bit_cast<uint32_t>(key_scale_), square));
+    });
+    fetch_key_scales(args, step.first_key + scales.kSize * Fragment::kSize);
+    return generate<N>([&](int i) {
+      return static_cast<float>(sums[i]) *
+             (factors_[Fragment::slot(i)] * scales[i / Fragment::kSums]);
+    });
+  }
 
   template <int N>
   CK_TILE_DEVICE static void finish(const AttentionArgs& args, const TileWork& work,
@@ -47,95 +86,15 @@ class QuantizedScores : public PlainScores<scalar_t<Weight>> {
     values = values * zip([&](int at) { return scales.feature<float>(row, at); }, features);
   }
 
- protected:
-  CK_TILE_DEVICE float query_factor(int slot) const { return factors_[slot]; }
-  /// Of 16 of the step's keys. All lanes must call it.
-  CK_TILE_DEVICE float key_scale(int square) const {
-    return bit_cast<float>(arch::shuffle(bit_cast<uint32_t>(key_scale_), square));
-  }
+ private:
   /// A step ahead, each lane loads the scale of one square of keys.
   CK_TILE_DEVICE void fetch_key_scales(const AttentionArgs& args, int first_key) {
-    key_scale_ = scale_of(args.key_scales, key_scales_, first_block_,
-                          first_key + arch::lane_id() * Fragment::kSize);
+    key_scale_ = key_scales_.at(args.key_scales, first_key + arch::lane_id() * Fragment::kSize);
   }
 
- private:
-  CK_TILE_DEVICE static int first_block(const BlockScales& of, const Span& span, int sequence) {
-    const int first = of.starts ? of.starts[sequence] : span.first_block(sequence, of.shift);
-    return first < 0 ? of.last + 1 : min(first, of.last + 1);
-  }
-
-  CK_TILE_DEVICE static float scale_of(const BlockScales& of, char* scales, int first, int token) {
-    if (of.scales.data == nullptr) return 1;
-    return of.scales.feature<float>(scales, min(first + (token >> of.shift), of.last));
-  }
-  CK_TILE_DEVICE static bool lacks_scale(const BlockScales& of, int first, int token) {
-    return of.scales.data != nullptr && first + (token >> of.shift) > of.last;
-  }
-
-  char* key_scales_;
-  float key_scale_;
-  int first_block_;
+  SequenceScales key_scales_;
   PerSlot<float> factors_;
-};
-
-/// For keys in their own order.
-template <DataType Weight>
-struct SquareScaledScores : QuantizedScores<Weight> {
-  using QuantizedScores<Weight>::QuantizedScores;
-
-  template <class Sum, int N>
-  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<Sum, N>& sums,
-                                       KeyStep step) {
-    const auto scales = generate<N / Fragment::kSums>([&](int i) { return this->key_scale(i); });
-    this->fetch_key_scales(args, step.first_key + scales.kSize * Fragment::kSize);
-    return generate<N>([&](int i) {
-      return static_cast<float>(sums[i]) *
-             (this->query_factor(Fragment::slot(i)) * scales[i / Fragment::kSums]);
-    });
-  }
-};
-
-/// For keys that `SageQuantize` has ordered for Hopper. A lane then holds consecutive ones, which
-/// have two scales in the finest mode.
-template <DataType Weight>
-class RunScaledScores : public QuantizedScores<Weight> {
-  static constexpr int kRuns = SageOperand::kLaneTokens / Fragment::kSize;
-
- public:
-  using QuantizedScores<Weight>::QuantizedScores;
-
-  /// It is computed anew each time, to save a register.
-  CK_TILE_DEVICE static int lane_key() {
-    return (arch::opaque(arch::thread_id()) & 3) * SageOperand::kLaneTokens;
-  }
-  CK_TILE_DEVICE static constexpr int key_of(int i) { return i / 4 * 2 + i % 2; }
-  CK_TILE_DEVICE RunScales<kRuns> scales() const { return scales_; }
-
-  template <class Sum, int N>
-  CK_TILE_DEVICE Array<float, N> score(const AttentionArgs& args, const Array<Sum, N>& sums,
-                                       KeyStep step) {
-    const auto of_keys = generate<kRuns>(
-        [&](int run) { return this->key_scale(lane_key() / Fragment::kSize + run); });
-    bool are_positive = true;
-    CK_TILE_UNROLL
-    for (int i = 0; i < Fragment::kSlots * kRuns; ++i) {
-      const float factor = this->query_factor(i / kRuns) * of_keys[i % kRuns];
-      scales_.factors[i / kRuns][i % kRuns] = factor;
-      are_positive = are_positive && factor > 0 && factor < kInfinity<float>;
-    }
-    this->fetch_key_scales(args, step.first_key + SageOperand::kTileTokens);
-    auto scores = zip([](Sum sum) { return static_cast<float>(sum); }, sums);
-    if (!are_positive) {
-      CK_TILE_UNROLL
-      for (int i = 0; i < N; ++i) scores[i] *= scales_.of(Fragment::slot(i), i * kRuns / N);
-      scales_.reset();
-    }
-    return scores;
-  }
-
- private:
-  RunScales<kRuns> scales_;
+  float key_scale_;
 };
 
 }  // namespace ck_tile

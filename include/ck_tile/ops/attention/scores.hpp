@@ -2,8 +2,7 @@
 //   Softmax                        what turns its scores into weights
 //   factor(args)                   its factor
 //   kHidden                        the score of a key that is masked
-//   lane_key(), key_of(i)          their sum is the key of a lane's i-th score, within a step
-//   score(args, sums, step)        scores from products, but for what `scales()` then returns
+//   score(args, sums, step)        scores from products
 //   thin(args, weights, first_key) changes weights after they were summed
 //   finish(args, work, query, features, values) changes results
 #pragma once
@@ -44,9 +43,6 @@ struct PlainScores {
   CK_TILE_DEVICE PlainScores(const AttentionArgs& /*args*/, const LaneQueries& /*lane*/) {}
 
   CK_TILE_DEVICE static float factor(const AttentionArgs& args) { return args.scale * kLog2E; }
-  CK_TILE_DEVICE static int lane_key() { return Fragment::lane_column(); }
-  CK_TILE_DEVICE static constexpr int key_of(int i) { return Fragment::column(i); }
-  CK_TILE_DEVICE static Unscaled scales() { return {}; }
   template <int N>
   CK_TILE_DEVICE static Array<float, N> score(const AttentionArgs& /*args*/,
                                               const Array<float, N>& sums, KeyStep /*step*/) {

@@ -33,24 +33,16 @@ CK_TILE_DEVICE float sink_at(const HeadTensor& sinks, DataType type, int head, i
   });
 }
 
-/// Positive factors, by which a lane's scores have yet to be multiplied: for each slot, one for
-/// each of so many equal runs. They fold into the exponential's argument, and so cost nothing per
-/// score.
-template <int Runs>
-struct RunScales {
-  static constexpr int kRuns = Runs;
-  PerSlot<Array<float, Runs>> factors;
-
-  CK_TILE_DEVICE float of(int slot, int run) const { return factors[slot][run]; }
-  CK_TILE_DEVICE void reset() { factors = repeat<Fragment::kSlots>(repeat<Runs>(1.0F)); }
-};
-
-struct Unscaled {
-  static constexpr int kRuns = 1;
-
-  CK_TILE_DEVICE static float of(int /*slot*/, int /*run*/) { return 1; }
-  CK_TILE_DEVICE static void reset() {}
-};
+/// Of `Count` of a slot's values, in two chains, which halves the latency.
+template <int Count, int N, class Combine>
+CK_TILE_DEVICE float reduce_slot(const Array<float, N>& values, int slot, int first,
+                                 Combine combine) {
+  auto chains = generate<2>([&](int n) { return values[Fragment::index(slot, first + n)]; });
+  CK_TILE_UNROLL
+  for (int n = 2; n < Count; ++n)
+    chains[n % 2] = combine(chains[n % 2], values[Fragment::index(slot, first + n)]);
+  return combine(chains[0], chains[1]);
+}
 
 /// A weight is 2^(factor (score - top) + `Boost`), where top is near its row's largest score so
 /// far. The boost keeps small weights from underflowing in a narrow type. Unless it `Sums` them,
@@ -62,24 +54,17 @@ class OnlineSoftmax {
   static constexpr float kUnit = 4.0F / (1 << (Boost + 2));
 
   /// Turns scores into weights, and returns what the earlier weights must be multiplied by.
-  template <int N, class Scales>
-  CK_TILE_DEVICE PerSlot<float> weigh(Array<float, N>& scores, float factor, Scales scales) {
-    constexpr int kRun = N / Fragment::kSlots / Scales::kRuns;
-    const auto scale_of = [&](int i) {
-      return scales.of(Fragment::slot(i), i * Scales::kRuns / N);
-    };
+  template <int N>
+  CK_TILE_DEVICE PerSlot<float> weigh(Array<float, N>& scores, float factor) {
+    constexpr int kHeld = N / Fragment::kSlots;
     const auto larger = [](float a, float b) { return arch::max_number(a, b); };
     PerSlot<float> corrections;
     PerSlot<float> bases;
     float magnitude = 0;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
-      float largest = reduce<kRun>(scores, slot, 0, larger) * scales.of(slot, 0);
-      CK_TILE_UNROLL
-      for (int run = 1; run < Scales::kRuns; ++run)
-        largest =
-            larger(largest, reduce<kRun>(scores, slot, run * kRun, larger) * scales.of(slot, run));
-      largest = Fragment::across_row(largest, larger);
+      const float largest =
+          Fragment::across_row(reduce_slot<kHeld>(scores, slot, 0, larger), larger);
       const float top = (largest - top_[slot]) * factor > kSlack ? largest : top_[slot];
       bases[slot] = top == -kInfinity<float> ? 0 : top;
       corrections[slot] = arch::exp2((top_[slot] - bases[slot]) * factor);
@@ -89,24 +74,19 @@ class OnlineSoftmax {
     // One instruction scales and subtracts, unless rounding the scaled base would show in a weight.
     if (magnitude * factor > kLargestScaledBase) {
       CK_TILE_UNROLL
-      for (int i = 0; i < N; ++i) {
-        // The product is rounded as the top was, and must not fuse with the subtraction.
-        if constexpr (Scales::kRuns > 1) scores[i] = arch::fma(scores[i], scale_of(i), 0);
-        scores[i] -= bases[Fragment::slot(i)];
-      }
+      for (int i = 0; i < N; ++i) scores[i] -= bases[Fragment::slot(i)];
       bases = {};
-      scales.reset();
     }
     CK_TILE_UNROLL
     for (int i = 0; i < N; ++i) {
       const float offset = Boost - bases[Fragment::slot(i)] * factor;
-      scores[i] = arch::exp2(arch::fma(scores[i], factor * scale_of(i), offset));
+      scores[i] = arch::exp2(arch::fma(scores[i], factor, offset));
     }
     if constexpr (Sums) {
       CK_TILE_UNROLL
       for (int slot = 0; slot < Fragment::kSlots; ++slot)
         sum_[slot] =
-            sum_[slot] * corrections[slot] + reduce<N / Fragment::kSlots>(scores, slot, 0, add);
+            sum_[slot] * corrections[slot] + reduce_slot<kHeld>(scores, slot, 0, add);
     }
     return corrections;
   }
@@ -124,17 +104,6 @@ class OnlineSoftmax {
   static constexpr float kSlack = Sums ? 1.9F : 0;
 
   CK_TILE_DEVICE static float add(float a, float b) { return a + b; }
-
-  /// Of `Count` of a slot's values, in two chains, which halves the latency.
-  template <int Count, int N, class Combine>
-  CK_TILE_DEVICE static float reduce(const Array<float, N>& values, int slot, int first,
-                                     Combine combine) {
-    auto chains = generate<2>([&](int n) { return values[Fragment::index(slot, first + n)]; });
-    CK_TILE_UNROLL
-    for (int n = 2; n < Count; ++n)
-      chains[n % 2] = combine(chains[n % 2], values[Fragment::index(slot, first + n)]);
-    return combine(chains[0], chains[1]);
-  }
 
   PerSlot<float> top_ = repeat<Fragment::kSlots>(-kInfinity<float>);
   /// Of this lane's weights only.

@@ -55,8 +55,9 @@ struct Features {
 };
 
 /// Fills a tile from rows of `Source`. `rows(token)` gives the address of each, or null for zeros.
-/// The tile may change from `start` on, and is complete after `finish` and a barrier.
-template <class Source, class Tile, int Threads, AttentionPipeline Pipeline>
+/// The tile may change from `start` on, and is complete after `finish` and a barrier. With
+/// `Once`, no other block needs the rows.
+template <class Source, class Tile, int Threads, AttentionPipeline Pipeline, bool Once = false>
 class TokenLoader {
   using Element = typename Tile::Element;
   using Piece = Array<Source, Tile::kChunkElements>;
@@ -85,20 +86,24 @@ class TokenLoader {
     }
   }
 
-  /// The same for evenly spaced rows that all exist and fill the tile's width. It checks nothing.
-  CK_TILE_DEVICE void start_whole(Tile& tile, const char* first_row, int64_t stride) {
+  /// The same for equal runs of evenly spaced rows, which all exist and fill the tile's width. It checks nothing.
+  template <int Runs>
+  CK_TILE_DEVICE void start_whole(Tile& tile, Array<const char*, Runs> runs, int64_t stride) {
     static_assert(Pipeline != AttentionPipeline::strided);
     // Kept from step to step, each load's address would take two registers.
     const int thread = arch::opaque(arch::thread_id()) & (Threads - 1);
     constexpr int kBytes = kCopies ? max(1, arch::kAsyncCopyBytes) : sizeof(Piece);
     constexpr int kRowLoads = Tile::kRowChunks * (kCopies ? kChunkBytes / kBytes : 1);
-    const char* row = first_row + thread / kRowLoads * stride;
+    constexpr int kRunLoads = Tile::kTokens * kRowLoads / Threads / Runs;
+    const int64_t offset = thread / kRowLoads * stride;
+    const char* row = runs[0] + offset;
     const int byte = thread % kRowLoads * kBytes;
     CK_TILE_UNROLL
-    for (int i = 0; i < Tile::kTokens * kRowLoads / Threads; ++i) {
+    for (int i = 0; i < Runs * kRunLoads; ++i) {
+      if (i > 0 && i % kRunLoads == 0) row = runs[i / kRunLoads] + offset;
       if constexpr (kCopies) {
         const int chunk = Tile::place((i * Threads + thread) / kRowLoads, byte / kChunkBytes);
-        arch::copy_async(wave_start(tile) + i * Threads * kBytes,
+        arch::copy_async<Once>(wave_start(tile) + i * Threads * kBytes,
                          row + chunk * kChunkBytes + byte % kChunkBytes, true);
       } else {
         fetched_[i] = *reinterpret_cast<const Bytes<kBytes>*>(row + byte);
@@ -172,7 +177,7 @@ class TokenLoader {
         const int byte = ((first + i) * Threads + thread) % kRowCopies * kBytes;
         const int chunk = Tile::place(token_of(first + i), byte / kChunkBytes);
         const bool valid = starts[i] != nullptr && chunk * Tile::kChunkElements < features.count;
-        arch::copy_async(to + (first + i) * Threads * kBytes,
+        arch::copy_async<Once>(to + (first + i) * Threads * kBytes,
                          starts[i] + (valid ? chunk * kChunkBytes + byte % kChunkBytes : 0), valid);
       }
     }

@@ -116,16 +116,18 @@ struct TileWork {
 
   /// Of a forward pass.
   CK_TILE_DEVICE static TileWork at(const AttentionArgs& args, int index) {
-    return args.listed_tiles != nullptr ? args.listed_tiles[index] : of(args.partition, index);
+    return args.listed_tiles != nullptr ? args.listed_tiles[index] : of<TileOrder::both_ends, true>(args.partition, index);
   }
 
-  template <TileOrder Order = TileOrder::both_ends>
+  /// With `SplitsLast`, neighbouring tiles read the heads of the same tokens.
+  template <TileOrder Order = TileOrder::both_ends, bool SplitsLast = false>
   CK_TILE_DEVICE static TileWork of(const RowPartition& partition, int index) {
     TileWork work{};
-    work.split = partition.splits.peel(index);
+    if (!SplitsLast) work.split = partition.splits.peel(index);
     work.value_part = partition.value_parts.peel(index);
     int slot = partition.slots.peel(index);
     work.bundle = partition.bundles.peel(index);
+    if (SplitsLast) work.split = partition.splits.peel(index);
     work.key_head = partition.bundles_per_key_head.divide(work.bundle);
     work.sequence = index;
     const auto splits = static_cast<int>(partition.splits.value);
@@ -136,7 +138,7 @@ struct TileWork {
       slot -= first_slot_of(partition, work.sequence);
     }
     work.span = Span::of(partition.rows, work.sequence);
-    work.place<Order>(partition, slot);
+    work.place<Order>(partition, slot, work.span.count);
     return work;
   }
 
@@ -147,15 +149,15 @@ struct TileWork {
     return partition.takes(tokens) ? partition.tile_rows.divide(rows + tile_rows - 1) : 0;
   }
 
-  /// Takes the rows of one of its span's slots.
+  /// Takes the rows of one of the slots of a span of so many tokens.
   template <TileOrder Order = TileOrder::both_ends>
-  CK_TILE_DEVICE void place(const RowPartition& partition, int slot) {
-    const int tiles = tiles_of(partition, span.count);
+  CK_TILE_DEVICE void place(const RowPartition& partition, int slot, int tokens) {
+    const int tiles = tiles_of(partition, tokens);
     if (slot < 0 || slot >= tiles) return;
     if (Order == TileOrder::both_ends) slot = slot % 2 == 0 ? tiles - 1 - slot / 2 : slot / 2;
     if (Order == TileOrder::descending) slot = tiles - 1 - slot;
     first_row = slot * static_cast<int>(partition.tile_rows.value);
-    rows = span.count * static_cast<int>(partition.bundled_heads.value);
+    rows = tokens * static_cast<int>(partition.bundled_heads.value);
   }
 };
 

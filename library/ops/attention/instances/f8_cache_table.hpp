@@ -13,7 +13,9 @@ struct F8CacheTable {
 
   template <Scoring How, AttentionConfig Config, Tier From = Tier::full>
   void add_row() const {
-    add<AttentionSpec{Type, Type, How, Config, F8, F8}, From>(kernels, "fmha_fwd");
+    // Where the dequantizing would set the speed, the products are in f16.
+    constexpr DataType kProducts = Config.pipeline == hopper || Config.pipeline == async ? DataType::f16 : Type;
+    add<AttentionSpec{Type, kProducts, How, Config, F8, F8}, From>(kernels, "fmha_fwd");
   }
 
   /// The core set has other kernels than the general one only for f16 and OCP.
@@ -22,6 +24,12 @@ struct F8CacheTable {
     constexpr Tier kCore =
         Type == DataType::f16 && F8 == DataType::f8_ocp ? Tier::core : Tier::full;
     add_row<adjusted, kGeneral, Tier::core>();
+    if constexpr (F8 == DataType::f8_ocp) {
+      add_row<plain, AttentionConfig{hopper, 128, 128, 64, 64}>();
+      add_row<plain, AttentionConfig{hopper, 128, 128, 128, 128}, kCore>();
+      add_row<plain, AttentionConfig{hopper, 128, 64, 256, 256}>();
+      add_row<plain, AttentionConfig{hopper, 64, 64, 576, 512}>();
+    }
     add_row<plain, AttentionConfig{staged, 128, 64, 64, 64, 256}>();
     add_row<plain, AttentionConfig{staged, 128, 32, 128, 128, 256}>();
     add_row<adjusted, AttentionConfig{staged, 128, 32, 128, 128, 256}>();

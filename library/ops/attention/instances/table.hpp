@@ -44,6 +44,8 @@ void add(Kernels& kernels, const char* operation) {
 #if defined(__CUDACC__)
   } else if constexpr (kBuildsHopper && Spec.config.is_wide()) {
     append(ck_tile::kernel_image<ck_tile::HopperWideAttention<Spec>>());
+  } else if constexpr (kBuildsHopper && Spec.scoring == Scoring::quantized) {
+    append(ck_tile::kernel_image<ck_tile::HopperSageAttention<Spec>>());
   } else if constexpr (kBuildsHopper) {
     append(ck_tile::kernel_image<ck_tile::HopperAttention<Spec>>());
 #endif

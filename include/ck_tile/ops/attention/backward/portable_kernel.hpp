@@ -121,7 +121,7 @@ class AttentionBackward {
     if constexpr (!kStrided) {
       if (wanted.has(first) && wanted.has(first + Loaded::kTokens - 1) &&
           features.count >= kConfig.head)
-        return loader.start_whole(to, base, from.token_stride);
+        return loader.start_whole(to, Array<const char*, 1>{base}, from.token_stride);
     }
     const auto rows = [&](int row) {
       return wanted.has(first + row) ? base + row * from.token_stride : nullptr;
