@@ -62,12 +62,12 @@ struct Rows {
     return kMagnitudes.at(nibble % 8) * (nibble < 8 ? 1 : -1);
   }
 
-  /// [rows / lanes, bytes / 16, lanes, 16].
-  Bytes preshuffled(int lanes) const {
+  /// [rows / lanes, bytes / pack, lanes, pack].
+  Bytes preshuffled(int lanes, int pack = 16) const {
     Bytes shuffled;
-    for_each({count / lanes, k / packed_size_v<T> / 16, lanes, 16}, [&](const Index& at) {
+    for_each({count / lanes, k / packed_size_v<T> / pack, lanes, pack}, [&](const Index& at) {
       shuffled.push_back(
-          bytes[(at[0] * lanes + at[2]) * stride / packed_size_v<T> + at[1] * 16 + at[3]]);
+          bytes[(at[0] * lanes + at[2]) * stride / packed_size_v<T> + at[1] * pack + at[3]]);
     });
     return shuffled;
   }
@@ -177,7 +177,7 @@ class Quantized : public EveryInstance, public testing::WithParamInterface<bool>
 
   /// Without `lanes`, B is not preshuffled.
   template <class Operation, class... KBatch>
-  void block_scale(int n, int k, int lanes, KBatch... k_batch) {
+  void block_scale(int n, int k, int lanes, int pack, KBatch... k_batch) {
     const int m = 19, blocks = (k + 127) / 128;
     const Strided a = integers<F8>({1, m, k}, 16);
     const Rows<F8> b(n, k, k);
@@ -187,7 +187,7 @@ class Quantized : public EveryInstance, public testing::WithParamInterface<bool>
         {1, m, n}, k,
         [&](auto batch, auto row, auto i) { return a[{batch, row, i}] * a_scales[{row, i / 128}]; },
         [&](auto /*batch*/, auto j, auto i) { return b(j, i) * b_scales[{j / 128, i / 128}]; });
-    const Uploaded weights(lanes > 0 ? b.preshuffled(lanes) : b.bytes);
+    const Uploaded weights(lanes > 0 ? b.preshuffled(lanes, pack) : b.bytes);
     check<Operation>({&e}, [&](auto& op) {
       return op.MakeArgumentPointer(a.data(), weights.data(), {}, e.data(), m, n, k, a.strides[1],
                                     k, {}, e.strides[1], a_scales.data(), b_scales.data(), {}, {},
@@ -269,11 +269,11 @@ TEST_P(Quantized, PreshuffledWeights) {
 TEST_P(Quantized, BlockScales) {
   using Preshuffled = BLOCK_SCALED(DeviceGemmMultipleD_BlockScale_BPreshuffle);
   const auto first = std::move(instances_of<Preshuffled>().at(0));
-  EXPECT_EQ(first->GetPreShuffleKPackGroup(), 1);
-  const int lanes = first->GetPreShuffleParameters();
-  block_scale<Preshuffled>(144, 320, lanes);
-  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_BlockScale_BPreshuffleSplitK)>(144, 192, lanes, 2);
-  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_ABScaleSplitK)>(131, 300, 0, 2);
+  const int lanes = first->GetPreShuffleParameters(), pack = first->GetPreShuffleKPackGroup();
+  block_scale<Preshuffled>(144, 320, lanes, pack);
+  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_BlockScale_BPreshuffleSplitK)>(144, 192, lanes, pack,
+                                                                              2);
+  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_ABScaleSplitK)>(131, 300, 0, 0, 2);
 }
 
 TEST_P(Quantized, Mx) {

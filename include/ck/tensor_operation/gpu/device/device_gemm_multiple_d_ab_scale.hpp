@@ -12,8 +12,8 @@ struct StridedBlocks : Interface {
 };
 
 struct PreshuffledBlocks : Preshuffled<Interface> {
-  /// The runs of 16 bytes along K are not grouped further.
-  virtual int GetPreShuffleKPackGroup() { return 1; }
+  /// The values along K that stay together: 16 bytes of an 8-bit B.
+  virtual int GetPreShuffleKPackGroup() { return 16; }
 };
 
 /// Both arrays of scales are packed, with the blocks along K fastest, except that A's have M
