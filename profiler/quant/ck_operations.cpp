@@ -83,9 +83,14 @@ Problem read_ck_scaled(const Arguments& arguments, DataType type, const Dialect&
   if (arguments.is_positional())
     p.c.type = read_type(arguments, kResultType, read_code(arguments, kType, dialect.type_codes).c);
   arguments.integer(kSplitK, {}, 1);  // Checked, but the instance chooses.
-  for (const Parameter* stride : {&kStrideD0, &kStrideD1}) {
-    if (arguments.integer(*stride, {}, 0) != 0)
-      arguments.reject(*stride, "expected 0, since the scales are vectors");
+  // With a stride, a D is a whole matrix of factors instead of a vector of scales.
+  for (const auto& [stride, scale] :
+       {std::pair{&kStrideD0, &p.b_scale}, {&kStrideD1, &p.a_scale}}) {
+    if (arguments.integer(*stride, {}, 0) == 0) continue;
+    scale->reset();
+    p.epilogue.push_back({StepKind::multiply, static_cast<int>(p.ds.size())});
+    p.ds.push_back(
+        Matrices{arguments, type}.matrix(f32, p.c.lengths, stride == &kStrideD0, *stride).in());
   }
   if (!dialect.is_batched) return p;
   for_each_tensor(p, [&](std::string_view /*name*/, auto& matrix) {

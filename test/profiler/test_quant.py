@@ -26,7 +26,7 @@ class BadInput(Case):
             "gemm_universal 8 1 1 1 0 0 4 4 4 -1 5 -1 1": "StrideB 5",
             "gemm_universal 9 1 1 1 0 0 4 4 4 -1 -1 -1 1 --steps relu": "--steps relu",
             "gemm_universal 10 1 1 1 0 0 4 4 4 -1 -1 -1 1": "type 10",
-            "gemm_multiply_multiply_weight_preshuffle 0 0 1 1 0 0 4 4 4 4 4 0 4 4": "StrideD1 4",
+            "gemm_multiply_multiply_weight_preshuffle 0 0 1 1 0 0 4 4 4 4 4 0 x 4": "StrideD1 x",
             "fused_moe --tokens 1 --hidden 8 --inner 8 --experts 2 --topk 3": "topk is 3",
         }.items():
             self.assert_rejected(command, message)
@@ -71,6 +71,14 @@ class Runs(Case):
             tensors = self.report(f"{operation} 1 {tile} 1 2 0 0 19 40 200 -1 256 -1 1")["tensors"]
             for name, shape in expected.items():
                 self.assertEqual((tensors[name]["lengths"], tensors[name]["strides"]), shape)
+
+    def test_a_d_with_a_stride_is_a_matrix(self):
+        for strides, scales in ("-1 -1", set()), ("0 21", {"b_scale"}), ("45 0", {"a_scale"}):
+            report = self.report(
+                f"gemm_multiply_multiply_weight_preshuffle 0 0 1 2 0 0 19 40 128 -1 -1 {strides} -1"
+            )
+            self.assertTrue(report["passed"] and report["verified"])
+            self.assertEqual(report["tensors"].keys() & {"a_scale", "b_scale"}, scales)
 
 
 if __name__ == "__main__":
