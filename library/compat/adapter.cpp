@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
+#include "ck/select.hpp"
 #include "ck/timing.hpp"
 #include "runtime/hash.hpp"
 #include "runtime/logging.hpp"
@@ -26,17 +27,17 @@ constexpr float kLongLaunch = 20;
 
 /// CK's clients time every instance, 55 times by default, and a general kernel can take seconds on
 /// a large problem. So two of the warm-ups first find out whether the launch is a long one.
-float launch_or_time(const Instance& instance, const ProblemArgument& argument,
+float launch_or_time(const Instance& instance, const Problem& problem, void* workspace,
                      StreamConfig config) {
   const bool repeats = config.time_kernel_ && config.cold_niters_ > 2 && config.nrepeat_ > 0 &&
                        std::string_view(build_info().platform) != "emu";
   if (repeats) {
     const StreamConfig trial{config.stream_id_, true, config.log_level_, 1, 1};
-    const float once = launch_and_time(instance, argument.problem, trial, argument.p_workspace_);
+    const float once = launch_and_time(instance, problem, trial, workspace);
     if (once > kLongLaunch) return once;
     config.cold_niters_ -= 2;
   }
-  return launch_and_time(instance, argument.problem, config, argument.p_workspace_);
+  return launch_and_time(instance, problem, config, workspace);
 }
 
 class Invoker final : public BaseInvoker {
@@ -46,7 +47,12 @@ class Invoker final : public BaseInvoker {
   float Run(const BaseArgument* argument, const StreamConfig& config) override {
     const ProblemArgument& ours = own_argument(*instance_, argument);
     if (!ours.defect.empty()) throw std::runtime_error(instance_->name() + ": " + ours.defect);
-    return launch_or_time(*instance_, ours, config);
+    if (ours.p_workspace_ != nullptr || !ours.without_workspace)
+      return launch_or_time(*instance_, ours.problem, ours.p_workspace_, config);
+    if (const std::string reason = instance_->why_unsupported(ours.problem); !reason.empty())
+      throw std::runtime_error(instance_->name() + ": " + reason);
+    const Problem& problem = *ours.without_workspace;
+    return launch_or_time(select(problem, {.has_workspace = false}), problem, nullptr, config);
   }
 
  private:

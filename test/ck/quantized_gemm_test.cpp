@@ -283,23 +283,28 @@ TEST_P(Quantized, Mx) {
   mx<F4, F16, MFMA>();
 }
 
-using QuantizedInterface = EveryInstance;
-
-TEST_F(QuantizedInterface, APreshuffledGemmTakesAWholeMatrixForAD) {
-  const int m = 5, n = 16, k = 64;
-  const Strided a = integers<F8>({1, m, k});
+TEST_P(Quantized, APreshuffledGemmTakesWholeMatricesForDs) {
+  const int m = 5, n = 48, k = 128;
+  const Strided a = integers<F8>({1, m, k}, 16);
   const Rows<F8> b(n, k, k);
   const Uploaded weights(b.preshuffled(16));
-  const Strided of_columns = powers<F32>({n}), d = powers<F32>({m, n}, 2, {1, 0});
-  Strided e = product<F16>({1, m, n}, k, reader_of(a), [&](auto /*batch*/, auto j, auto i) {
-    return b(j, i) * of_columns[{j}];
-  });
-  for_each(e.lengths, [&](const Index& at) { e[at] *= d[{at[1], at[2]}]; });
-  check<RowColumnScaled<F16>>({&e}, [&](auto& op) {
-    return op.MakeArgumentPointer(a.data(), weights.data(), {of_columns.data(), d.data()}, e.data(),
-                                  m, n, k, k, k, {0, d.strides[1]}, e.strides[1], 1, {}, {}, {});
-  });
+  const Strided d1 = powers<F32>({m, n}, 2, {1, 0});
+  // The first D is a vector, and then a matrix.
+  for (const std::size_t rows : {1, m}) {
+    const Strided d0 = powers<F32>({static_cast<index_t>(rows), n}, rows > 1 ? 3 : 0);
+    Strided e = product<F16>({1, m, n}, k, reader_of(a),
+                             [&](auto /*batch*/, auto j, auto i) { return b(j, i); });
+    for_each(e.lengths,
+             [&](const Index& at) { e[at] *= d0[{at[1] % rows, at[2]}] * d1[{at[1], at[2]}]; });
+    check<RowColumnScaled<F16>>({&e}, [&](auto& op) {
+      return op.MakeArgumentPointer(a.data(), weights.data(), {d0.data(), d1.data()}, e.data(), m,
+                                    n, k, a.strides[1], k, {d0.strides[0], d1.strides[1]},
+                                    e.strides[1], 1, {}, {}, {});
+    });
+  }
 }
+
+using QuantizedInterface = EveryInstance;
 
 TEST_F(QuantizedInterface, SizesMustFitAPreshuffledB) {
   const auto plain = [](int n, int k) {

@@ -1,6 +1,7 @@
 // The lists and the problems of a plain or fused GEMM whose B may be preshuffled.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,6 +47,23 @@ inline ScaledGemmProblem as_scaled(const GemmProblem& p) {
   return scaled;
 }
 
+/// With N and K each split into [length / 16, 16], a preshuffled B is a strided tensor.
+inline ContractionProblem as_contraction(const GemmProblem& p) {
+  const auto split_columns = [](auto matrix) {
+    matrix.lengths = {matrix.lengths[0], matrix.lengths[1] / 16, 16};
+    matrix.strides = {matrix.strides[0], matrix.strides[1] * 16, matrix.strides[1]};
+    return matrix;
+  };
+  const std::int64_t k = p.b[0].lengths[0], n = p.b[0].lengths[1];
+  ContractionProblem made{
+      split_columns(p.a[0]),
+      {p.b[0].data, p.b[0].type, {n / 16, 16, k / 16, 16}, {16 * k, 16, 256, 1}},
+      split_columns(p.c)};
+  for (const InputTensor& d : p.ds) made.options.ds.push_back(split_columns(d));
+  made.options.epilogue = p.epilogue;
+  return made;
+}
+
 /// The argument for `p`, once its B has the packing that `Operation` takes.
 template <class Operation>
 std::unique_ptr<BaseArgument> argument_with_packing(const Operation& maker, GemmProblem p) {
@@ -53,9 +71,15 @@ std::unique_ptr<BaseArgument> argument_with_packing(const Operation& maker, Gemm
   InputTensor& b = p.b[0];
   b.packing = Packing::preshuffled;
   b.strides.clear();
-  const bool is_scaled = runs_as_scaled(p.a[0].type, b.type, p.c.type);
-  return with_defect(maker.MakeProblemArgument(is_scaled ? Problem(as_scaled(p)) : Problem(p)),
-                     why_not_preshuffled(b.lengths[0], b.lengths[1], b.type));
+  const std::string defect = why_not_preshuffled(b.lengths[0], b.lengths[1], b.type);
+  if (!runs_as_scaled(p.a[0].type, b.type, p.c.type))
+    return with_defect(maker.MakeProblemArgument(p), defect);
+  const ScaledGemmProblem scaled = as_scaled(p);
+  std::unique_ptr<BaseArgument> argument = with_defect(maker.MakeProblemArgument(scaled), defect);
+  // The scaled kernels leave steps to a second pass, which reads the product from the workspace.
+  if (auto* ours = dynamic_cast<ProblemArgument*>(argument.get()); ours && !scaled.epilogue.empty())
+    ours->without_workspace = as_contraction(p);
+  return argument;
 }
 
 }  // namespace ck::tensor_operation::device::detail
