@@ -45,6 +45,10 @@ ck_add_test(test_ck_quantized quantized_gemm_test.cpp)
 set_target_properties(test_ck_quantized PROPERTIES CXX_STANDARD 17)
 target_compile_options(test_ck_quantized PRIVATE -O0)
 
+ck_add_test(test_ck_interleaved_int4 interleaved_int4_test.cpp)
+set_target_properties(test_ck_interleaved_int4 PROPERTIES CXX_STANDARD 17)
+target_compile_options(test_ck_interleaved_int4 PRIVATE -O0)
+
 ck_add_test(test_ck_rows_and_maps elementwise_test.cpp norm_test.cpp reduce_test.cpp window_test.cpp)
 set_target_properties(test_ck_rows_and_maps PROPERTIES CXX_STANDARD 17)
 target_compile_options(test_ck_rows_and_maps PRIVATE -O0)

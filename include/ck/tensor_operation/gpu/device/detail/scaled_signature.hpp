@@ -24,6 +24,13 @@ inline constexpr DataType kStoredType<pk_i4_t> = DataType::i4;
 template <>
 inline constexpr DataType kStoredType<f4x2_pk_t> = DataType::e2m1;
 
+/// With this macro, later CK's clients interleave the weights without asking `GetPermuteB`.
+#if defined(CK_USE_PK4_LAYOUT_SHUFFLE) && CK_USE_PK4_LAYOUT_SHUFFLE
+constexpr WeightFormat kInt4BesideF16 = WeightFormat::int4_interleaved;
+#else
+constexpr WeightFormat kInt4BesideF16 = WeightFormat::int4;
+#endif
+
 /// A problem, and the first of the caller's values that does not fit its format.
 struct ScaledCall : ScaledGemmProblem {
   std::string defect;
@@ -72,7 +79,8 @@ struct ScaledSignature {
           make_matrix(b, kStoredType<B>, packed_lengths(k, n, kStoredType<B>)[0], n,
                       layout_of<BLayout>(), made.in_objects<B>("the stride of B", stride_b, n));
     }
-    if (is_same_v<B, pk_i4_t>) made.b_format = WeightFormat::int4;
+    if (is_same_v<B, pk_i4_t>)
+      made.b_format = is_same_v<A, half_t> ? kInt4BesideF16 : WeightFormat::int4;
     made.c = make_matrix(c, kStoredType<C>, m, n, layout_of<CLayout>(), stride_c);
     made.hints.split_k = k_batch;
     return made;
