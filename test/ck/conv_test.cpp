@@ -342,6 +342,24 @@ TEST_F(ConvInterface, BackwardDataAppliesItsFunctorEverywhere) {
       {&added.x}, [&](auto& op) { return added.backward_data(op, Bilinear{2, -3}); });
 }
 
+TEST_F(ConvInterface, BackwardDataInNgchwMayListItsChannelsLast) {
+  using L = Layouts<2, NGCHW, GKYXC, NGKHW>;
+  Layer layer = Layer::of<L, F16>(Pass::data);
+  layer.expect();
+  const auto last = [](const Sizes& s) { return std::array{s[0], s[1], s[3], s[4], s[2]}; };
+  const Geometry& g = layer.g;
+  const auto make = [&](auto& op) {
+    return op.MakeArgumentPointer(layer.y.data(), layer.w.data(), {}, layer.x.data(), last(g.y),
+                                  last(layer.y.strides), last(g.w), last(layer.w.strides), {}, {},
+                                  last(g.x), last(layer.x.strides), array_of<2>(g.strides),
+                                  array_of<2>(g.dilations), array_of<2>(g.left),
+                                  array_of<2>(g.right), {}, {}, {});
+  };
+  check<BackwardData<L, F16>>({&layer.x}, make);
+  check<BackwardData<L, F16>>({&layer.x}, [&](auto& op) { return layer.backward_data(op); });
+  refused<BackwardData<L2, F16>>("", make);
+}
+
 TEST_F(ConvInterface, BackwardWeight) {
   plain_backward_weight<L1, F16>();
   plain_backward_weight<L2g, F16>();

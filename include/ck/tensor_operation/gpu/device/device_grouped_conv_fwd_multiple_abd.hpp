@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ck/tensor_operation/gpu/device/detail/product_signature.hpp"
+#include "ck/tensor_operation/gpu/device/tensor_layout.hpp"
 
 namespace ck::tensor_operation::device {
 namespace detail {
@@ -24,6 +25,18 @@ void set_addend(const InputTensor& first, const Pointers& data, const Op& op,
     addend = InputTensor{data[1], first.type, first.lengths, first.strides};
   }
   if constexpr (is_same_v<Op, element_wise::ScaleAdd>) scale = op.scale_;
+}
+
+/// CK's example for NGCHW lists the channels of all three tensors last. That order is taken only
+/// where the channel counts agree in it, and not in the proper one.
+inline void reorder_if_channels_come_last(ConvBackwardDataProblem& p) {
+  const auto agree_at = [&](std::size_t d) {
+    return p.w.lengths[d] == p.dx.lengths[d] && p.w.lengths[1] == p.dy.lengths[d];
+  };
+  if (agree_at(2) || !agree_at(p.w.lengths.size() - 1)) return;
+  for (auto* list :
+       {&p.dy.lengths, &p.dy.strides, &p.w.lengths, &p.w.strides, &p.dx.lengths, &p.dx.strides})
+    std::rotate(list->begin() + 2, list->end() - 1, list->end());
 }
 
 }  // namespace detail
@@ -138,12 +151,14 @@ struct DeviceGroupedConvBwdDataMultipleD : detail::Interface {
       const std::array<I, SpatialRank>& left_pads, const std::array<I, SpatialRank>& /*right_pads*/,
       const AOp& /*a_op*/, const BOp& /*b_op*/, const CDEOp& cde_op, index_t split_k = 1) {
     using namespace detail;
-    return MakeProblemArgument(
-        ConvBackwardDataProblem{tensor_of<Out>(d_out, out_lengths, out_strides),
-                                tensor_of<Wei>(wei, wei_lengths, wei_strides),
-                                Signature::output(tensor_of<In>(d_in, in_lengths, in_strides)),
-                                window_of(wei_lengths, filter_strides, dilations, left_pads),
-                                Signature::options(cde_op, split_k, ds, d_lengths, d_strides)});
+    ConvBackwardDataProblem p{tensor_of<Out>(d_out, out_lengths, out_strides),
+                              tensor_of<Wei>(wei, wei_lengths, wei_strides),
+                              Signature::output(tensor_of<In>(d_in, in_lengths, in_strides))};
+    if (is_same_v<InLayout, tensor_layout::convolution::NGCHW> && NumDTensor == 0)
+      reorder_if_channels_come_last(p);
+    p.window = window_of(p.w.lengths, filter_strides, dilations, left_pads);
+    p.options = Signature::options(cde_op, split_k, ds, d_lengths, d_strides);
+    return MakeProblemArgument(p);
   }
 };
 
