@@ -14,6 +14,7 @@ set(factory ck/library/tensor_operation_instance/gpu)
 
 ck_forward_headers(ck/utility/data_type
   ck/utility/dtype_vector ck/utility/e8m0 ck/utility/type_convert)
+ck_forward_headers(ck/utility/functional2 ck/utility/functional)
 ck_forward_headers(ck/utility/type ck/utility/number ck/utility/sequence)
 ck_forward_headers(ck/utility/tensor_specialization ${device}/tensor_specialization)
 ck_forward_headers(${element}/element_wise_operation ${element}/unary_element_wise_operation)

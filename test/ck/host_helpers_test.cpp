@@ -10,11 +10,16 @@
 
 #include "ck/host_utility/device_prop.hpp"
 #include "ck/host_utility/io.hpp"
+#include "ck/library/reference_tensor_operation/cpu/reference_gemm.hpp"
+#include "ck/library/utility/check_err.hpp"
 #include "ck/library/utility/convolution_host_tensor_descriptor_helper.hpp"
+#include "ck/library/utility/device_memory.hpp"
 #include "ck/library/utility/fill.hpp"
 #include "ck/library/utility/host_common_util.hpp"
 #include "ck/library/utility/host_tensor_generator.hpp"
 #include "ck/tensor_operation/gpu/device/tensor_specialization.hpp"
+#include "ck/utility/env.hpp"
+#include "ck/utility/functional.hpp"
 #include "ck/utility/reduction_operator.hpp"
 
 namespace {
@@ -81,6 +86,108 @@ TEST(HostHelpers, RandomRealsSpanTheirRangeAndRepeatWithAnyThreadCount) {
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
   EXPECT_TRUE(*lowest >= -0.5 && *lowest < -0.4 && *highest > 1.9 && *highest <= 2);
   EXPECT_EQ(draw(8), values);
+}
+
+TEST(HostHelpers, PairsUnpackAndPrint) {
+  const ck::f4x2_pk_t pair{0xb7};
+  EXPECT_EQ(ck::type_convert<float>(ck::f4_t(pair.unpack<>(ck::Number<0>{}))), 6);
+  EXPECT_EQ(ck::type_convert<float>(ck::f4_t(pair.unpack<>(ck::Number<1>{}))), -1.5);
+  EXPECT_EQ(ck::type_convert<ck::half_t>(ck::f4_t(7)), ck::half_t(6));
+  std::ostringstream text;
+  LogRangeAsType<float>(text, std::vector{pair}, ",") << '|';
+  LogRangeAsType<float>(text, std::vector<ck::pk_i4_t>(2, static_cast<std::int8_t>(0xf1)), ",");
+  EXPECT_EQ(text.str(), "6,-1.5|7,-7,7,-7");
+}
+
+TEST(HostHelpers, LaterCkHasTensorsInItsNamespaceAndGivesThemTags) {
+  static_assert(std::is_same_v<ck::DeviceMem, DeviceMem>);
+  static_assert(!std::is_same_v<ck::f6x16_pk_t, ck::bf6x32_pk_t>);
+  using namespace ck::tensor_layout;
+  static_assert(std::is_base_of_v<gemm::BaseGemmLayout, gemm::RowMajor>);
+  const ck::HostTensorDescriptor bias({2, 3}, {1, 0}, convolution::BaseConvolutionLayout{});
+  ck::Tensor<int> tensor({2, 3}, {1, 0}, BypassLayoutVerification{});
+  EXPECT_EQ(tensor.GetStrides(), bias.GetStrides());
+  tensor.mData = {4, 5};
+  EXPECT_EQ(ck::Tensor<float>(tensor).mData, (std::vector<float>{4, 5}));
+}
+
+TEST(HostHelpers, DistributionsFillEveryType) {
+  using Integers = std::uniform_int_distribution<int>;
+  Tensor<ck::e8m0_bexp_t> scales({2});
+  scales.GenerateTensorDistr(Integers{125, 125});
+  EXPECT_EQ(floats_of(scales), (std::vector<float>{0.25, 0.25}));
+  scales.GenerateTensorDistr(std::uniform_real_distribution<float>{4, 7});
+  EXPECT_EQ(floats_of(scales), (std::vector<float>{4, 4}));
+  ck::utils::FillConstant<ck::e8m0_bexp_t>{ck::type_convert<ck::e8m0_bexp_t>(2.0F)}(scales);
+  EXPECT_EQ(floats_of(scales), (std::vector<float>{2, 2}));
+
+  Tensor<ck::f4x2_pk_t> pairs({2});
+  pairs.GenerateTensorDistr(Integers{-4, -4}, ck::identity{}, std::minstd_rand(5));
+  EXPECT_EQ(pairs(1).data, 0xee);
+  Tensor<ck::f8_t> bytes({1});
+  bytes.GenerateTensorDistr(Integers{3, 3}, [](int x) { return -x; });
+  EXPECT_EQ(floats_of(bytes), std::vector<float>{-3});
+  Tensor<float> reals({2});
+  reals.GenerateTensorDistr();
+  EXPECT_NE(reals(0), reals(1));
+}
+
+TEST(HostHelpers, PatternsFollowTheIndices) {
+  Tensor<ck::half_t> tensor({2, 2, 2});
+  tensor.GenerateTensorValue(GeneratorTensor_Sequential<1>{});
+  EXPECT_EQ(floats_of(tensor), (std::vector<float>{0, 0, 1, 1, 0, 0, 1, 1}));
+  tensor.GenerateTensorValue(GeneratorTensor_Diagonal<ck::half_t>{});
+  EXPECT_EQ(floats_of(tensor), (std::vector<float>{1, 0, 0, 1, 1, 0, 0, 1}));
+  tensor.GenerateTensorValue(GeneratorTensor_4<ck::half_t>{100, 1});
+  EXPECT_NEAR(floats_of(tensor)[0], 100, 6);
+  tensor.GenerateTensorValue(GeneratorTensor_0<ck::half_t>{});
+  EXPECT_EQ(floats_of(tensor), std::vector<float>(8));
+}
+
+TEST(HostHelpers, TolerancesFollowTheTypes) {
+  using namespace ck::utils;
+  EXPECT_EQ((get_relative_threshold<ck::half_t, ck::bhalf_t, float>(4)), 0x1p-8);
+  EXPECT_EQ((get_relative_threshold<ck::half_t, float>(4)), 0x1p-9);
+  EXPECT_EQ((get_absolute_threshold<ck::f8_t, float>(-3)), 3 * 0x1p-4);
+  EXPECT_EQ((get_absolute_threshold<std::int8_t, float>(3)), 0);
+
+  using Floats = std::vector<float>;
+  EXPECT_FALSE(check_err(Floats{1.0005}, Floats{1}));
+  EXPECT_TRUE((check_err<Floats, Floats, ck::tf32_t>({1.0005}, {1})));
+  const auto bf16 = [](float x) { return std::vector{ck::type_convert<ck::bhalf_t>(x)}; };
+  EXPECT_TRUE(check_err(bf16(17), bf16(16)));
+  EXPECT_FALSE(check_err(bf16(18), bf16(16)));
+}
+
+template <class B, class... Compute>
+float dot(const std::vector<float>& row, const std::vector<B>& column) {
+  using Same = ck::tensor_operation::element_wise::PassThrough;
+  Tensor<float> a({1, 2}), c({1, 1});
+  Tensor<B> b({2, 1}, {1, 2});
+  a.mData = row;
+  b.mData = column;
+  ck::tensor_operation::host::ReferenceGemm<float, B, float, float, Same, Same, Same, Compute...>
+      gemm;
+  gemm.MakeInvoker().Run(gemm.MakeArgument(a, b, c, {}, {}, {}));
+  return c(0, 0);
+}
+
+TEST(HostHelpers, TheReferenceGemmUnpacksAndRounds) {
+  EXPECT_EQ(dot<ck::pk_i4_t>({1, 100}, {0x5a}), -3 + 200);
+  EXPECT_EQ(dot<ck::f4x2_pk_t>({1, 100}, {0x27}), 6 + 100);
+  EXPECT_EQ((dot<float, ck::bhalf_t>({257, 1}, {1, 513})), 256 + 512);
+  EXPECT_EQ((dot<float, ck::tf32_t, float>({2049, 1}, {1, 4097})), 2048 + 4097);
+}
+
+__host__ __device__ bool logs() { return ck::EnvIsEnabled(CK_ENV(CK_HOST_HELPERS_TEST)); }
+
+TEST(HostHelpers, SwitchesComeFromTheEnvironment) {
+  EXPECT_FALSE(logs());
+  for (const char* value : {"1", "off"}) {
+    setenv("CK_HOST_HELPERS_TEST", value, 1);
+    EXPECT_EQ(logs(), value[0] == '1');
+  }
+  unsetenv("CK_HOST_HELPERS_TEST");
 }
 
 TEST(HostHelpers, Fills) {
@@ -179,6 +286,8 @@ TEST(HostHelpers, TheDeviceHasOneFamily) {
   const std::string name = ck::get_device_name();
   if (name.empty()) GTEST_SKIP() << "there is no usable GPU";
   EXPECT_EQ(name.find(':'), std::string::npos);
+  EXPECT_FALSE(ck::is_gfx13_supported() || ck::is_gfx125_supported());
+  EXPECT_EQ(ck::is_wmma_supported(), name.rfind("gfx1", 0) == 0);
   EXPECT_EQ(ck::is_xdl_supported(), name.rfind("gfx9", 0) == 0);
   EXPECT_EQ(ck::is_xdl_supported() + ck::is_gfx11_supported() + ck::is_gfx12_supported(),
             name.rfind("sm_", 0) == 0 ? 0 : 1);

@@ -6,6 +6,12 @@
 #include "ck_tile/core/numeric.hpp"
 #include "ck_tile/ops/quant/choices.hpp"
 
+// CK's clients mark host code with these too. On the other platforms the runtime defines them.
+#if defined(CK_PLATFORM_EMU) && !defined(__host__)
+#define __host__
+#define __device__
+#endif
+
 namespace ck {
 
 using ck_tile::bf8_fnuz_t;

@@ -7,6 +7,13 @@
 
 namespace ck {
 
+struct identity {
+  template <class T>
+  CK_TILE_HOST_DEVICE constexpr T operator()(T value) const {
+    return value;
+  }
+};
+
 /// `static_for<0, 4, 2>{}(f)` calls `f(Number<0>{})` and then `f(Number<2>{})`.
 template <index_t Begin, index_t End, index_t Step>
 struct static_for {

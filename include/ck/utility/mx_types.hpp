@@ -25,19 +25,18 @@ struct e8m0_bexp_t {
   }
 };
 
-/// Two e2m1 values. The earlier one is the low nibble.
-struct f4x2_pk_t {
+/// One e2m1 value.
+struct f4_t {
   std::uint8_t data = 0;
 
-  f4x2_pk_t() = default;
-  CK_TILE_HOST_DEVICE constexpr f4x2_pk_t(std::uint8_t byte) : data(byte) {}
-  /// Rounds to nearest even, and saturates.
-  CK_TILE_HOST_DEVICE constexpr explicit f4x2_pk_t(const float2_t& pair)
-      : data(static_cast<std::uint8_t>(encode(pair[0]) | encode(pair[1]) << 4)) {}
+  f4_t() = default;
+  /// An integer is the code itself.
+  CK_TILE_HOST_DEVICE constexpr f4_t(int code) : data(static_cast<std::uint8_t>(code & 15)) {}
+  /// A float rounds to nearest even, and saturates.
+  template <class T, std::enable_if_t<std::is_floating_point_v<T>, int> = 0>
+  CK_TILE_HOST_DEVICE constexpr explicit f4_t(T value) : f4_t(encode(static_cast<float>(value))) {}
 
-  CK_TILE_HOST_DEVICE constexpr explicit operator float2_t() const {
-    return {decode(data & 15), decode(data >> 4)};
-  }
+  CK_TILE_HOST_DEVICE constexpr explicit operator float() const { return decode(data); }
 
  private:
   CK_TILE_HOST_DEVICE static constexpr float decode(int code) {
@@ -55,5 +54,32 @@ struct f4x2_pk_t {
     return value < 0 ? code + 8 : code;
   }
 };
+
+/// Two e2m1 values. The earlier one is the low nibble.
+struct f4x2_pk_t {
+  std::uint8_t data = 0;
+
+  f4x2_pk_t() = default;
+  CK_TILE_HOST_DEVICE constexpr f4x2_pk_t(std::uint8_t byte) : data(byte) {}
+  CK_TILE_HOST_DEVICE constexpr explicit f4x2_pk_t(const float2_t& pair)
+      : data(static_cast<std::uint8_t>(f4_t(pair[0]).data | f4_t(pair[1]).data << 4)) {}
+
+  CK_TILE_HOST_DEVICE constexpr explicit operator float2_t() const {
+    return {f4_t(data), f4_t(data >> 4)};
+  }
+
+  /// The code of value 0 or 1.
+  template <index_t I>
+  CK_TILE_HOST_DEVICE constexpr std::uint8_t unpack(Number<I> /*position*/) const {
+    static_assert(I == 0 || I == 1, "a byte holds two values");
+    return data >> 4 * I & 15;
+  }
+};
+
+// The library has no 6-bit formats, but CK's references compare types with these.
+struct f6x16_pk_t;
+struct f6x32_pk_t;
+struct bf6x16_pk_t;
+struct bf6x32_pk_t;
 
 }  // namespace ck

@@ -67,6 +67,8 @@ class vector_type {
 
 using float2_t = detail::Vector<float, 2>;
 using float4_t = detail::Vector<float, 4>;
+using float16_t = detail::Vector<float, 16>;
+using float32_t = detail::Vector<float, 32>;
 using half2_t = detail::Vector<ck_tile::half_t, 2>;
 using half4_t = detail::Vector<ck_tile::half_t, 4>;
 using half8_t = detail::Vector<ck_tile::half_t, 8>;

@@ -21,6 +21,7 @@
 #include <tuple>
 #include <vector>
 
+#include "ck/host_utility/device_prop.hpp"
 #include "ck/host_utility/hip_check_error.hpp"
 #include "ck/library/tensor_operation_instance/add_device_operation_instance.hpp"
 #include "ck/tensor_operation/gpu/device/device_base.hpp"
@@ -28,6 +29,7 @@
 #include "ck/tensor_operation/gpu/device/reduction_operator_mapping.hpp"
 #include "ck/tensor_operation/gpu/device/tensor_layout.hpp"
 #include "ck/tensor_operation/gpu/element/element_wise_operation.hpp"
+#include "ck/utility/env.hpp"
 #include "ck/utility/tuple.hpp"
 
 namespace ck::tensor_operation::device::instance {
@@ -53,6 +55,7 @@ using I8 = std::int8_t;
 using I32 = std::int32_t;
 using F8 = f8_t;
 using BF8 = bf8_t;
+using TF32 = tf32_t;
 using I4 = pk_i4_t;
 using F4 = f4x2_pk_t;
 using E8M0 = e8m0_bexp_t;

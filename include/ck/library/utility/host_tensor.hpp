@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <iostream>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "ck/library/utility/algorithm.hpp"
+#include "ck/library/utility/host_tensor_generator.hpp"
+#include "ck/tensor_operation/gpu/device/tensor_layout.hpp"
 #include "ck/utility/data_type.hpp"
 #include "ck/utility/functional2.hpp"
 #include "ck/utility/ignore.hpp"
@@ -19,12 +23,32 @@
 using ck_tile::HostTensorDescriptor;
 using ck_tile::make_ParallelTensorFunctor;
 
+namespace ck::detail {
+
+/// Value 0 or 1 of a byte, in the order along K.
+inline float value_of(pk_i4_t pair, std::size_t position) {
+  return static_cast<float>((pair.data >> (position == 0 ? 4 : 0) & 15) - 8);
+}
+inline float value_of(f4x2_pk_t pair, std::size_t position) {
+  return float2_t(pair)[static_cast<index_t>(position)];
+}
+
+}  // namespace ck::detail
+
 /// Prints the elements as values of `T`, with `separator` between them.
 template <class T, class Range>
 std::ostream& LogRangeAsType(std::ostream& out, const Range& range, const std::string& separator) {
   const char* before = "";
-  for (const auto& value : range)
+  const auto print = [&](auto value) {
     out << std::exchange(before, separator.c_str()) << ck::type_convert<T>(value);
+  };
+  for (const auto& element : range) {
+    if constexpr (ck::packed_size_v<decltype(element)> == 1) {
+      print(element);
+    } else {
+      for (const std::size_t position : {0, 1}) print(ck::detail::value_of(element, position));
+    }
+  }
   return out;
 }
 
@@ -57,6 +81,15 @@ T generate_at(Generator& generator, const std::vector<std::size_t>& index, Taken
 template <class T>
 struct Tensor : ck_tile::HostTensor<T> {
   using ck_tile::HostTensor<T>::HostTensor;
+
+  /// The strides decide, and the layout's tag is ignored.
+  template <class Layout, class = decltype(Layout::name)>
+  Tensor(ck_tile::detail::HostSizes lengths, ck_tile::detail::HostSizes strides,
+         const Layout& /*tag*/)
+      : ck_tile::HostTensor<T>(std::move(lengths), std::move(strides)) {}
+
+  template <class From>
+  explicit Tensor(const Tensor<From>& other) : Tensor(other.template CopyAsType<T>()) {}
 
   const std::vector<std::size_t>& GetLengths() const { return this->get_lengths(); }
   const std::vector<std::size_t>& GetStrides() const { return this->get_strides(); }
@@ -101,4 +134,18 @@ struct Tensor : ck_tile::HostTensor<T> {
       self(index) = ck::detail::generate_at<T>(generator, index);
     });
   }
+
+  /// Fills the whole storage with `map(distribution(engine))`, on one thread too.
+  template <class Distribution = std::uniform_real_distribution<float>, class Map = ck::identity,
+            class Engine = std::minstd_rand>
+  void GenerateTensorDistr(Distribution distribution = Distribution(0, 1), Map map = {},
+                           Engine engine = Engine(0), std::size_t /*threads*/ = 1) {
+    std::generate(this->begin(), this->end(),
+                  [&] { return ck::detail::drawn<T>([&] { return map(distribution(engine)); }); });
+  }
 };
+
+// Later CK has these here.
+namespace ck {
+using ::HostTensorDescriptor, ::LogRange, ::LogRangeAsType, ::make_ParallelTensorFunctor, ::Tensor;
+}  // namespace ck

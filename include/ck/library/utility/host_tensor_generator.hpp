@@ -1,6 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdlib>
+#include <functional>
+#include <random>
 #include <type_traits>
 
 #include "ck/utility/data_type.hpp"
@@ -22,6 +27,14 @@ T drawn(Draw draw) {
 }
 
 }  // namespace ck::detail
+
+template <class T>
+struct GeneratorTensor_0 {
+  template <class... Indices>
+  T operator()(Indices... /*indices*/) const {
+    return T{};
+  }
+};
 
 /// A constant.
 template <class T>
@@ -60,5 +73,44 @@ struct GeneratorTensor_3 {
       const double share = static_cast<double>(std::rand()) / RAND_MAX;
       return (1 - share) * min_value + share * max_value;
     });
+  }
+};
+
+/// Normally distributed reals.
+template <class T>
+class GeneratorTensor_4 {
+ public:
+  GeneratorTensor_4(float mean, float deviation, unsigned seed = 1)
+      : engine_(seed), distribution_(mean, deviation) {}
+
+  template <class... Indices>
+  T operator()(Indices... /*indices*/) {
+    return ck::detail::drawn<T>([&] { return distribution_(engine_); });
+  }
+
+ private:
+  std::mt19937 engine_;
+  std::normal_distribution<float> distribution_;
+};
+
+/// The index along `Dim`.
+template <ck::index_t Dim>
+struct GeneratorTensor_Sequential {
+  template <class... Indices, std::enable_if_t<(sizeof...(Indices) > Dim), int> = 0>
+  float operator()(Indices... indices) const {
+    return std::array{static_cast<float>(indices)...}[Dim];
+  }
+};
+
+/// `value` where the last `Dims` indices are equal, and 0 elsewhere.
+template <class T, std::size_t Dims = 2>
+struct GeneratorTensor_Diagonal {
+  T value = ck::type_convert<T>(1);
+
+  template <class... Indices, std::enable_if_t<(sizeof...(Indices) >= Dims), int> = 0>
+  T operator()(Indices... indices) const {
+    const std::array at{static_cast<std::size_t>(indices)...};
+    return std::adjacent_find(at.end() - Dims, at.end(), std::not_equal_to<>()) == at.end() ? value
+                                                                                            : T{};
   }
 };

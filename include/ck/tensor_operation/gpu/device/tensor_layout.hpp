@@ -13,24 +13,31 @@ std::ostream& operator<<(std::ostream& out, const Layout& /*layout*/) {
   return out << Layout::name;
 }
 
-#define CK_LAYOUT(Name)                        \
-  struct Name : BaseTensorLayout {             \
+#define CK_TAG(Name, Base)                     \
+  struct Name : Base {                         \
     static constexpr const char* name = #Name; \
   };
+#define CK_LAYOUT(Name) CK_TAG(Name, BaseConvolutionLayout)
 #define CK_LAYOUTS(First, Second, Third) CK_LAYOUT(First) CK_LAYOUT(Second) CK_LAYOUT(Third)
+
+/// For a host tensor whose strides fit no layout.
+CK_TAG(BypassLayoutVerification, BaseTensorLayout)
 
 namespace gemm {
 
-CK_LAYOUT(RowMajor)
-CK_LAYOUT(ColumnMajor)
+CK_TAG(BaseGemmLayout, BaseTensorLayout)
+CK_TAG(RowMajor, BaseGemmLayout)
+CK_TAG(ColumnMajor, BaseGemmLayout)
 /// A B whose bytes are preshuffled.
-CK_LAYOUT(MFMA)
+CK_TAG(MFMA, BaseGemmLayout)
 
 }  // namespace gemm
 
 /// Slowest dimension first: G group, N batch, C and K input and output channels, DHW image, ZYX
 /// filter. An underscore marks a stride that need not be packed.
 namespace convolution {
+
+CK_TAG(BaseConvolutionLayout, BaseTensorLayout)
 
 // Inputs.
 CK_LAYOUTS(NCW, NCHW, NCDHW)
@@ -70,5 +77,6 @@ CK_LAYOUTS(G_NW, G_NHW, G_NDHW)
 
 #undef CK_LAYOUTS
 #undef CK_LAYOUT
+#undef CK_TAG
 
 }  // namespace ck::tensor_layout
