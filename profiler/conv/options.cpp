@@ -13,7 +13,8 @@ std::vector<Variant> read_splits(const Arguments& arguments) {
   const auto split = [](int parts) {
     return Variant{fmt::format(", SplitK {}", parts), {{"split_k", parts}}};
   };
-  const auto given = static_cast<int>(arguments.integer(kSplits, {}));
+  const auto given =
+      arguments.text(kSplits) == "all" ? 0 : static_cast<int>(arguments.integer(kSplits, {}));
   if (given > 0) return {split(given)};
   std::vector<Variant> sweep;
   for (int parts = 1; parts <= 128; parts *= 2) sweep.push_back(split(parts));

@@ -110,9 +110,10 @@ class Runs(Case):
         self.assertIn("SplitK 4", self.output(f"{command} 4"))
 
     def test_splits_are_swept(self):
-        command = f"grouped_conv_bwd_weight 1 2 1 1 0 0 {CONV[1]} -1 --instance general"
-        splits = re.findall(r"^Perf: .*, SplitK (\d+)$", self.output(command), re.MULTILINE)
-        self.assertEqual(set(map(int, splits)), {2**power for power in range(8)})
+        for word in "-1", "all":
+            command = f"grouped_conv_bwd_weight 1 2 1 1 0 0 {CONV[1]} {word} --instance general"
+            splits = re.findall(r"^Perf: .*, SplitK (\d+)$", self.output(command), re.MULTILINE)
+            self.assertEqual(set(map(int, splits)), {2**power for power in range(8)})
 
     def test_epilogues(self):
         fusion = "--steps multiply,add,relu,add,add --ds f32:n,m,nm,1 --time off"
