@@ -18,7 +18,8 @@ ck_forward_headers(ck/utility/functional2 ck/utility/functional)
 ck_forward_headers(ck/utility/type ck/utility/number ck/utility/sequence)
 ck_forward_headers(ck/utility/tensor_specialization ${device}/tensor_specialization)
 ck_forward_headers(${element}/element_wise_operation ${element}/unary_element_wise_operation)
-# CK's GEMM test spells this path with the extra folder.
+# CK's GEMM tests spell these paths with the extra folder.
+ck_forward_headers(ck/utility/data_type include/ck/utility/data_type)
 ck_forward_headers(${device}/device_base include/${device}/device_base)
 ck_forward_headers(${device}/device_gemm
   ${device}/device_gemm_splitk

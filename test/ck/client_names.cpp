@@ -101,6 +101,7 @@
 #include "ck/utility/sequence.hpp"
 #include "ck/utility/type_convert.hpp"
 #include "include/ck/tensor_operation/gpu/device/device_base.hpp"
+#include "include/ck/utility/data_type.hpp"
 
 namespace ck::tensor_operation::device::instance {
 using F16 = ck::half_t;
