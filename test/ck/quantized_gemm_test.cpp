@@ -276,6 +276,24 @@ TEST_P(Quantized, BlockScales) {
   block_scale<BLOCK_SCALED(DeviceGemmMultipleD_ABScaleSplitK)>(131, 300, 0, 0, 2);
 }
 
+TEST_P(Quantized, BlockScalesHaveTheLayoutsOfTheirOperands) {
+  const int m = 16, n = 144, k = 320;
+  // In all four tensors, K is the slowest dimension.
+  const Strided a = integers<F8>({1, m, k}, 0, {0, 2, 1}),
+                b = integers<F8>({1, n, k}, 0, {0, 2, 1});
+  const Strided a_scales = powers<F32>({m, 3}, 0, {1, 0}),
+                b_scales = powers<F32>({2, 3}, 0, {1, 0});
+  const Strided e = product<BF16>(
+      {1, m, n}, k,
+      [&](auto batch, auto row, auto i) { return a[{batch, row, i}] * a_scales[{row, i / 128}]; },
+      [&](auto batch, auto j, auto i) { return b[{batch, j, i}] * b_scales[{j / 128, i / 128}]; });
+  check<DeviceGemmMultipleD_ABScale<Col, Row, Tuple<>, Row, F8, F32, F8, F32, Tuple<>, BF16, 1, 128,
+                                    128, PT, PT, PT>>({&e}, [&](auto& op) {
+    return op.MakeArgumentPointer(a.data(), b.data(), {}, e.data(), m, n, k, m, n, {}, e.strides[1],
+                                  a_scales.data(), b_scales.data(), {}, {}, {});
+  });
+}
+
 TEST_P(Quantized, Mx) {
   mx<F8, F16>();
   mx<F8, BF16>();

@@ -16,7 +16,7 @@ struct PreshuffledBlocks : Preshuffled<Interface> {
   virtual int GetPreShuffleKPackGroup() { return 16; }
 };
 
-/// Both arrays of scales are packed, with the blocks along K fastest, except that A's have M
+/// Each array of scales is packed in the layout of its operand, except that A's have M
 /// fastest beside a preshuffled B. No instance has Ds. `KBatch` is nothing, or that hint's type.
 template <class Base, class ALayout, class BLayout, class ELayout, class A, class B, class E,
           class Scales, class Ds, index_t BlockM, index_t BlockN, index_t BlockK, class AOp,
@@ -38,14 +38,18 @@ struct BlockScaled : Base {
       std::array<index_t, NumDTensor> /*stride_ds*/, index_t stride_e, const void* a_scale,
       const void* b_scale, AOp /*a_op*/, BOp /*b_op*/, CDEOp /*cde_op*/, KBatch... /*k_batch*/) {
     using ck_tile::ceil_div;
-    constexpr auto kByColumn = MatrixLayout::column_major;
+    const auto scales = [](const void* data, std::int64_t height, std::int64_t width, bool by_row) {
+      return by_row ? make_packed(data, DataType::f32, {height, width})
+                    : make_matrix(data, DataType::f32, height, width, MatrixLayout::column_major,
+                                  height);
+    };
+    using Row = tensor_layout::gemm::RowMajor;
     const std::int64_t rows = ceil_div(std::int64_t{m}, BlockM);
     const std::int64_t columns = ceil_div(std::int64_t{n}, BlockN);
     const std::int64_t blocks = ceil_div(std::int64_t{k}, BlockK);
     ScaledCall call = Signature::call(a, b, e, m, n, k, stride_a, stride_b, stride_e, 0);
-    call.a_scale = kPreshuffled ? make_matrix(a_scale, DataType::f32, rows, blocks, kByColumn, rows)
-                                : make_packed(a_scale, DataType::f32, {rows, blocks});
-    call.b_scale = make_matrix(b_scale, DataType::f32, blocks, columns, kByColumn, blocks);
+    call.a_scale = scales(a_scale, rows, blocks, is_same_v<ALayout, Row> && !kPreshuffled);
+    call.b_scale = scales(b_scale, blocks, columns, is_same_v<BLayout, Row>);
     call.block_m = BlockM;
     call.block_n = BlockN;
     call.block_k = BlockK;
