@@ -62,12 +62,12 @@ struct Rows {
     return kMagnitudes.at(nibble % 8) * (nibble < 8 ? 1 : -1);
   }
 
-  /// [rows / lanes, bytes / 16, lanes, 16].
-  Bytes preshuffled(int lanes) const {
+  /// [rows / lanes, bytes / pack, lanes, pack].
+  Bytes preshuffled(int lanes, int pack = 16) const {
     Bytes shuffled;
-    for_each({count / lanes, k / packed_size_v<T> / 16, lanes, 16}, [&](const Index& at) {
+    for_each({count / lanes, k / packed_size_v<T> / pack, lanes, pack}, [&](const Index& at) {
       shuffled.push_back(
-          bytes[(at[0] * lanes + at[2]) * stride / packed_size_v<T> + at[1] * 16 + at[3]]);
+          bytes[(at[0] * lanes + at[2]) * stride / packed_size_v<T> + at[1] * pack + at[3]]);
     });
     return shuffled;
   }
@@ -177,7 +177,7 @@ class Quantized : public EveryInstance, public testing::WithParamInterface<bool>
 
   /// Without `lanes`, B is not preshuffled.
   template <class Operation, class... KBatch>
-  void block_scale(int n, int k, int lanes, KBatch... k_batch) {
+  void block_scale(int n, int k, int lanes, int pack, KBatch... k_batch) {
     const int m = 19, blocks = (k + 127) / 128;
     const Strided a = integers<F8>({1, m, k}, 16);
     const Rows<F8> b(n, k, k);
@@ -187,7 +187,7 @@ class Quantized : public EveryInstance, public testing::WithParamInterface<bool>
         {1, m, n}, k,
         [&](auto batch, auto row, auto i) { return a[{batch, row, i}] * a_scales[{row, i / 128}]; },
         [&](auto /*batch*/, auto j, auto i) { return b(j, i) * b_scales[{j / 128, i / 128}]; });
-    const Uploaded weights(lanes > 0 ? b.preshuffled(lanes) : b.bytes);
+    const Uploaded weights(lanes > 0 ? b.preshuffled(lanes, pack) : b.bytes);
     check<Operation>({&e}, [&](auto& op) {
       return op.MakeArgumentPointer(a.data(), weights.data(), {}, e.data(), m, n, k, a.strides[1],
                                     k, {}, e.strides[1], a_scales.data(), b_scales.data(), {}, {},
@@ -269,11 +269,29 @@ TEST_P(Quantized, PreshuffledWeights) {
 TEST_P(Quantized, BlockScales) {
   using Preshuffled = BLOCK_SCALED(DeviceGemmMultipleD_BlockScale_BPreshuffle);
   const auto first = std::move(instances_of<Preshuffled>().at(0));
-  EXPECT_EQ(first->GetPreShuffleKPackGroup(), 1);
-  const int lanes = first->GetPreShuffleParameters();
-  block_scale<Preshuffled>(144, 320, lanes);
-  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_BlockScale_BPreshuffleSplitK)>(144, 192, lanes, 2);
-  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_ABScaleSplitK)>(131, 300, 0, 2);
+  const int lanes = first->GetPreShuffleParameters(), pack = first->GetPreShuffleKPackGroup();
+  block_scale<Preshuffled>(144, 320, lanes, pack);
+  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_BlockScale_BPreshuffleSplitK)>(144, 192, lanes, pack,
+                                                                              2);
+  block_scale<BLOCK_SCALED(DeviceGemmMultipleD_ABScaleSplitK)>(131, 300, 0, 0, 2);
+}
+
+TEST_P(Quantized, BlockScalesHaveTheLayoutsOfTheirOperands) {
+  const int m = 16, n = 144, k = 320;
+  // In all four tensors, K is the slowest dimension.
+  const Strided a = integers<F8>({1, m, k}, 0, {0, 2, 1}),
+                b = integers<F8>({1, n, k}, 0, {0, 2, 1});
+  const Strided a_scales = powers<F32>({m, 3}, 0, {1, 0}),
+                b_scales = powers<F32>({2, 3}, 0, {1, 0});
+  const Strided e = product<BF16>(
+      {1, m, n}, k,
+      [&](auto batch, auto row, auto i) { return a[{batch, row, i}] * a_scales[{row, i / 128}]; },
+      [&](auto batch, auto j, auto i) { return b[{batch, j, i}] * b_scales[{j / 128, i / 128}]; });
+  check<DeviceGemmMultipleD_ABScale<Col, Row, Tuple<>, Row, F8, F32, F8, F32, Tuple<>, BF16, 1, 128,
+                                    128, PT, PT, PT>>({&e}, [&](auto& op) {
+    return op.MakeArgumentPointer(a.data(), b.data(), {}, e.data(), m, n, k, m, n, {}, e.strides[1],
+                                  a_scales.data(), b_scales.data(), {}, {}, {});
+  });
 }
 
 TEST_P(Quantized, Mx) {
@@ -283,23 +301,28 @@ TEST_P(Quantized, Mx) {
   mx<F4, F16, MFMA>();
 }
 
-using QuantizedInterface = EveryInstance;
-
-TEST_F(QuantizedInterface, APreshuffledGemmTakesAWholeMatrixForAD) {
-  const int m = 5, n = 16, k = 64;
-  const Strided a = integers<F8>({1, m, k});
+TEST_P(Quantized, APreshuffledGemmTakesWholeMatricesForDs) {
+  const int m = 5, n = 48, k = 128;
+  const Strided a = integers<F8>({1, m, k}, 16);
   const Rows<F8> b(n, k, k);
   const Uploaded weights(b.preshuffled(16));
-  const Strided of_columns = powers<F32>({n}), d = powers<F32>({m, n}, 2, {1, 0});
-  Strided e = product<F16>({1, m, n}, k, reader_of(a), [&](auto /*batch*/, auto j, auto i) {
-    return b(j, i) * of_columns[{j}];
-  });
-  for_each(e.lengths, [&](const Index& at) { e[at] *= d[{at[1], at[2]}]; });
-  check<RowColumnScaled<F16>>({&e}, [&](auto& op) {
-    return op.MakeArgumentPointer(a.data(), weights.data(), {of_columns.data(), d.data()}, e.data(),
-                                  m, n, k, k, k, {0, d.strides[1]}, e.strides[1], 1, {}, {}, {});
-  });
+  const Strided d1 = powers<F32>({m, n}, 2, {1, 0});
+  // The first D is a vector, and then a matrix.
+  for (const std::size_t rows : {1, m}) {
+    const Strided d0 = powers<F32>({static_cast<index_t>(rows), n}, rows > 1 ? 3 : 0);
+    Strided e = product<F16>({1, m, n}, k, reader_of(a),
+                             [&](auto /*batch*/, auto j, auto i) { return b(j, i); });
+    for_each(e.lengths,
+             [&](const Index& at) { e[at] *= d0[{at[1] % rows, at[2]}] * d1[{at[1], at[2]}]; });
+    check<RowColumnScaled<F16>>({&e}, [&](auto& op) {
+      return op.MakeArgumentPointer(a.data(), weights.data(), {d0.data(), d1.data()}, e.data(), m,
+                                    n, k, a.strides[1], k, {d0.strides[0], d1.strides[1]},
+                                    e.strides[1], 1, {}, {}, {});
+    });
+  }
 }
+
+using QuantizedInterface = EveryInstance;
 
 TEST_F(QuantizedInterface, SizesMustFitAPreshuffledB) {
   const auto plain = [](int n, int k) {
