@@ -214,6 +214,8 @@ def attention(results: Results) -> str:
         "prefill/4x32x4096x64-bfloat16": "4×32×4096×64",
         "sage/1x16x16384x128-sage-int8": f"SageAttention in int8, {long}, with its preparation",
         "sage/1x16x16384x128-sage-f8": "the same in f8",
+        "sage/1x16x16384x64-sage-int8": "SageAttention in int8, 1×16×16384×64",
+        "sage/1x16x16384x64-sage-f8": "the same in f8",
     }
     return against_cudnn(results, {f"attention/{key}": label for key, label in labels.items()})
 
@@ -246,6 +248,24 @@ def decoding(results: Results) -> str:
         f"size of 128, takes\n{ours(row)} µs, which is {rate(row)} GB/s. {row['peer']} takes "
         f"{row['peer_us']:.1f} µs for the same keys without pages."
     )
+
+
+def paged_decoding(results: Results) -> str:
+    rows = complete(results, "serving/decode", 10)
+    cells = ([*times(row["name"]).split("-"), *comparison(row)] for row in rows)
+    return f"{headline('In paged decoding', rows)}\n\n" + table(
+        "Sequences × keys | Cache | Ceiling µs | Ours µs | Ratio", cells
+    )
+
+
+def serving(results: Results) -> str:
+    peers = {"mla": "the ceiling", "mixed": "our two calls", "fp8-prefill": "ours from bf16"}
+    cells = (
+        [code(f"{part}/{row['name']}"), peer, *comparison(row), rate(row) if "rates" in row else ""]
+        for part, peer in peers.items()
+        for row in timed(results.under(f"serving/{part}"))
+    )
+    return table("Problem | Peer | Peer µs | Ours µs | Ratio | TFLOP/s", cells)
 
 
 def verbatim(*keys: str) -> Callable[[Results], str]:
@@ -409,6 +429,9 @@ REGIONS: dict[str, Callable[[Results], str]] = {
     "attention": attention,
     "decoding": decoding,
     "accuracy": verbatim("attention/accuracy/errors", "attention/accuracy/sage-similarities"),
+    "paged-decoding": paged_decoding,
+    "serving": serving,
+    "serving-errors": verbatim("serving/accuracy/errors"),
     "attention-backward": attention_backward,
     "both-passes": both_passes,
     "gradient-errors": verbatim("training/accuracy/errors"),

@@ -56,8 +56,12 @@ struct PlainInputs {
   /// In f16 the probabilities are multiplied by 2^14. Over a cache in f8 they may be in f16 too.
   PlainInputs(DataType type, DataType cache, const CacheScales& scales)
       : flushing(type),
-        arithmetic{type == DataType::f16 ? 0x1p-11 : type == DataType::f32 ? 0x1p-21 : 0x1p-8,
-                   type == DataType::f16 || cache != type ? std::max(0x1p-25, Flushing(DataType::f16).limit()) * 0x1p-14 : kSmallestF32},
+        arithmetic{type == DataType::f16   ? 0x1p-11
+                   : type == DataType::f32 ? 0x1p-21
+                                           : 0x1p-8,
+                   type == DataType::f16 || cache != type
+                       ? std::max(0x1p-25, Flushing(DataType::f16).limit()) * 0x1p-14
+                       : kSmallestF32},
         key_factors(scales.key_scale, scales.device_key_scale),
         value_factors(scales.value_scale, scales.device_value_scale) {}
   void adjust(Tokens& queries, const Sequence& /*sequence*/, int64_t /*head*/) const {
@@ -349,7 +353,8 @@ class Attention {
 }  // namespace
 
 Answers answers_to(const AttentionProblem& p) {
-  return Attention(p, p.query.lengths[3]).answer(PlainInputs(p.query.type, p.key.type, p.cache_scales));
+  return Attention(p, p.query.lengths[3])
+      .answer(PlainInputs(p.query.type, p.key.type, p.cache_scales));
 }
 
 Answers answers_to(const SageAttentionProblem& p) {

@@ -30,6 +30,8 @@ def _as_number_and_array(scale: Any) -> tuple[float, Any]:
 
 def cache_scales(key_scale: Any, value_scale: Any) -> tuple[float, float, Any, Any]:
     """The two as numbers, and then as arrays."""
+    if type(key_scale) is float and type(value_scale) is float:
+        return key_scale, value_scale, None, None
     (key, keys), (value, values) = map(_as_number_and_array, (key_scale, value_scale))
     return key, value, keys, values
 

@@ -35,7 +35,8 @@ ck_tile::TokenMap map_of(const InputTensor& tensor, int box_rows) {
 ck_tile::HopperAttentionArgs make_hopper_args(const Call& call, const ck_tile::AttentionArgs& args,
                                               const ck_tile::AttentionSpec& spec) {
   const auto of_keys = [&](const HeadTensor& tensor, int features) {
-    return map_of(tensor, spec.key_storage, {features, call.key_tokens, call.key_heads, call.key_batch},
+    return map_of(tensor, spec.key_storage,
+                  {features, call.key_tokens, call.key_heads, call.key_batch},
                   box_rows_of_keys(call, spec.config));
   };
   return {map_of(args.query, spec.type,

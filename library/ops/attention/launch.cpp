@@ -60,10 +60,13 @@ void launch_merge(const Call& call, const Tiling& tiling, AttentionArgs args, La
   constexpr int kFewestAllowed = 4;
   const int sequences = args.partition.sequences;
   const int allowed = Args::kBlocksOnAUnit * current_device().compute_units / sequences;
-  const int64_t strips = int64_t{args.partition.slot_tokens()} * call.heads * args.partition.value_parts.value;
+  const int64_t strips =
+      int64_t{args.partition.slot_tokens()} * call.heads * args.partition.value_parts.value;
   const int shift = Args::team_shift(std::max(tiling.splits, most_splits(tiling)));
-  const int64_t blocks = std::clamp<int64_t>(ck_tile::ceil_div(strips << shift, Args::kTeams), 1, std::max(allowed, kFewestAllowed));
-  launch_tiles(helpers().merge, Args{args, ck_tile::Divisor::of(blocks), 0}, blocks * sequences, launches);
+  const int64_t blocks = std::clamp<int64_t>(ck_tile::ceil_div(strips << shift, Args::kTeams), 1,
+                                             std::max(allowed, kFewestAllowed));
+  launch_tiles(helpers().merge, Args{args, ck_tile::Divisor::of(blocks), 0}, blocks * sequences,
+               launches);
 }
 
 }  // namespace

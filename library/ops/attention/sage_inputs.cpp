@@ -37,8 +37,8 @@ SageInputs::SageInputs(const Call& given, SagePrecision precision, const Kernel&
   // Enough parts to fill a device.
   const int64_t parts = std::min(512 / std::max<int64_t>(1, int64_t{sequences} * given.key_heads),
                                  int64_t{given.key_tokens} / 512);
-  args_.parts =
-      ck_tile::Divisor::of(round_up<int64_t>(std::clamp<int64_t>(parts, 1, ck_tile::SagePrepareArgs::kMostParts), args_.kClasses));
+  args_.parts = ck_tile::Divisor::of(round_up<int64_t>(
+      std::clamp<int64_t>(parts, 1, ck_tile::SagePrepareArgs::kMostParts), args_.kClasses));
   args_.strips =
       ck_tile::Divisor::of(ceil_div(std::max(args.head_size, args.value_size), args_.kStrip));
   args_.mask = args.mask;

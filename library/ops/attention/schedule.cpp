@@ -58,7 +58,8 @@ double step_microseconds(const Call& call, const ck_tile::AttentionSpec& spec, d
   }
   // For a million scores. A third warpgroup hides more of the softmax.
   const double adjusting = !is_adjusted ? 0 : !call.has_bias ? 20 : can_stage_bias(call) ? 50 : 80;
-  const double rate = (43 + 0.185 * features + adjusting) * (config.rows > 128 ? 0.79 : 1) * (spec.dequantizes_cache() ? 1.15 : 1);
+  const double rate = (43 + 0.185 * features + adjusting) * (config.rows > 128 ? 0.79 : 1) *
+                      (spec.dequantizes_cache() ? 1.15 : 1);
   constexpr int kKeysWorthOfOverhead = 25;
   return 1e-6 * rows * (config.keys + kKeysWorthOfOverhead) * rate;
 }
@@ -184,10 +185,11 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
   const bool loads_much = config.is_for_decoding() && current_device().target.starts_with("sm_");
   const int threads_on_a_unit =
       config.rows * config.keys >= 64 * config.threads || loads_much ? 256 : 512;
-  const double resident = units * (on_hopper ? 1 : getenv("BLK") ? atoi(getenv("BLK")) : threads_on_a_unit / config.threads);
+  const double resident = units * (on_hopper ? 1 : threads_on_a_unit / config.threads);
   const int64_t split_bytes = Scratch::split_bytes(call);
   if (can_split(call, kernel)) {
-    const double fewest_keys = on_hopper ? config.keys : kOverheadSteps * config.keys;
+    const double fewest_keys =
+        config.keys * (on_hopper || config.is_for_decoding() ? 1 : kOverheadSteps);
     const double wanted = splits > 0 ? splits : std::min(resident / tiles, keys / fewest_keys);
     // Empty sequences take no room for results, but they do count as tiles.
     const int64_t slots = tiled(args.partition, call.heads, call.key_heads, tiling).count;
@@ -216,16 +218,19 @@ Schedule schedule_of(const Call& call, const Kernel& kernel, int splits) {
       on_hopper ? 0 : std::ceil(blocks / resident) * steps * (kernel.is_general() ? 8 : alone);
   const double bytes = keys * sequences * call.key_heads * size_of(call.key_type) *
                        (args.head_size + args.value_size);
-  const double streaming = estimate_microseconds(
-      tiling.splits > 1 ? 2 : 1, bytes, on_hopper || config.is_for_decoding() ? 0.9 : 0.75, static_cast<int64_t>(blocks), 0.0);
+  const double share = on_hopper || config.is_for_decoding() ? 0.9 : 0.75;
+  const double streaming =
+      estimate_microseconds(1, bytes, share, static_cast<int64_t>(blocks), 0.0);
   // The partial results are written and read again.
   const double merging =
       tiling.splits == 1
           ? 0
-          : estimate_microseconds(0, 2.0 * tiling.splits * static_cast<double>(split_bytes), 1,
+          : estimate_microseconds(1, 2.0 * tiling.splits * static_cast<double>(split_bytes), 1,
                                   kMaxBlocks, on_hopper ? 4 : 0);
+  // Hopper's pipeline takes long to fill and to drain, which few rows do not win back.
+  const double starting = kernel.is_persistent() && rows <= 32 ? 4 : 0;
   return {tiling, std::max({multiplying, waiting, streaming}) +
-                      (multiplying + waiting + streaming) / 8 + merging};
+                      (multiplying + waiting + streaming) / 8 + merging + starting};
 }
 
 Schedule balanced(const Schedule& even, const Call& call, const Kernel& kernel) {

@@ -161,7 +161,9 @@ class MixedProduct {
     whole = ck_tile::TilePartition::whole(tile, 1, computed_c().rows, computed_c().cols,
                                           args_.b.length);
     whole.band_rows = std::max(1, 2048 / tile.m);
-    if (kernel_.general || kernel_.product.few_rows || !workspace.is_ample() || workspace.is_batch_invariant()) return;
+    if (kernel_.general || kernel_.product.few_rows || !workspace.is_ample() ||
+        workspace.is_batch_invariant())
+      return;
     const int size = config().cluster.size();
     workers_ = resident_clusters(kernel_.image, size);
     if (is_hopper(config())) workers_ = std::min(workers_, current_device().compute_units / size);

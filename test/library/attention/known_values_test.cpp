@@ -207,6 +207,27 @@ TEST(SageAttention, AveragesEqualValuesToThemselves) {
   }
 }
 
+// The leading key comes late, among whole steps of keys.
+TEST(SageAttention, FindsTheLargestScoreAtAnyScale) {
+  constexpr int kKeys = 1300;
+  constexpr int kLeader = 1100;
+  for (const char* type : {"i8", "f8"}) {
+    for (const double factor : {0x1p-9, 1.0, 3e9, -0x1p-9, -3e9}) {
+      SCOPED_TRACE(fmt::format("{} with the scale {}", type, factor));
+      Values keys(kKeys, std::copysign(96, -factor));
+      Values values(kKeys, 1);
+      keys[kLeader] = std::copysign(112, factor);
+      values[kLeader] = 6;
+      expect(SageAttentionProblem{},
+             fmt::format("query={0}:1x1x1x16/key={0}:1x1x{1}x16/value=f8:1x1x{1}x16/"
+                         "out=bf16:1x1x1x16/precision={2}/scale={3}",
+                         type, kKeys, type[0] == 'i' ? "int8" : "f8", factor),
+             {{"query", {96}}, {"key", tokens(keys)}, {"value", tokens(values)}},
+             {{"out", tokens({6})}});
+    }
+  }
+}
+
 TEST(SageAttention, QuantisesZerosToZeros) {
   for (const char* precision : {"int8", "f8", "int4"}) {
     expect(SageAttentionProblem{},

@@ -84,10 +84,12 @@ TEST(SageAttention, StaysCloseToExactAttentionWhateverTheKeysShare) {
   for (const auto& [precision, least] : {std::pair{"int8", 0.998}, {"f8", 0.997}, {"int4", 0.96}}) {
     for (const double offset : {0, 40}) {
       const char* type = offset == 0 ? "bf16" : "f16";
+      // Of so many keys, the centre is taken from a sample.
+      const int keys = offset == 0 ? 1500 : 7000;
       const SweepCase each(
           problem_of(SageAttentionProblem{},
                      (kEmulated ? heads_of(type, 1, 64, 150)
-                                : heads_of(type, 2, 500, 1500, offset == 0 ? 128 : 64)) +
+                                : heads_of(type, 2, 500, keys, offset == 0 ? 128 : 64)) +
                          "/precision=" + precision));
       change_inputs(each, {"key"}, [&](Values& key) {
         for (std::size_t i = 0; i < key.size(); ++i) key[i] += offset * std::sin(i % 64);

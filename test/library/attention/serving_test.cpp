@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "ck/select.hpp"
 #include "library/attention/tokens.hpp"
@@ -66,6 +67,20 @@ TEST(F8Cache, IsMultipliedByBothKindsOfScale) {
   for (const double bad : {0.0, -1.0, kNan}) weigh(bad, kNan);
 }
 
+// The products may be in f16, whose range is far narrower. The weights are 1 : 2 : 4.
+TEST(F8Cache, TakesQueriesOfAnyMagnitudeInBf16) {
+  for (const double unit : {0x1p-50, 1.0, 0x1p50}) {
+    expect(AttentionProblem{},
+           fmt::format("query=bf16:1x1x4x16/key=f8_ocp:1x1x3x16/value=f8_ocp:1x1x3x16/"
+                       "out=bf16:1x1x4x16/scale={}",
+                       ln2 / 16 / unit),
+           {{"query", tokens({unit, 0x1p40 * unit, 0, kInf})},
+            {"key", tokens({0, 1, 2})},
+            {"value", tokens({7, 14, 0})}},
+           {{"out", tokens({5, 0, 7, kNan})}}, kClose);
+  }
+}
+
 TEST(F8Cache, IsFilledWithSaturatedQuotients) {
   expect(AppendKvProblem{},
          "key=f16:1x1x1x4/value=f16:1x1x1x2/key_cache=f8_ocp:1x1x1x4/value_cache=f8_ocp:1x1x1x2/"
@@ -110,6 +125,22 @@ TEST(MixedBatch, IsRightWhateverTheLengths) {
     for (const Instance* instance : takers_of(each.problem))
       EXPECT_EQ(each.why_wrong(*instance), "") << instance->name();
   }
+}
+
+TEST(MixedBatch, ListsMoreSequencesThanABlockHasThreads) {
+  constexpr int kSequences = 300;
+  const SweepCase each(problem_of(
+      AttentionProblem{},
+      fmt::format("query=f16:1x1x{0}x16/key=f16:{0}x1x600x16/value=f16:{0}x1x600x16/"
+                  "out=f16:1x1x{0}x16/query_starts=i32:{1}/key_lengths=i32:{0}/max_query_length=1",
+                  kSequences, kSequences + 1)));
+  Values starts(kSequences + 1);
+  std::iota(starts.begin(), starts.end(), 0);
+  Values lengths(kSequences, 3);
+  lengths[7] = lengths[290] = 600;
+  each.set("query_starts", starts);
+  each.set("key_lengths", lengths);
+  EXPECT_EQ(each.why_wrong(select(each.problem)), "");
 }
 
 TEST(BatchInvariance, ThrowsRatherThanDoWithoutItsWorkspace) {

@@ -249,8 +249,8 @@ struct SplitRule {
 
 struct MergeSplitsArgs {
   /// A team of lanes takes a strip of a row's channels, and so many of its splits at a time.
-  static constexpr int kTeams = 8;
-  static constexpr int kStrip = 128;
+  static constexpr int kTeams = 16;
+  static constexpr int kStrip = 64;
   static constexpr int kInFlight = 8;
   static constexpr int kBlocksOnAUnit = 3;
 
@@ -262,7 +262,8 @@ struct MergeSplitsArgs {
 
   /// 2^this teams share a strip.
   CK_TILE_HOST_DEVICE static int team_shift(int splits) {
-    return int{splits > kInFlight} + int{splits > 2 * kInFlight} + int{splits > 4 * kInFlight};
+    return int{splits > kInFlight} + int{splits > 2 * kInFlight} + int{splits > 4 * kInFlight} +
+           int{splits > 8 * kInFlight};
   }
 };
 

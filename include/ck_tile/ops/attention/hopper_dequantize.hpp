@@ -39,7 +39,8 @@ CK_TILE_DEVICE void dequantize_step(char* buffer, int warp = 0) {
       for (int i = 0; i < 2 * kBatch; ++i) {
         const int box = end - 2 + i % 2;
         if (box == Boxes) continue;
-        const auto wide = bit_cast<Array<Chunk, 2>>(convert<To>(bit_cast<Array<From, kChunkBytes>>(bytes[i])));
+        const auto wide =
+            bit_cast<Array<Chunk, 2>>(convert<To>(bit_cast<Array<From, kChunkBytes>>(bytes[i])));
         at(i / 2, 8 * box + 2 * column) = wide[0];
         at(i / 2, 8 * box + 2 * column + 1) = wide[1];
       }

@@ -19,7 +19,10 @@ class HopperAttention {
   static constexpr int kGroups = Loads::kGroups;
   static constexpr int kDepth = arch::kWgmmaDepthBytes / size_of(Spec.type);
   static constexpr int kLoaderRegisters = Loads::kDequantizes ? 56 : kGroups == 2 ? 40 : 32;
-  static constexpr int kRegisters = Loads::kDequantizes ? 224 : kGroups == 2 ? 232 : kGroups == 3 ? 160 : 112;
+  static constexpr int kRegisters = Loads::kDequantizes ? 224
+                                    : kGroups == 2      ? 232
+                                    : kGroups == 3      ? 160
+                                                        : 112;
 
   using Weights = Array<float, kConfig.keys / 2>;
   using BiasPairs = typename Loads::BiasPairs;
@@ -103,13 +106,13 @@ class HopperAttention {
         pack(weights);
         correct_results(corrections);
       }
-        weight_sums = generate<Fragment::kSlots>([&](int slot) {
-          const int first_row = next.work.first_row + warp_row_;
-          const FinishedRow<Spec> row(args_, next.work, first_row, slot,
-                                      band.total(args_, next.work, next.keys, first_row, slot));
-          row.store_total(args_, next.work);
-          return row.total.sum;
-        });
+      weight_sums = generate<Fragment::kSlots>([&](int slot) {
+        const int first_row = next.work.first_row + warp_row_;
+        const FinishedRow<Spec> row(args_, next.work, first_row, slot,
+                                    band.total(args_, next.work, next.keys, first_row, slot));
+        row.store_total(args_, next.work);
+        return row.total.sum;
+      });
     }
   }
 
@@ -133,7 +136,7 @@ class HopperAttention {
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.head / kDepth; ++i) {
       arch::wgmma<Spec.key_type(), false, false>(sums_, queries + QueryBoxes::along_features(i),
-                                           keys + KeyBoxes::along_features(i), i);
+                                                 keys + KeyBoxes::along_features(i), i);
     }
     arch::wgmma_commit();
     CK_TILE_UNROLL
@@ -161,8 +164,7 @@ class HopperAttention {
 
   CK_TILE_DEVICE PerSlot<float> weigh(Band& band, const QueryTileTask& tile, int step,
                                       const BiasPairs& bias, Weights& weights) {
-    KeyStep keys{step * kConfig.keys,
-                 args_.page_table.pages && shared_.lacks_page(step_), false};
+    KeyStep keys{step * kConfig.keys, args_.page_table.pages && shared_.lacks_page(step_), false};
     if constexpr (Loads::kSkipsSteps) {
       const BiasedStep biased = shared_.biased_step(step_);
       keys.first_key = biased.first_key;

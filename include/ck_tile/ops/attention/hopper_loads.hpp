@@ -81,7 +81,8 @@ struct HopperAttentionLoads {
   CK_TILE_DEVICE static BiasPairs read_bias(DataType type, Shared& shared, uint32_t n,
                                             int first_row) {
     const auto at = [&](int row, int chunk) -> const Chunk& {
-      return QueryBoxes::chunk_at(shared.keys.buffer(n) + kKeyBytes + first_row * kRowBytes, row, chunk);
+      return QueryBoxes::chunk_at(shared.keys.buffer(n) + kKeyBytes + first_row * kRowBytes, row,
+                                  chunk);
     };
     const int lane = arch::lane_id();
     if (type != DataType::i8) {

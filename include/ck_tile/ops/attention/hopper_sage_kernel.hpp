@@ -17,7 +17,6 @@ class HopperSageAttention {
   using Loads = HopperSageLoads<Spec>;
   static constexpr int kGroups = kConfig.rows / arch::kWgmmaRows;
   static constexpr int kDepth = arch::kWgmmaDepthBytes;
-  static constexpr bool kIsCrowded = kGroups == 3 && kConfig.value > 64;
   /// The 8-bit instruction keeps too few bits for a long sum, so its results are set aside in f32
   /// after this many steps.
   static constexpr int kStepsPerRun = 8;
@@ -30,8 +29,8 @@ class HopperSageAttention {
   static constexpr float kBoost = 8;
   static constexpr float kSlack = 0.8F;
   static constexpr bool kInIntegers = Spec.type == DataType::i8;
-  /// Added to this number's bits, a sum is converted faster than by the instruction for that. Taking
-  /// the number off again rounds by up to one factor, so that must be small.
+  /// Added to this number's bits, a sum is converted faster than by the instruction for that.
+  /// Taking the number off again rounds by up to one factor, so that must be small.
   static constexpr float kCarrier = 0x1.8p23F;
   static constexpr float kLargestFactor = kInIntegers ? 0x1p-7F : kInfinity<float>;
 
@@ -44,11 +43,12 @@ class HopperSageAttention {
   using Args = HopperAttentionArgs;
   struct Shared {
     typename Loads::Shared loaded;
-    /// The assembler moves arithmetic across a barrier, unless it depends on a load or feeds a store.
+    /// The assembler moves arithmetic across a barrier, unless it depends on a load or feeds a
+    /// store.
     volatile float zero;
     volatile uint32_t sink;
-    alignas(16) Array<Array<Array<float, 4>, kGroups * arch::kWarpgroupThreads>,
-                      Results::kSize / 4> aside;
+    alignas(16)
+        Array<Array<Array<float, 4>, kGroups * arch::kWarpgroupThreads>, Results::kSize / 4> aside;
   };
   static_assert(sizeof(Shared) <= 227 * 1024);
   static constexpr int kThreads = (kGroups + 1) * arch::kWarpgroupThreads;
@@ -110,6 +110,8 @@ class HopperSageAttention {
     store(tile);
   }
 
+  /// It is computed anew each time, to save a register.
+  CK_TILE_DEVICE static int lane_in_row() { return arch::opaque(arch::thread_id()) & 3; }
   CK_TILE_DEVICE int group() const { return warp_row_ / arch::kWgmmaRows; }
   CK_TILE_DEVICE void await_turn() const {
     arch::wait_at_barrier(1 + group(), 2 * arch::kWarpgroupThreads);
@@ -142,8 +144,7 @@ class HopperSageAttention {
   CK_TILE_DEVICE void multiply() {
     using Boxes = typename Loads::KeyBoxes;
     auto& loaded = shared_.loaded;
-    const uint64_t queries =
-        Boxes::describe(&loaded.queries, group() * arch::kWgmmaRows);
+    const uint64_t queries = Boxes::describe(&loaded.queries, group() * arch::kWgmmaRows);
     const uint64_t keys =
         Boxes::describe(&loaded.stages) + stage_ * int{sizeof(typename Loads::Stage) / kChunkBytes};
     loaded.stage_barriers.full[stage_].wait(parity_);
@@ -154,28 +155,34 @@ class HopperSageAttention {
       CK_TILE_UNROLL
       for (int i = 0; i < weights_.kSize; ++i)
         arch::wgmma<Spec.value_type>(results_, weights_[i], values + Boxes::along_features(i), 1);
-      // There are no registers for the weights beside the next sums.
-      if constexpr (kIsCrowded) {
-        await_products(results_);
-        arch::wgmma_begin();
-      }
+      // The weights then leave their registers to the next sums.
+      await_products(results_);
+      arch::wgmma_begin();
     }
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.head / kDepth; ++i) {
       arch::wgmma<Spec.type, false, false>(sums_, queries + Boxes::along_features(i),
                                            keys + Boxes::along_features(i), i);
     }
-    if constexpr (kInIntegers) pass_turn();
-    const auto& scales = reinterpret_cast<const Array<Bytes<8>, 4>&>(loaded.key_scales[stage_]);
-    const auto of_keys = bit_cast<Array<float, kLaneScales>>(scales[arch::opaque(arch::thread_id()) & 3]);
+    find_factors();
     await_products(sums_);
-    factors_ = zip([&](float each) { return of_keys * Array<float, 1>{each}; }, query_factors_);
-    if constexpr (HasValues) arch::pin(results_);
+    if constexpr (kInIntegers) pass_turn();
     if (arch::elect_one()) loaded.stage_barriers.empty[stage_].arrive();
     if (++stage_ == Loads::kStages) {
       stage_ = 0;
       parity_ ^= 1;
     }
+  }
+
+  CK_TILE_DEVICE void find_factors() {
+    const auto& scales =
+        reinterpret_cast<const Array<Bytes<8>, 4>&>(shared_.loaded.key_scales[stage_]);
+    const auto of_keys = bit_cast<Array<float, kLaneScales>>(scales[lane_in_row()]);
+    factors_ = zip([&](float each) { return of_keys * Array<float, 1>{each}; }, query_factors_);
+    // As bits, negative factors are too large as well. They would reverse the order of the scores.
+    const auto bits = bit_cast<Array<uint32_t, 4>>(factors_);
+    const uint32_t largest = max(max(bits[0], bits[1]), max(bits[2], bits[3]));
+    has_usual_factors_ = arch::ballot(largest > bit_cast<uint32_t>(float{kLargestFactor})) == 0;
   }
 
   template <class Sums>
@@ -190,10 +197,7 @@ class HopperSageAttention {
   }
 
   CK_TILE_DEVICE void weigh(const QueryTileTask& tile, int step, bool is_unmasked) {
-    // As bits, negative factors are too large as well. They would reverse the order of the scores.
-    const auto bits = bit_cast<Array<uint32_t, 4>>(factors_);
-    const uint32_t largest = max(max(bits[0], bits[1]), max(bits[2], bits[3]));
-    const bool is_plain = is_unmasked && arch::ballot(largest > bit_cast<uint32_t>(float{kLargestFactor})) == 0;
+    const bool is_plain = is_unmasked && has_usual_factors_;
     if constexpr (!kInIntegers) {
       if (!is_plain) scale_and_mask(tile, step, sums_);
       weigh_floats(sums_);
@@ -208,14 +212,16 @@ class HopperSageAttention {
 
   CK_TILE_DEVICE void weigh_floats(const Scores& scores) {
     follow_largest([&](int slot, int first) {
-      return reduce_slot<kScaleKeys>(scores, slot, first, [](float a, float b) { return fmaxf(a, b); });
+      return reduce_slot<kScaleKeys>(scores, slot, first,
+                                     [](float a, float b) { return fmaxf(a, b); });
     });
     PerSlot<float> offsets = offsets_;
     if constexpr (!kInIntegers) {
       await_turn();
       offsets = offsets + Array<float, 1>{shared_.zero};
     }
-    exponentiate([&](int i) { return arch::fma(scores[i], factor_of(i), offsets[Fragment::slot(i)]); });
+    exponentiate(
+        [&](int i) { return arch::fma(scores[i], factor_of(i), offsets[Fragment::slot(i)]); });
     if constexpr (!kInIntegers) {
       // The next group starts when about half are done.
       const Chunk& first = weights_[0];
@@ -235,7 +241,8 @@ class HopperSageAttention {
     });
     exponentiate([&](int i) {
       const float carried = bit_cast<float>(sums_[i] + bit_cast<int>(float{kCarrier}));
-      return arch::fma(carried, factor_of(i), arch::fma(-kCarrier, factor_of(i), offsets_[Fragment::slot(i)]));
+      return arch::fma(carried, factor_of(i),
+                       arch::fma(-kCarrier, factor_of(i), offsets_[Fragment::slot(i)]));
     });
   }
 
@@ -243,15 +250,14 @@ class HopperSageAttention {
   template <class Exponent>
   CK_TILE_DEVICE void exponentiate(Exponent exponent) {
     // A register holds four weights of a row, whose values `SageQuantize` put side by side.
-    const auto weights = generate<kScores>([&](int n) {
-      return arch::exp2(exponent(Fragment::index(n / 4 % 2, n / 8 * 4 + n % 4)));
-    });
+    const auto weights = generate<kScores>(
+        [&](int n) { return arch::exp2(exponent(Fragment::index(n / 4 % 2, n / 8 * 4 + n % 4))); });
     weights_ = bit_cast<decltype(weights_)>(pack_bounded<scalar_t<Spec.value_type>>(weights));
     arch::pin(reinterpret_cast<Bytes<sizeof(weights_)>&>(weights_));
   }
 
   CK_TILE_DEVICE void scale_and_mask(const QueryTileTask& tile, int step, Scores& scores) {
-    const int first = step * kConfig.keys + (arch::opaque(arch::thread_id()) & 3) * SageOperand::kLaneTokens;
+    const int first = step * kConfig.keys + lane_in_row() * SageOperand::kLaneTokens;
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
       const int token = query_in(tile, Fragment::row(slot)).token;
@@ -308,7 +314,7 @@ class HopperSageAttention {
     CK_TILE_UNROLL
     for (int four = 0; four < kTotals; ++four) {
       // Otherwise the assembler starts more loads than it has registers for.
-      if (kIsCrowded && four % 2 == 0) arch::wave_barrier();
+      if (kGroups == 3 && kConfig.value > 64 && four % 2 == 0) arch::wave_barrier();
       aside(four) = added(four, aside(four));
     }
   }
@@ -337,6 +343,7 @@ class HopperSageAttention {
   Results results_;
   PerSlot<float> query_factors_;
   Factors factors_;
+  bool has_usual_factors_;
   /// A weight is 2^(sum * factor + offset).
   PerSlot<float> offsets_;
 };

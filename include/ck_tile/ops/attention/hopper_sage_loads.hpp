@@ -87,8 +87,8 @@ struct HopperSageLoads {
                                         int step, const SequenceScales& scales, Shared& shared,
                                         uint32_t n) {
     const int lane = arch::lane_id() % kScales;
-    const float scale = scales.at(args.problem.key_scales,
-                                  step * kConfig.keys + (lane << SageOperand::kKeyShift));
+    const float scale =
+        scales.at(args.problem.key_scales, step * kConfig.keys + (lane << SageOperand::kKeyShift));
     shared.stage_barriers.await_room(n);
     if (arch::lane_id() < kScales) shared.key_scales[n % kStages][lane] = scale;
     arch::wave_barrier();

@@ -16,35 +16,36 @@ struct QueryTileTask {
   Range steps;
 };
 
-  /// Calls `visit(tile, covers)` for each tile of a persistent block. All lanes must call it.
+/// Calls `visit(tile, covers)` for each tile of a persistent block. All lanes must call it.
 template <AttentionSpec Spec, class Visit>
-  CK_TILE_DEVICE void for_each_tile(const HopperAttentionArgs& args, Visit visit) {
-    const AttentionArgs& problem = args.problem;
-    for (int n = 0;; ++n) {
-      // Every other round runs backwards, which evens out costs that rise or repeat.
-      const int round = n >> args.pairs;
-      const int place =
-          round % 2 == 0 ? arch::block_id() : arch::block_count() - 1 - arch::block_id();
-      const int index = ((round * arch::block_count() + place) << args.pairs) + (n & args.pairs);
-      if (index >= problem.partition.count) return;
-      const TileWork work = TileWork::at(problem, index);
-      // A list has no gaps.
-      if (work.is_empty() && problem.listed_tiles != nullptr) return;
-      if (work.is_empty()) continue;
-      Span keys = keys_of(problem, work);
-      Range steps = KeyMask(problem.mask, work.span.count, keys.count)
-                        .steps<Spec.config.keys>(problem.partition, work);
-      BiasCovers covers = Spec.scoring == Scoring::adjusted ? BiasCovers::of(problem, work) : BiasCovers{};
-      steps.begin = covers.first_shown(problem, steps.begin, steps.end);
-      if (steps.begin >= steps.end) {
-        // A tile with nothing to do takes one step, as if its sequence had no keys.
-        steps = {0, 1};
-        covers = {};
-        if constexpr (Spec.scoring != Scoring::quantized) keys.count = 0;
-      }
-      visit(QueryTileTask{work, keys, steps}, covers);
+CK_TILE_DEVICE void for_each_tile(const HopperAttentionArgs& args, Visit visit) {
+  const AttentionArgs& problem = args.problem;
+  for (int n = 0;; ++n) {
+    // Every other round runs backwards, which evens out costs that rise or repeat.
+    const int round = n >> args.pairs;
+    const int place =
+        round % 2 == 0 ? arch::block_id() : arch::block_count() - 1 - arch::block_id();
+    const int index = ((round * arch::block_count() + place) << args.pairs) + (n & args.pairs);
+    if (index >= problem.partition.count) return;
+    const TileWork work = TileWork::at(problem, index);
+    // A list has no gaps.
+    if (work.is_empty() && problem.listed_tiles != nullptr) return;
+    if (work.is_empty()) continue;
+    Span keys = keys_of(problem, work);
+    Range steps = KeyMask(problem.mask, work.span.count, keys.count)
+                      .steps<Spec.config.keys>(problem.partition, work);
+    BiasCovers covers =
+        Spec.scoring == Scoring::adjusted ? BiasCovers::of(problem, work) : BiasCovers{};
+    steps.begin = covers.first_shown(problem, steps.begin, steps.end);
+    if (steps.begin >= steps.end) {
+      // A tile with nothing to do takes one step, as if its sequence had no keys.
+      steps = {0, 1};
+      covers = {};
+      if constexpr (Spec.scoring != Scoring::quantized) keys.count = 0;
     }
+    visit(QueryTileTask{work, keys, steps}, covers);
   }
+}
 
 /// Fills the n-th buffer of `ring` with `Count` boxes. All lanes must call it.
 template <class Boxes, int Count, bool Prefetches = false, class Ring>

@@ -160,7 +160,7 @@ class HopperWideAttention {
       CK_TILE_UNROLL
       for (int k = 0; k < kConfig.head / kDepth; ++k) {
         arch::wgmma<Spec.key_type(), false, false>(sums, queries + Boxes::along_features(k),
-                                             keys + Boxes::along_features(k), k);
+                                                   keys + Boxes::along_features(k), k);
       }
       arch::wgmma_commit();
       const KeyStep step{(steps_.begin + i) * kRows,

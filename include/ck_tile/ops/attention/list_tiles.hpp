@@ -22,22 +22,30 @@ struct ListTiles {
     const AttentionArgs& args = list.attention;
     const RowPartition& partition = args.partition;
     arch::await_earlier_kernels();
-    const Counts all = accumulate(partition.sequences, shared, [&](int each) {
-      const int queries = Span::of(partition.rows, each).count;
-      shared.sequences[each] = bit_cast<Counts>(
-          Array<int, 2>{TileWork::tiles_of(partition, queries), key_units(args, each, queries)});
-      return shared.sequences[each];
-    }, [](int /*each*/, Counts /*before*/) {});
+    const Counts all = accumulate(
+        partition.sequences, shared,
+        [&](int each) {
+          const int queries = Span::of(partition.rows, each).count;
+          shared.sequences[each] = bit_cast<Counts>(Array<int, 2>{
+              TileWork::tiles_of(partition, queries), key_units(args, each, queries)});
+          return shared.sequences[each];
+        },
+        [](int /*each*/, Counts /*before*/) {});
 
     const SplitRule& rule = list.rule;
     const int share = max(rule.least_keys / kKeyUnit,
                           rule.total == 0 ? 0 : ceil_div(static_cast<int>(all[1]), rule.total));
     const uint32_t copies = partition.value_parts.value * partition.bundles.value;
-    const Counts end = accumulate(partition.sequences, shared, [&](int each) {
-      const auto [tiles, keys] = shared.sequences[each].values;
-      const uint32_t splits = rule.most == 0 ? args.splits : clamp((static_cast<int>(keys) + share / 2) / share, 1, rule.most);
-      return Counts{tiles * copies * splits, splits};
-    }, [&](int each, Counts before) { shared.sequences[each] = before; });
+    const Counts end = accumulate(
+        partition.sequences, shared,
+        [&](int each) {
+          const auto [tiles, keys] = shared.sequences[each].values;
+          const uint32_t splits =
+              rule.most == 0 ? args.splits
+                             : clamp((static_cast<int>(keys) + share / 2) / share, 1, rule.most);
+          return Counts{tiles * copies * splits, splits};
+        },
+        [&](int each, Counts before) { shared.sequences[each] = before; });
     if (arch::thread_id() == 0) shared.sequences[partition.sequences] = end;
     arch::block_barrier();
 
@@ -74,7 +82,8 @@ struct ListTiles {
     return min(ceil_div(max(seen.end - seen.begin, 0), kKeyUnit), kMostUnits);
   }
 
-  /// Sums `term(sequence)`, and calls `keep(sequence, the sum before it)`. All threads must call it.
+  /// Sums `term(sequence)`, and calls `keep(sequence, the sum before it)`. All threads must call
+  /// it.
   template <class Term, class Keep>
   CK_TILE_DEVICE static Counts accumulate(int sequences, Shared& shared, Term term, Keep keep) {
     const int lane = arch::lane_id();

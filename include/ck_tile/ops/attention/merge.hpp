@@ -29,23 +29,17 @@ struct MergeSplits {
   struct Merged {
     Four sums;
     RowTotal total;
-
-    CK_TILE_DEVICE void add(const Merged& other) {
-      const float top = arch::max_number(total.top, other.total.top);
-      const Array<float, 1> ours{arch::exp(total.top - top)};
-      const Array<float, 1> theirs{arch::exp(other.total.top - top)};
-      sums = sums * ours + other.sums * theirs;
-      total = {top, total.sum * ours[0] + other.total.sum * theirs[0]};
-    }
   };
   using Shared = Array<Merged, kThreads>;
 
   CK_TILE_DEVICE static void run(const Args& merge, Shared& shared) {
     const AttentionArgs& args = merge.attention;
     const RowPartition& partition = args.partition;
-    TileWork work{.sequence = merge.first_tile + arch::block_id()};
+    TileWork work{};
+    work.sequence = merge.first_tile + arch::block_id();
     const int block = merge.blocks.peel(work.sequence);
-    // The attention kernel does not write the lengths or the list, and has waited for those that did.
+    // The attention kernel does not write the lengths or the list, and has waited for those that
+    // did.
     work.span = Span::of(partition.rows, work.sequence);
     const int entry = partition.shares_slots() ? 0 : work.sequence;
     work.splits = args.listed_splits != nullptr ? args.listed_splits[work.sequence]
@@ -61,7 +55,8 @@ struct MergeSplits {
     for (int first = block * Args::kTeams; (first >> shift) < strips;
          first += static_cast<int>(merge.blocks.value) * Args::kTeams) {
       int token = (first + thread / kLanes) >> shift;
-      const int feature = partition.value_parts.peel(token) * Args::kStrip + thread % kLanes * Four::kSize;
+      const int feature =
+          partition.value_parts.peel(token) * Args::kStrip + thread % kLanes * Four::kSize;
       const int head = partition.bundles.peel(token);
       const bool exists = token < work.span.count && feature < args.value_size;
       Merged merged{};
@@ -73,44 +68,61 @@ struct MergeSplits {
       }
       if (!exists || member != 0) continue;
       CK_TILE_ROLLED
-      for (int other = 1; other < 1 << shift; ++other) merged.add(shared[thread + other * kLanes]);
+      for (int other = 1; other < 1 << shift; other += Args::kInFlight) {
+        merged = combine(generate<Args::kInFlight + 1>([&](int i) {
+          const int team = other + i;
+          if (i == Args::kInFlight) return merged;
+          return team < 1 << shift ? shared[thread + team * kLanes] : nothing();
+        }));
+      }
       store(args, work, {head, token}, feature, merged);
     }
   }
 
  private:
+  CK_TILE_DEVICE static Merged nothing() { return {{}, {-kLargestFinite<float>, 0}}; }
+
+  template <int N>
+  CK_TILE_DEVICE static Merged combine(const Array<Merged, N>& parts) {
+    Merged all = nothing();
+    CK_TILE_UNROLL
+    for (int i = 0; i < N; ++i) all.total.top = arch::max_number(all.total.top, parts[i].total.top);
+    CK_TILE_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const float weight = arch::exp(parts[i].total.top - all.total.top);
+      all.sums = all.sums + parts[i].sums * Array<float, 1>{weight};
+      all.total.sum += parts[i].total.sum * weight;
+    }
+    return all;
+  }
+
   /// The splits from `first` on, `stride` apart.
-  CK_TILE_DEVICE static Merged merge_some(const AttentionArgs& args, const TileWork& work, Query query,
-                                          int feature, int first, int stride) {
+  CK_TILE_DEVICE static Merged merge_some(const AttentionArgs& args, const TileWork& work,
+                                          Query query, int feature, int first, int stride) {
     const char* const rows = work.partial_row(args, query, 0);
-    Merged merged{{}, {-kLargestFinite<float>, 0}};
+    Merged merged = nothing();
     CK_TILE_ROLLED
     for (; first < work.splits.count; first += Args::kInFlight * stride) {
-      const auto fetched = generate<Args::kInFlight>([&](int i) {
-        const int split = first + i * stride;
-        if (split >= work.splits.count) return Merged{{}, {-kInfinity<float>, 0}};
+      auto parts = generate<Args::kInFlight + 1>([&](int i) {
+        if (i == Args::kInFlight) return merged;
+        // A load that is not predicated needs no branch.
+        const int split = min(first + i * stride, work.splits.count - 1);
         const char* row = rows + split * args.partial.batch_stride;
         return Merged{bit_cast<Four>(reinterpret_cast<const Chunk*>(row)[feature / Four::kSize]),
                       *reinterpret_cast<const RowTotal*>(row - kChunkBytes)};
       });
-      // With one top for all, their weights do not wait for each other.
-      Merged some{{}, {-kLargestFinite<float>, 0}};
-      CK_TILE_UNROLL
-      for (int i = 0; i < Args::kInFlight; ++i)
-        some.total.top = arch::max_number(some.total.top, fetched[i].total.top);
       CK_TILE_UNROLL
       for (int i = 0; i < Args::kInFlight; ++i) {
-        const float weight = fetched[i].total.sum * arch::exp(fetched[i].total.top - some.total.top);
-        some.sums = some.sums + fetched[i].sums * Array<float, 1>{weight};
-        some.total.sum += weight;
+        if (first + i * stride >= work.splits.count) parts[i].total.sum = 0;
+        parts[i].sums = parts[i].sums * Array<float, 1>{parts[i].total.sum};
       }
-      merged.add(some);
+      merged = combine(parts);
     }
     return merged;
   }
 
-  CK_TILE_DEVICE static void store(const AttentionArgs& args, const TileWork& work, Query query, int feature,
-                                   const Merged& merged) {
+  CK_TILE_DEVICE static void store(const AttentionArgs& args, const TileWork& work, Query query,
+                                   int feature, const Merged& merged) {
     RowTotal total = merged.total;
     if (args.sinks.data != nullptr)
       total = total.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));

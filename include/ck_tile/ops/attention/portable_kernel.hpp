@@ -1,7 +1,7 @@
 // Attention on any target. Each wave keeps its queries in registers, while keys and values pass
 // through one buffer each: a step's values load during its first product, and the next step's keys
-// during its second. Decoding from f8 has two stages of both, to keep as many bytes in flight. A wide
-// kernel has one buffer, and loads no values if they are the first channels of the keys.
+// during its second. Decoding from f8 has two stages of both, to keep as many bytes in flight. A
+// wide kernel has one buffer, and loads no values if they are the first channels of the keys.
 #pragma once
 
 #include "ck_tile/ops/attention/float_mma.hpp"
@@ -50,7 +50,9 @@ class Attention {
       !kStrided && !kIsCrowded &&
       kSlices * KeyGemm::kAChunks * (arch::kWaveSize == 32 ? kBands : 1) <= 8;
 
-  using QueryTile = TokenTile<conditional_t<Spec.narrows_queries(), bf16_t, typename KeyGemm::Operand>, kConfig.rows, kConfig.head>;
+  using QueryTile =
+      TokenTile<conditional_t<Spec.narrows_queries(), bf16_t, typename KeyGemm::Operand>,
+                kConfig.rows, kConfig.head>;
   using KeyTile = TokenTile<Tiled<KeyGemm>, kKeys, kConfig.head>;
   using ValueTile =
       conditional_t<kIsWide, KeyTile,
@@ -153,7 +155,8 @@ class Attention {
         using Flat = Array<typename KeyGemm::Sum, Weights::kSize>;
         const PerSlot<float> corrections =
             bands[band].weigh(args_, work_, keys_, step, bit_cast<Flat>(sums[band]), weights[band]);
-        // With one band of many keys, the branch would cost more, as it keeps the next product waiting.
+        // With one band of many keys, the branch would cost more, as it keeps the next product
+        // waiting.
         if ((kBands > 1 || kDecodes) && !changes_any_row(corrections)) continue;
         CK_TILE_UNROLL
         for (int i = 0; i < Results::kSize; ++i) scale_rows(results[band][i], corrections);
@@ -189,7 +192,9 @@ class Attention {
   }
   /// Of the step that is multiplied. Loads go to the other one.
   CK_TILE_DEVICE Step& stage() const { return shared_.stages[kLoadsAhead ? stage_ : 0]; }
-  CK_TILE_DEVICE Step& loading_stage() const { return shared_.stages[kLoadsAhead ? stage_ ^ 1 : 0]; }
+  CK_TILE_DEVICE Step& loading_stage() const {
+    return shared_.stages[kLoadsAhead ? stage_ ^ 1 : 0];
+  }
 
   CK_TILE_DEVICE int first_row(int band) const {
     return work_.first_row + wave_row_ + band * Fragment::kSize;
@@ -235,9 +240,10 @@ class Attention {
       arch::block_barrier();
       CK_TILE_UNROLL
       for (int band = 0; band < kBands; ++band) {
-        bands[band].scale_sums(narrow_queries<QueryTile::kRowChunks>([&](int row, int chunk) -> Chunk& {
-          return query_tile().at(wave_row_ + band * Fragment::kSize + row, chunk);
-        }));
+        bands[band].scale_sums(
+            narrow_queries<QueryTile::kRowChunks>([&](int row, int chunk) -> Chunk& {
+              return query_tile().at(wave_row_ + band * Fragment::kSize + row, chunk);
+            }));
       }
     }
     if constexpr (kHoldsQueries) {

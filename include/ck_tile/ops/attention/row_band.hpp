@@ -7,11 +7,11 @@
 namespace ck_tile {
 
 template <AttentionSpec Spec, class T = scalar_t<Spec.type>>
-using ScoreStep = conditional_t<
-    Spec.scoring == Scoring::plain, PlainScores<scalar_t<Spec.value_type>>,
-    conditional_t<Spec.scoring == Scoring::adjusted, AdjustedScores<T>,
-                  conditional_t<Spec.scoring == Scoring::linear, LinearScores<T>,
-QuantizedScores<Spec.value_type>>>>;
+using ScoreStep =
+    conditional_t<Spec.scoring == Scoring::plain, PlainScores<scalar_t<Spec.value_type>>,
+                  conditional_t<Spec.scoring == Scoring::adjusted, AdjustedScores<T>,
+                                conditional_t<Spec.scoring == Scoring::linear, LinearScores<T>,
+                                              QuantizedScores<Spec.value_type>>>>;
 
 /// Rounds results to the type of `out`, which only SageAttention learns at run time.
 template <AttentionSpec Spec, int N>
@@ -137,8 +137,8 @@ class RowBand {
 
   CK_TILE_DEVICE RowBand(const AttentionArgs& args, int first_row, const LaneQueries& lane)
       : step_(args, lane) {
-    if constexpr (Spec.dequantizes_cache()) 
- sum_scales_ = repeat<Fragment::kSlots>(args.key_scale.of(lane.work.key_head));
+    if constexpr (Spec.dequantizes_cache())
+      sum_scales_ = repeat<Fragment::kSlots>(args.key_scale.of(lane.work.key_head));
     const KeyMask mask(args.mask, lane.work.span.count, lane.keys.count);
     window_ends_ = zip([&](Query query) { return mask.window_end(query.token); }, lane.queries);
     unmasked_ =

@@ -107,7 +107,8 @@ struct SageStatistics {
          first += SageOperand::kTileTokens * parts) {
       const auto rows = generate<Patch::kTokens>([&](int t) {
         const int sample = first + t * parts;
-        return used.has(sample) ? operand.from.row(span.batch, head, span.start + sample * sampling) : nullptr;
+        return used.has(sample) ? operand.from.row(span.batch, head, span.start + sample * sampling)
+                                : nullptr;
       });
       const auto values = Patch::load(operand, rows, strip + Patch::first_feature());
       CK_TILE_UNROLL
@@ -177,7 +178,8 @@ struct SageQuantize {
       const typename Patch::Values given = Patch::load(operand, rows, feature);
       // Adding x * 0 turns an infinity into NaN, where the conversion would saturate it.
       if (operand.role == Role::value)
-        return zip([&](const auto& values) { return values * Array<float, 1>{0} + values * by; }, given);
+        return zip([&](const auto& values) { return values * Array<float, 1>{0} + values * by; },
+                   given);
       return zip(
           [&](const auto& values, const char* row) {
             return values - by * Array<float, 1>{row == nullptr ? 0.0F : 1.0F};
@@ -199,7 +201,8 @@ struct SageQuantize {
       }
       factor = share_scale(operand, work, tokens[0], largest);
     }
-    char* const to = transposes ? transposed_place(operand, work, features) : place_of(operand, work, tokens[0]);
+    char* const to =
+        transposes ? transposed_place(operand, work, features) : place_of(operand, work, tokens[0]);
     CK_TILE_ROLLED
     for (int feature = Patch::first_feature(); feature < features; feature += Args::kStrip) {
       const typename Patch::Values values = adjusted(feature);
@@ -220,7 +223,8 @@ struct SageQuantize {
     if (operand.statistics.data == nullptr || feature >= operand.features)
       return operand.role == Role::value ? 1 : 0;
     const bool is_key = operand.role == Role::key;
-    const float* const first = &operand.statistics.at<float>(work.sequence, work.bundle, 0, feature);
+    const float* const first =
+        &operand.statistics.at<float>(work.sequence, work.bundle, 0, feature);
     const auto parts = generate<Args::kMostParts>(
         [&](int i) { return i < args.parts.value ? first[i * operand.features] : 0; });
     Array<float, Args::kClasses> classes{};
@@ -234,8 +238,9 @@ struct SageQuantize {
     for (int i = 0; i < Args::kClasses; ++i) total = Patch::summarize(is_key, total, classes[i]);
     const int count = used.end - used.begin;
     if (is_key)
-      return count < Args::kClasses ? total / static_cast<float>(max(count, 1))
-                                    : median_of_means(classes, Patch::samples(used, Patch::sampling(operand, used)));
+      return count < Args::kClasses
+                 ? total / static_cast<float>(max(count, 1))
+                 : median_of_means(classes, Patch::samples(used, Patch::sampling(operand, used)));
     if (work.first_row == 0)
       operand.scales.at<float>(work.sequence, work.bundle, 0, feature) = total / operand.limit;
     return operand.limit / arch::max_number(total, kLeastScaled);

@@ -85,8 +85,7 @@ class OnlineSoftmax {
     if constexpr (Sums) {
       CK_TILE_UNROLL
       for (int slot = 0; slot < Fragment::kSlots; ++slot)
-        sum_[slot] =
-            sum_[slot] * corrections[slot] + reduce_slot<kHeld>(scores, slot, 0, add);
+        sum_[slot] = sum_[slot] * corrections[slot] + reduce_slot<kHeld>(scores, slot, 0, add);
     }
     return corrections;
   }

@@ -86,7 +86,8 @@ class TokenLoader {
     }
   }
 
-  /// The same for equal runs of evenly spaced rows, which all exist and fill the tile's width. It checks nothing.
+  /// The same for equal runs of evenly spaced rows, which all exist and fill the tile's width. It
+  /// checks nothing.
   template <int Runs>
   CK_TILE_DEVICE void start_whole(Tile& tile, Array<const char*, Runs> runs, int64_t stride) {
     static_assert(Pipeline != AttentionPipeline::strided);
@@ -104,7 +105,7 @@ class TokenLoader {
       if constexpr (kCopies) {
         const int chunk = Tile::place((i * Threads + thread) / kRowLoads, byte / kChunkBytes);
         arch::copy_async<Once>(wave_start(tile) + i * Threads * kBytes,
-                         row + chunk * kChunkBytes + byte % kChunkBytes, true);
+                               row + chunk * kChunkBytes + byte % kChunkBytes, true);
       } else {
         fetched_[i] = *reinterpret_cast<const Bytes<kBytes>*>(row + byte);
       }
@@ -178,7 +179,8 @@ class TokenLoader {
         const int chunk = Tile::place(token_of(first + i), byte / kChunkBytes);
         const bool valid = starts[i] != nullptr && chunk * Tile::kChunkElements < features.count;
         arch::copy_async<Once>(to + (first + i) * Threads * kBytes,
-                         starts[i] + (valid ? chunk * kChunkBytes + byte % kChunkBytes : 0), valid);
+                               starts[i] + (valid ? chunk * kChunkBytes + byte % kChunkBytes : 0),
+                               valid);
       }
     }
     arch::close_async_group();

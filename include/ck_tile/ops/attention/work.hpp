@@ -116,7 +116,8 @@ struct TileWork {
 
   /// Of a forward pass.
   CK_TILE_DEVICE static TileWork at(const AttentionArgs& args, int index) {
-    return args.listed_tiles != nullptr ? args.listed_tiles[index] : of<TileOrder::both_ends, true>(args.partition, index);
+    return args.listed_tiles != nullptr ? args.listed_tiles[index]
+                                        : of<TileOrder::both_ends, true>(args.partition, index);
   }
 
   /// With `SplitsLast`, neighbouring tiles read the heads of the same tokens.

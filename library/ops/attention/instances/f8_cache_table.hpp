@@ -14,7 +14,8 @@ struct F8CacheTable {
   template <Scoring How, AttentionConfig Config, Tier From = Tier::full>
   void add_row() const {
     // Where the dequantizing would set the speed, the products are in f16.
-    constexpr DataType kProducts = Config.pipeline == hopper || Config.pipeline == async ? DataType::f16 : Type;
+    constexpr DataType kProducts =
+        Config.pipeline == hopper || Config.pipeline == async ? DataType::f16 : Type;
     add<AttentionSpec{Type, kProducts, How, Config, F8, F8}, From>(kernels, "fmha_fwd");
   }
 
