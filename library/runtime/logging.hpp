@@ -2,22 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <string_view>
 
 #include "ck/instance.hpp"
+#include "ck/utility/env.hpp"
 
 namespace ck {
 
-/// Whether the environment variable `CK_LOGGING` is set to anything but a word for "off".
-inline bool logging_enabled() {
-  const char* value = std::getenv("CK_LOGGING");
-  constexpr std::array<std::string_view, 6> kOff{"", "0", "off", "OFF", "false", "FALSE"};
-  return value != nullptr && std::ranges::find(kOff, value) == kOff.end();
-}
+inline bool logging_enabled() { return EnvIsEnabled(CK_ENV(CK_LOGGING)); }
 
 inline void log_event(const Instance& instance, std::string_view event) {
   fmt::print(stderr, "ck: {}: {}\n", instance.name(), event);

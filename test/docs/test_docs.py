@@ -62,6 +62,7 @@ UNCHECKED = {
         ("performance.md", "bench overhead"),
         ("performance.md", "bench quant"),
         ("performance.md", "bench attention"),
+        ("performance.md", "bench serving"),
         ("performance.md", "bench conv"),
         ("performance.md", "bench layer_norm"),
         ("performance.md", "bench --json"),

@@ -113,6 +113,11 @@ class ServingCases:
         weights = ck.quantize_weights(self.normal(k, n), "int4_interleaved", 128)
         x = self.normal(m, k, dtype="float16")
         self.assert_rows_ignore_the_batch(lambda x: ck.weight_only_gemm(x, weights), x)
+        self.assert_rows_ignore_the_batch(
+            lambda x, d: ck.weight_only_gemm(x, weights, ds=[d], epilogue="acc + d0"),
+            x,
+            self.normal(m, n, dtype="float16"),
+        )
         x, w = self.heads((m, k), (n, k), dtype=OWN_FLOAT8)
         for blocks in 1, k // 128:
             self.assert_rows_ignore_the_batch(

@@ -22,7 +22,7 @@ HeadTensor partial_strides(const Call& call) {
 }
 
 int entries_of(const ck_tile::RowPartition& partition) {
-  return partition.shares_slots() ? 1 : partition.sequences;
+  return partition.shares_slots() ? std::min(partition.sequences, 1) : partition.sequences;
 }
 
 /// For each split of a sequence that has all the tokens that it can have.
@@ -51,21 +51,21 @@ void launch_attention(const Call& call, const Kernel& kernel, AttentionArgs args
   }
 }
 
-void launch_merge(const Call& call, const Tiling& tiling, AttentionArgs args, Launches& launches) {
+/// `entries` counts the splits of all sequences.
+void launch_merge(const Call& call, int splits, int64_t entries, AttentionArgs args,
+                  Launches& launches) {
   using Args = ck_tile::MergeSplitsArgs;
   args.partition =
       tiled(args.partition, call.heads, call.key_heads,
             {.rows = 1, .value_parts = ck_tile::ceil_div(args.value_size, Args::kStrip)});
-  // Most blocks may find a single split, and then cost least if all run at once.
-  constexpr int kFewestAllowed = 4;
-  const int sequences = args.partition.sequences;
-  const int allowed = Args::kBlocksOnAUnit * current_device().compute_units / sequences;
   const int64_t strips =
       int64_t{args.partition.slot_tokens()} * call.heads * args.partition.value_parts.value;
-  const int shift = Args::team_shift(std::max(tiling.splits, most_splits(tiling)));
-  const int64_t blocks = std::clamp<int64_t>(ck_tile::ceil_div(strips << shift, Args::kTeams), 1,
-                                             std::max(allowed, kFewestAllowed));
-  launch_tiles(helpers().merge, Args{args, ck_tile::Divisor::of(blocks), 0}, blocks * sequences,
+  const int64_t useful =
+      ck_tile::ceil_div(strips << Args::team_shift(splits), Args::kTeams * splits);
+  // Most blocks may find nothing to merge, and then cost least if all run at once.
+  const int64_t resident = Args::kBlocksOnAUnit * current_device().compute_units / entries;
+  const int64_t blocks = std::max<int64_t>(1, std::min(useful, resident));
+  launch_tiles(helpers().merge, Args{args, ck_tile::Divisor::of(blocks), 0}, blocks * entries,
                launches);
 }
 
@@ -83,16 +83,15 @@ Scratch::Scratch(const Call& call, const Tiling& tiling)
     : partition_(tiled(call.args.partition, call.heads, call.key_heads, tiling)),
       partial_(partial_strides(call)) {
   const int64_t sequences = partition_.sequences;
-  int64_t entries = tiling.splits > 1 ? int64_t{tiling.splits} * entries_of(partition_) : 0;
-  if (tiling.rule && tiling.rule->most > 0) {
-    entries = sequences * tiling.rule->most;
-    if (tiling.rule->total > 0) entries = std::min(entries, tiling.rule->total + sequences);
-    partition_.count = static_cast<int>(entries * tiles_of_a_sequence(call, tiling));
+  entries_ = tiling.splits > 1 ? int64_t{tiling.splits} * entries_of(partition_) : 0;
+  if (most_splits(tiling) > 0) {
+    entries_ = sequences * tiling.rule->most;
+    if (tiling.rule->total > 0) entries_ = std::min(entries_, tiling.rule->total + sequences);
+    partition_.count = static_cast<int>(entries_ * tiles_of_a_sequence(call, tiling));
+    owner_bytes_ = entries_ * sizeof(ck_tile::SplitOwner);
   }
-  partial_bytes_ = entries * partial_.batch_stride;
-  if (!tiling.rule) return;
-  tile_bytes_ = partition_.count * sizeof(ck_tile::TileWork);
-  sequence_bytes_ = sequences * sizeof(ck_tile::KeySplits);
+  partial_bytes_ = entries_ * partial_.batch_stride;
+  if (tiling.rule) tile_bytes_ = partition_.count * sizeof(ck_tile::TileWork);
 }
 
 int64_t Scratch::split_bytes(const Call& call) {
@@ -106,22 +105,26 @@ void Scratch::lay_out(AttentionArgs& args, char* workspace) const {
   if (partial_bytes_ > 0) args.partial.data = workspace + kChunkBytes;
   if (tile_bytes_ == 0) return;
   args.listed_tiles = reinterpret_cast<ck_tile::TileWork*>(workspace + partial_bytes_);
-  args.listed_splits =
-      reinterpret_cast<ck_tile::KeySplits*>(workspace + partial_bytes_ + tile_bytes_);
+  if (owner_bytes_ == 0) return;
+  args.listed_owners =
+      reinterpret_cast<ck_tile::SplitOwner*>(workspace + partial_bytes_ + tile_bytes_);
 }
 
 void launch(const Call& call, const Kernel& kernel, const Tiling& tiling, Launches& launches,
             char* workspace) {
   AttentionArgs args = call.args;
-  Scratch(call, tiling).lay_out(args, workspace);
+  const Scratch scratch(call, tiling);
+  scratch.lay_out(args, workspace);
   if (tiling.rule && args.listed_tiles != nullptr) {
     const int blocks = ck_tile::ceil_div(args.partition.count, ck_tile::ListTilesArgs::kThreads);
-    launches.add(helpers().list_tiles, ck_tile::ListTilesArgs{args, *tiling.rule},
+    const int owners = args.listed_owners != nullptr ? static_cast<int>(scratch.entries()) : 0;
+    launches.add(helpers().list_tiles, ck_tile::ListTilesArgs{args, *tiling.rule, owners},
                  std::clamp(blocks, 1, current_device().compute_units));
   }
   launch_attention(call, kernel, args, launches);
 
-  if (args.partial.data != nullptr) launch_merge(call, tiling, args, launches);
+  if (args.partial.data != nullptr)
+    launch_merge(call, tiling.splits, scratch.entries(), args, launches);
   args.partition = tiled(args.partition, call.heads, call.key_heads, {.rows = 1});
   if (args.partition.rows.starts && call.heads > 0 && !call.is_continued)
     launches.add(helpers().finish_varlen, args, current_device().compute_units);

@@ -237,7 +237,8 @@ std::string why_unsuited(const ScaledGemmProblem& p, const Kernel& kernel) {
 Draft plan_mixed(ScaledGemmProblem p, const Kernel& kernel, Workspace& workspace) {
   if (std::string why = kernel.general ? "" : why_unsuited(p, kernel); !why.empty()) return {why};
   const std::optional<CommonEpilogueArgs> epilogue = common_epilogue(p, kernel);
-  if (!epilogue) {
+  // A D of one row would be fused as a vector, where one of more rows may not be.
+  if (!epilogue || (workspace.is_batch_invariant() && !p.ds.empty())) {
     return has_steps(p) ? plan_steps_apart(p, kernel, workspace)
                         : Draft{"its bias holds f32 or C's type"};
   }

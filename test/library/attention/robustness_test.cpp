@@ -88,7 +88,7 @@ TEST(SageAttention, StaysCloseToExactAttentionWhateverTheKeysShare) {
       const int keys = offset == 0 ? 1500 : 7000;
       const SweepCase each(
           problem_of(SageAttentionProblem{},
-                     (kEmulated ? heads_of(type, 1, 64, 150)
+                     (kEmulated ? heads_of(type, 1, offset == 0 ? 64 : 8, offset == 0 ? 150 : 4200)
                                 : heads_of(type, 2, 500, keys, offset == 0 ? 128 : 64)) +
                          "/precision=" + precision));
       change_inputs(each, {"key"}, [&](Values& key) {

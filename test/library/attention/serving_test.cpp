@@ -143,6 +143,24 @@ TEST(MixedBatch, ListsMoreSequencesThanABlockHasThreads) {
   EXPECT_EQ(each.why_wrong(select(each.problem)), "");
 }
 
+TEST(SplitKeys, KeepAnInfiniteValueInAnySplit) {
+  constexpr int kKeys = 700;
+  for (const int key : {0, kKeys - 1}) {
+    Values values(kKeys, 1);
+    values[key] = kInf;
+    expect(AttentionProblem{}, tensors_of_a_head(1, kKeys) + "/splits=3",
+           {{"query", {0}}, {"value", tokens(values)}}, {{"out", tokens({kInf})}});
+  }
+}
+
+TEST(SplitKeys, TakeABatchWithoutSequences) {
+  const SweepCase each(
+      problem_of(AttentionProblem{},
+                 tensors_of_a_head(8, 4096) + "/query_starts=i32:1/key_starts=i32:1/splits=4"));
+  for (const Instance* instance : takers_of(each.problem))
+    EXPECT_EQ(each.why_wrong(*instance), "") << instance->name();
+}
+
 TEST(BatchInvariance, ThrowsRatherThanDoWithoutItsWorkspace) {
   const Problem problem = problem_of(AttentionProblem{}, one_head(1, 2000));
   EXPECT_GT(prepare(problem, {.batch_invariant = true}).workspace_bytes(), 0);

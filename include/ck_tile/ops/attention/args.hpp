@@ -60,8 +60,8 @@ struct PageTable {
   }
 };
 
-/// Cuts the rows of all sequences into tiles. A tile's number counts through these four in turn,
-/// and then through the batch.
+/// Cuts the rows of all sequences into tiles. A tile's number counts through these four, in an
+/// order that `TileWork::of` states, and then through the batch.
 struct RowPartition {
   /// A sequence with no more queries counts as being decoded.
   static constexpr int kFewQueries = 4;
@@ -101,6 +101,12 @@ struct RowPartition {
 struct KeySplits {
   int count;
   int first_entry;
+};
+
+/// Whose split an entry is.
+struct SplitOwner {
+  int sequence;
+  KeySplits splits;
 };
 
 struct TileWork;
@@ -197,7 +203,7 @@ struct AttentionArgs {
   HeadTensor partial;
   /// The same for each sequence, unless `ListTiles` has written these two.
   int splits;
-  KeySplits* listed_splits;
+  SplitOwner* listed_owners;
   TileWork* listed_tiles;
 
   CacheScale key_scale;
@@ -256,7 +262,7 @@ struct MergeSplitsArgs {
 
   /// Its tiles are strips.
   AttentionArgs attention;
-  /// Those of each sequence.
+  /// For each split, so that a sequence has as many more as it has work.
   Divisor blocks;
   int first_tile;
 
@@ -275,6 +281,8 @@ struct ListTilesArgs {
 
   AttentionArgs attention;
   SplitRule rule;
+  /// The length of `listed_owners`.
+  int owners;
 };
 
 /// A `HeadTensor` for TMA, of which a load can see any run of tokens and no others. Its dimensions:
@@ -318,8 +326,8 @@ struct SageOperand {
   HeadTensor to;
   /// As `AttentionArgs` holds them. If absent, values are copied.
   HeadTensor scales;
-  /// [sequences, heads, parts, features]: sums of keys, or largest magnitudes of values. The tokens
-  /// are dealt to the parts in turn.
+  /// [sequences, heads, parts, features]: sums of keys, or largest magnitudes of values. The
+  /// values, or a sample of the keys, are dealt to the parts in turn.
   HeadTensor statistics;
   RowPartition partition;
   Role role;

@@ -43,10 +43,10 @@ class HopperSageAttention {
   using Args = HopperAttentionArgs;
   struct Shared {
     typename Loads::Shared loaded;
-    /// The assembler moves arithmetic across a barrier, unless it depends on a load or feeds a
-    /// store.
+    /// The assembler moves arithmetic across a barrier. So in f8, a turn's exponentials depend on a
+    /// load of the first, and feed a store to the second.
     volatile float zero;
-    volatile uint32_t sink;
+    volatile uint32_t unread;
     alignas(16)
         Array<Array<Array<float, 4>, kGroups * arch::kWarpgroupThreads>, Results::kSize / 4> aside;
   };
@@ -223,10 +223,11 @@ class HopperSageAttention {
     exponentiate(
         [&](int i) { return arch::fma(scores[i], factor_of(i), offsets[Fragment::slot(i)]); });
     if constexpr (!kInIntegers) {
-      // The next group starts when about half are done.
+      // The next group starts when these 28 of the 64 are done.
       const Chunk& first = weights_[0];
       const Chunk& second = weights_[1];
-      shared_.sink = first[0] ^ first[1] ^ first[2] ^ first[3] ^ second[0] ^ second[1] ^ second[2];
+      shared_.unread =
+          first[0] ^ first[1] ^ first[2] ^ first[3] ^ second[0] ^ second[1] ^ second[2];
       pass_turn();
     }
   }

@@ -11,9 +11,17 @@ namespace ck_tile {
 struct ListTiles {
   using Args = ListTilesArgs;
   static constexpr int kThreads = Args::kThreads;
-  using Counts = Array<uint32_t, 2>;
+  struct Counts {
+    uint32_t tiles;
+    /// Of the keys: first in `kKeyUnit`s, and then in splits.
+    uint32_t parts;
+
+    CK_TILE_DEVICE Counts operator+(Counts other) const {
+      return {tiles + other.tiles, parts + other.parts};
+    }
+  };
   struct Shared {
-    /// Each sequence's tiles and keys, and then the tiles and splits that come before it.
+    /// In the end, those of all sequences before each.
     Array<Counts, Args::kMostSequences + 1> sequences;
     Array<Counts, kThreads / arch::kWaveSize> waves;
   };
@@ -22,42 +30,19 @@ struct ListTiles {
     const AttentionArgs& args = list.attention;
     const RowPartition& partition = args.partition;
     arch::await_earlier_kernels();
-    const Counts all = accumulate(
-        partition.sequences, shared,
-        [&](int each) {
-          const int queries = Span::of(partition.rows, each).count;
-          shared.sequences[each] = bit_cast<Counts>(Array<int, 2>{
-              TileWork::tiles_of(partition, queries), key_units(args, each, queries)});
-          return shared.sequences[each];
-        },
-        [](int /*each*/, Counts /*before*/) {});
-
-    const SplitRule& rule = list.rule;
-    const int share = max(rule.least_keys / kKeyUnit,
-                          rule.total == 0 ? 0 : ceil_div(static_cast<int>(all[1]), rule.total));
-    const uint32_t copies = partition.value_parts.value * partition.bundles.value;
-    const Counts end = accumulate(
-        partition.sequences, shared,
-        [&](int each) {
-          const auto [tiles, keys] = shared.sequences[each].values;
-          const uint32_t splits =
-              rule.most == 0 ? args.splits
-                             : clamp((static_cast<int>(keys) + share / 2) / share, 1, rule.most);
-          return Counts{tiles * copies * splits, splits};
-        },
-        [&](int each, Counts before) { shared.sequences[each] = before; });
-    if (arch::thread_id() == 0) shared.sequences[partition.sequences] = end;
-    arch::block_barrier();
-
-    // Sequences that overlap could have more tiles than the list holds.
-    const int stride = arch::block_count() * kThreads;
+    const Counts all = count(list, shared);
     CK_TILE_ROLLED
     for (int i = arch::block_id() * kThreads + arch::thread_id();
-         i < max(partition.count, partition.sequences); i += stride) {
-      if (i < partition.sequences) args.listed_splits[i] = splits_of(partition, shared, i);
-      if (i < min(partition.count, static_cast<int>(end[0]))) {
+         i < max(partition.count, list.owners); i += arch::block_count() * kThreads) {
+      if (i < list.owners) {
+        const int sequence = owner_of(partition, shared, &Counts::parts, i);
+        args.listed_owners[i] = {sequence, splits_of(partition, shared, sequence)};
+      }
+      // Sequences that overlap could have more tiles than the list holds.
+      if (i >= partition.count) continue;
+      if (i < static_cast<int>(all.tiles)) {
         describe(partition, shared, i, args.listed_tiles[i]);
-      } else if (i < partition.count) {
+      } else {
         args.listed_tiles[i].first_row = args.listed_tiles[i].rows = 0;
       }
     }
@@ -67,6 +52,40 @@ struct ListTiles {
   /// Keys are counted in these, so that their sum fits 32 bits.
   static constexpr int kKeyUnit = 32;
   static constexpr int kMostUnits = (1 << 30) / Args::kMostSequences;
+
+  /// Fills `shared.sequences`, and returns the sums. All threads must call it.
+  CK_TILE_DEVICE static Counts count(const Args& list, Shared& shared) {
+    const AttentionArgs& args = list.attention;
+    const RowPartition& partition = args.partition;
+    const auto measure = [&](int each) {
+      const int queries = Span::of(partition.rows, each).count;
+      return shared.sequences[each] = {
+                 static_cast<uint32_t>(TileWork::tiles_of(partition, queries)),
+                 static_cast<uint32_t>(key_units(args, each, queries))};
+    };
+    const auto keys = static_cast<int>(
+        accumulate(partition.sequences, shared, measure, [](int /*each*/, Counts /*before*/) {
+        }).parts);
+
+    const SplitRule& rule = list.rule;
+    const int share =
+        max(rule.least_keys / kKeyUnit, rule.total == 0 ? 0 : ceil_div(keys, rule.total));
+    const auto copies =
+        static_cast<uint32_t>(partition.value_parts.value * partition.bundles.value);
+    const auto split = [&](int each) {
+      const Counts own = shared.sequences[each];
+      const uint32_t splits =
+          rule.most == 0 ? args.splits
+                         : clamp((static_cast<int>(own.parts) + share / 2) / share, 1, rule.most);
+      return Counts{own.tiles * copies * splits, splits};
+    };
+    const Counts all = accumulate(partition.sequences, shared, split, [&](int each, Counts before) {
+      shared.sequences[each] = before;
+    });
+    if (arch::thread_id() == 0) shared.sequences[partition.sequences] = all;
+    arch::block_barrier();
+    return all;
+  }
 
   /// Those that the sequence's queries see, without the padding of its table.
   CK_TILE_DEVICE static int key_units(const AttentionArgs& args, int sequence, int queries) {
@@ -97,7 +116,7 @@ struct ListTiles {
       Counts sum = own;
       CK_TILE_UNROLL
       for (int bit = 1; bit < arch::kWaveSize; bit *= 2) {
-        const Counts others = zip([&](uint32_t half) { return arch::exchange(half, bit); }, sum);
+        const Counts others{arch::exchange(sum.tiles, bit), arch::exchange(sum.parts, bit)};
         if ((lane & bit) != 0) before = before + others;
         sum = sum + others;
       }
@@ -114,33 +133,39 @@ struct ListTiles {
     return total;
   }
 
+  /// The sequence that has a tile or a split of this number, or else the last.
+  CK_TILE_DEVICE static int owner_of(const RowPartition& partition, const Shared& shared,
+                                     uint32_t Counts::* kind, uint32_t number) {
+    return last_where(partition.sequences,
+                      [&](int each) { return shared.sequences[each].*kind <= number; });
+  }
+
   CK_TILE_DEVICE static KeySplits splits_of(const RowPartition& partition, const Shared& shared,
                                             int sequence) {
-    const auto first = static_cast<int>(shared.sequences[sequence][1]);
-    return {static_cast<int>(shared.sequences[sequence + 1][1]) - first,
+    const auto first = static_cast<int>(shared.sequences[sequence].parts);
+    return {static_cast<int>(shared.sequences[sequence + 1].parts) - first,
             partition.shares_slots() ? 0 : first};
   }
 
   CK_TILE_DEVICE static void describe(const RowPartition& partition, const Shared& shared,
                                       int index, TileWork& work) {
-    const auto first_of = [&](int each) { return static_cast<int>(shared.sequences[each][0]); };
-    const int sequence =
-        last_where(partition.sequences, [&](int each) { return first_of(each) <= index; });
+    const int sequence = owner_of(partition, shared, &Counts::tiles, index);
     const Span span = Span::of(partition.rows, sequence);
     const int tiles = TileWork::tiles_of(partition, span.count);
-    int rest = index - first_of(sequence);
+    int rest = index - static_cast<int>(shared.sequences[sequence].tiles);
     const int part = partition.value_parts.peel(rest);
-    int split = rest / tiles;
-    const int bundle = partition.bundles.peel(split);
+    const int slot = rest % tiles;
+    rest /= tiles;
+    const int bundle = partition.bundles.peel(rest);
     work.sequence = sequence;
     // Copied whole, its padding would pass through memory on AMD.
     work.span = {span.batch, span.start, span.count, span.is_broken};
     work.bundle = bundle;
     work.key_head = partition.bundles_per_key_head.divide(bundle);
     work.value_part = part;
-    work.split = split;
+    work.split = rest;
     work.splits = splits_of(partition, shared, sequence);
-    work.place(partition, rest % tiles, span.count);
+    work.place(partition, slot, span.count);
   }
 };
 

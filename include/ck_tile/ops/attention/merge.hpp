@@ -35,32 +35,32 @@ struct MergeSplits {
   CK_TILE_DEVICE static void run(const Args& merge, Shared& shared) {
     const AttentionArgs& args = merge.attention;
     const RowPartition& partition = args.partition;
-    TileWork work{};
-    work.sequence = merge.first_tile + arch::block_id();
-    const int block = merge.blocks.peel(work.sequence);
-    // The attention kernel does not write the lengths or the list, and has waited for those that
-    // did.
-    work.span = Span::of(partition.rows, work.sequence);
-    const int entry = partition.shares_slots() ? 0 : work.sequence;
-    work.splits = args.listed_splits != nullptr ? args.listed_splits[work.sequence]
-                                                : KeySplits{args.splits, entry * args.splits};
-    const int strips = TileWork::tiles_of(partition, work.is_split() ? work.span.count : 0) *
-                       static_cast<int>(partition.bundles.value * partition.value_parts.value);
+    // What needs no memory is done while the attention kernel drains.
+    if (args.listed_owners != nullptr || partition.rows.starts || partition.rows.has_lengths())
+      arch::await_earlier_kernels();
+    int entry = merge.first_tile + arch::block_id();
+    const int block = merge.blocks.peel(entry);
+    const TileWork work = work_of(args, entry);
+    const auto blocks = static_cast<int>(merge.blocks.value);
+    const int strips =
+        work.rows * static_cast<int>(partition.bundles.value * partition.value_parts.value);
     const int shift = Args::team_shift(work.splits.count);
     const int thread = arch::thread_id();
     const int member = thread / kLanes & ((1 << shift) - 1);
     arch::await_earlier_kernels();
 
     CK_TILE_ROLLED
-    for (int first = block * Args::kTeams; (first >> shift) < strips;
-         first += static_cast<int>(merge.blocks.value) * Args::kTeams) {
-      int token = (first + thread / kLanes) >> shift;
+    for (int first = (work.split * blocks + block) * (Args::kTeams >> shift); first < strips;
+         first += work.splits.count * blocks * (Args::kTeams >> shift)) {
+      int rest = first + (thread / kLanes >> shift);
       const int feature =
-          partition.value_parts.peel(token) * Args::kStrip + thread % kLanes * Four::kSize;
-      const int head = partition.bundles.peel(token);
-      const bool exists = token < work.span.count && feature < args.value_size;
+          partition.value_parts.peel(rest) * Args::kStrip + thread % kLanes * Four::kSize;
+      const int head = partition.bundles.peel(rest);
+      const Query query{head, rest};
+      const bool exists =
+          query.token < work.rows && feature < args.value_size && is_taken(partition, query.token);
       Merged merged{};
-      if (exists) merged = merge_some(args, work, {head, token}, feature, member, 1 << shift);
+      if (exists) merged = merge_some(args, work, query, feature, member, 1 << shift);
       if (shift > 0) {
         arch::block_barrier();
         shared[thread] = merged;
@@ -75,11 +75,39 @@ struct MergeSplits {
           return team < 1 << shift ? shared[thread + team * kLanes] : nothing();
         }));
       }
-      store(args, work, {head, token}, feature, merged);
+      store(args, work, query, feature, merged);
     }
   }
 
  private:
+  /// Its rows are the tokens to merge. Sequences that share their slots count as one.
+  CK_TILE_DEVICE static TileWork work_of(const AttentionArgs& args, int entry) {
+    const RowPartition& partition = args.partition;
+    const SplitOwner owner =
+        args.listed_owners != nullptr
+            ? args.listed_owners[entry]
+            : SplitOwner{entry / args.splits, {args.splits, entry / args.splits * args.splits}};
+    TileWork work{};
+    work.splits = owner.splits;
+    work.split = entry - owner.splits.first_entry;
+    if (!work.is_split() || work.split >= work.splits.count) return work;
+    if (partition.shares_slots()) {
+      work.rows = partition.rows.tokens;
+    } else {
+      work.span = Span::of(partition.rows, owner.sequence);
+      work.rows = TileWork::tiles_of(partition, work.span.count);
+    }
+    return work;
+  }
+
+  /// Whether a packed token belongs to a sequence that the call takes.
+  CK_TILE_DEVICE static bool is_taken(const RowPartition& partition, int token) {
+    if (!partition.shares_slots()) return true;
+    const Span span =
+        Span::of(partition.rows, sequence_at(partition.rows, partition.sequences, token));
+    return partition.takes(span.count) && token >= span.start && token < span.start + span.count;
+  }
+
   CK_TILE_DEVICE static Merged nothing() { return {{}, {-kLargestFinite<float>, 0}}; }
 
   template <int N>
@@ -113,8 +141,8 @@ struct MergeSplits {
       });
       CK_TILE_UNROLL
       for (int i = 0; i < Args::kInFlight; ++i) {
-        if (first + i * stride >= work.splits.count) parts[i].total.sum = 0;
         parts[i].sums = parts[i].sums * Array<float, 1>{parts[i].total.sum};
+        if (first + i * stride >= work.splits.count) parts[i] = nothing();
       }
       merged = combine(parts);
     }

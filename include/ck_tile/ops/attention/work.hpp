@@ -120,7 +120,8 @@ struct TileWork {
                                         : of<TileOrder::both_ends, true>(args.partition, index);
   }
 
-  /// With `SplitsLast`, neighbouring tiles read the heads of the same tokens.
+  /// The splits count fastest, then the value parts, the slots and the bundles. With `SplitsLast`
+  /// they count after those, and neighbouring tiles read the heads of the same tokens.
   template <TileOrder Order = TileOrder::both_ends, bool SplitsLast = false>
   CK_TILE_DEVICE static TileWork of(const RowPartition& partition, int index) {
     TileWork work{};
