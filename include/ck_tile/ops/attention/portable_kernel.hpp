@@ -6,9 +6,9 @@
 
 #include "ck_tile/ops/attention/float_mma.hpp"
 #include "ck_tile/ops/attention/hidden_values.hpp"
+#include "ck_tile/ops/attention/key_rows.hpp"
 #include "ck_tile/ops/attention/narrowed_queries.hpp"
 #include "ck_tile/ops/attention/row_band.hpp"
-#include "ck_tile/ops/attention/token_tile.hpp"
 #include "ck_tile/ops/attention/value_product.hpp"
 
 namespace ck_tile {
@@ -253,58 +253,19 @@ class Attention {
     }
   }
 
-  /// Starts to load the features from `first` on, of a step's keys or values.
-  template <class TileLoader, class Tile>
-  CK_TILE_DEVICE void start(TileLoader& loader, Tile& tile, const HeadTensor& tensor, int key,
-                            int first, Features features, int used) const {
-    const int64_t offset = first * tensor.feature_stride;
+  CK_TILE_DEVICE KeyRows<Spec.config, kKeys> key_rows() const {
     const int head = kIsCrowded ? arch::opaque(work_.key_head) : work_.key_head;
-    if (args_.page_table.pages) {
-      const auto rows = [&](int row) -> const char* {
-        const char* found = cached_row(tensor, args_.page_table, work_.sequence, head,
-                                       min(key + row, keys_.count - 1));
-        return seen_.has(key + row) && found != nullptr ? found + offset : nullptr;
-      };
-      if constexpr (kStrided || kKeys > arch::kWaveSize) {
-        loader.start(tile, rows, features, used);
-      } else {
-        // Each lane looks up one row for all.
-        const auto mine = bit_cast<Array<uint32_t, 2>>(rows(arch::lane_id() % kKeys));
-        const auto shared_rows = [&](int row) {
-          return bit_cast<const char*>(
-              zip([&](uint32_t half) { return arch::shuffle(half, row); }, mine));
-        };
-        if constexpr (kDecodes) {
-          // Most steps are made of whole runs within a page.
-          constexpr int kRun = 16;
-          if (args_.page_table.page_size.value % kRun == 0 && features.count >= used &&
-              arch::ballot((mine[0] | mine[1]) == 0) == 0) {
-            const auto runs = generate<kKeys / kRun>([&](int i) { return shared_rows(i * kRun); });
-            return loader.start_whole(tile, runs, tensor.token_stride);
-          }
-        }
-        loader.start(tile, shared_rows, features, used);
-      }
-    } else {
-      const char* base = tensor.row(keys_.batch, head, keys_.start + key) + offset;
-      if constexpr (!kStrided && !kIsWide) {
-        if (seen_.has(key) && seen_.has(key + kKeys - 1) && features.count >= used)
-          return loader.start_whole(tile, Array<const char*, 1>{base}, tensor.token_stride);
-      }
-      const auto rows = [&](int row) {
-        return seen_.has(key + row) ? base + row * tensor.token_stride : nullptr;
-      };
-      loader.start(tile, rows, features, used);
-    }
+    return {args_, work_.sequence, head, keys_, seen_};
   }
-
   CK_TILE_DEVICE void start_keys(int key, int first) {
-    start(key_loader_, loading_stage().keys, args_.key, key, first,
-          {args_.head_size - first, args_.key.feature_stride, args_.in_int4}, depth_from(first));
+    key_rows().start(key_loader_, loading_stage().keys, args_.key, key, first,
+                     {args_.head_size - first, args_.key.feature_stride, args_.in_int4},
+                     depth_from(first));
   }
   CK_TILE_DEVICE void start_values(int key) {
-    start(value_loader_, loading_stage().values, args_.value, key, first_feature_,
-          {args_.value_size - first_feature_, args_.value.feature_stride, false}, value_width());
+    key_rows().start(value_loader_, loading_stage().values, args_.value, key, first_feature_,
+                     {args_.value_size - first_feature_, args_.value.feature_stride, false},
+                     value_width());
   }
 
   CK_TILE_DEVICE void start_step(int key) {
@@ -469,7 +430,6 @@ class Attention {
   Shared& shared_;
   const TileWork work_;
   const Span keys_;
-  /// The keys that some row of the tile sees. Others load as zeros.
   const Range seen_;
   /// Where the wave's results start in the tile.
   const int wave_row_;
