@@ -155,6 +155,8 @@ class AttentionBackward {
     for (Expected& each : logits) {
       if (total > 0)
         each = {each.value / total, (each.tolerance + each.value * total_error / total) / total};
+      // The GPU's exponential gives 0 for what would be subnormal.
+      each.tolerance += std::min(each.value, kSmallestF32);
     }
     return logits;
   }

@@ -276,7 +276,7 @@ Schedule invariant_schedule(const Call& call, const Kernel& kernel) {
   tiling.splits = 1;
   if (is_decoding(call) && can_split(call, kernel)) {
     // With many heads, a shorter split would write as much as it reads.
-    const int keys = std::max(2 * kLeastSplitKeys, 16 * tiling.bundled_heads);
+    const int keys = std::max(kLeastSplitKeys, 16 * tiling.bundled_heads);
     constexpr int64_t kMostSplits = 32;
     constexpr int64_t kMostBytesOfAToken = 1 << 20;
     const int64_t fitting = kMostBytesOfAToken * kUsualSequences / Scratch::split_bytes(usual);
