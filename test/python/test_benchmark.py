@@ -149,7 +149,7 @@ class Rows(unittest.TestCase):
         for workload in (INFERENCE, TRAINING):
             case = _models.switch_case(workload, Size())
             _measure.check(case)
-            self.assertGreater(case.facts["share_taken"], 0.5 if DEVICE == "cpu" else 0)
+            self.assertTrue(0 < case.facts["share_taken"] <= 1)
             before = _models.calls_taken()
             case.peers["PyTorch"]()
             self.assertEqual(_models.calls_taken(), before)

@@ -54,9 +54,8 @@ Cut cut_if_worthwhile(const TilePartition& whole, const GemmSpec& spec, int work
                        kCostOfAPartialByte * runs * slot_bytes(spec) /
                            (int64_t{workers} * spec.config.cluster.size());
   // Idle units lend their power and bandwidth to the busy ones, so a small gain is none.
-  const int64_t uncut =
-      ck_tile::ceil_div<int64_t>(whole.whole_tiles, workers) * whole.steps * step_cost;
-  return gain * kLeastGainFraction > uncut ? Cut{tiles, runs} : Cut{};
+  const int64_t uncut_steps = ck_tile::ceil_div<int64_t>(whole.whole_tiles, workers) * whole.steps;
+  return gain * kLeastGainFraction / step_cost > uncut_steps ? Cut{tiles, runs} : Cut{};
 }
 
 Cut wanted_cut(const TilePartition& whole, const GemmSpec& spec, const GemmHints& hints,

@@ -13,10 +13,15 @@ void expect_no_effect(const SweepCase& each, const std::function<bool(int)>& is_
                       std::size_t rows = 0) {
   constexpr std::size_t kFeatures = 64;
   const auto hide = [&](double garbage) {
-    selftest::change_inputs(each, fields, [&](Values& values) {
-      for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = is_hidden(static_cast<int>(i / kFeatures)) ? garbage : values[i];
-    });
+    each.for_each_tensor(
+        [&](std::string_view field, const OutputTensor& tensor, bool /*is_output*/) {
+          if (std::ranges::count(fields, field) == 0) return;
+          const double stored = tensor.type == DataType::i8 && garbage != 0 ? -128 : garbage;
+          selftest::change_inputs(each, {field}, [&](Values& values) {
+            for (std::size_t i = 0; i < values.size(); ++i)
+              values[i] = is_hidden(static_cast<int>(i / kFeatures)) ? stored : values[i];
+          });
+        });
   };
   const auto result_of = [&](const Instance& instance) {
     each.run(instance);

@@ -10,6 +10,7 @@ namespace ck_tile {
 
 /// One lane tells `barrier` how many bytes the warp's loads will bring.
 CK_TILE_DEVICE arch::Mbarrier& announce_at(arch::Mbarrier& barrier, int bytes) {
+  arch::wave_barrier();  // The arrival also publishes what any lane has written.
   if (arch::elect_one()) barrier.arrive_expecting(bytes);
   arch::wave_barrier();
   return barrier;

@@ -167,6 +167,7 @@ class HopperSageAttention {
     find_factors();
     await_products(sums_);
     if constexpr (kInIntegers) pass_turn();
+    arch::wave_barrier();  // All lanes have read their scales.
     if (arch::elect_one()) loaded.stage_barriers.empty[stage_].arrive();
     if (++stage_ == Loads::kStages) {
       stage_ = 0;

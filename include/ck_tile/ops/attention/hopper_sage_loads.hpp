@@ -91,7 +91,6 @@ struct HopperSageLoads {
         scales.at(args.problem.key_scales, step * kConfig.keys + (lane << SageOperand::kKeyShift));
     shared.stage_barriers.await_room(n);
     if (arch::lane_id() < kScales) shared.key_scales[n % kStages][lane] = scale;
-    arch::wave_barrier();
     const bool has_keys = step < tile.steps.end;
     const bool has_values = step > tile.steps.begin;
     arch::Mbarrier& full = shared.stage_barriers.announce(
