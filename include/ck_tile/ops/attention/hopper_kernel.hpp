@@ -106,14 +106,23 @@ class HopperAttention {
         pack(weights);
         correct_results(corrections);
       }
-      weight_sums = generate<Fragment::kSlots>([&](int slot) {
-        const int first_row = next.work.first_row + warp_row_;
-        const FinishedRow<Spec> row(args_, next.work, first_row, slot,
-                                    band.total(args_, next.work, next.keys, first_row, slot));
-        row.store_total(args_, next.work);
-        return row.total.sum;
-      });
+      weight_sums = finish_rows(band, next);
     }
+  }
+
+  /// Stores the rows' totals if they are wanted, and returns their sums.
+  CK_TILE_DEVICE PerSlot<float> finish_rows(const Band& band, const QueryTileTask& tile) const {
+    // One branch around all that is seldom needed spares the instruction cache.
+    if (!tile.work.is_split() && args_.sinks.data == nullptr && args_.log_sum_exp.data == nullptr)
+      return generate<Fragment::kSlots>(
+          [&](int slot) { return band.total_of_keys(args_, tile.keys, slot).sum; });
+    return generate<Fragment::kSlots>([&](int slot) {
+      const int first_row = tile.work.first_row + warp_row_;
+      const FinishedRow<Spec> row(args_, tile.work, first_row, slot,
+                                  band.total(args_, tile.work, tile.keys, first_row, slot));
+      row.store_total(args_, tile.work);
+      return row.total.sum;
+    });
   }
 
   /// The fullest kernels have no registers for what the compiler would derive from it in advance.

@@ -165,6 +165,8 @@ struct HopperAttentionLoads {
   CK_TILE_DEVICE static void pass_on_values(const HopperAttentionArgs& args, Shared& shared) {
     uint32_t steps = 0;
     uint32_t raw = 0;
+    // With few keys, the code that all warps run for a tile must fit the instruction cache.
+    if (!kDequantizes && !may_hide_keys(args.problem)) return;
     for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers covers) {
       const ShownSteps shown(args.problem, tile);
       for_each_step(args, tile, covers, [&](int step, BiasCover cover) {
@@ -200,6 +202,10 @@ struct HopperAttentionLoads {
     return kSkipsSteps && args.bias.data != nullptr;
   }
 
+  CK_TILE_DEVICE static bool may_hide_keys(const AttentionArgs& args) {
+    return has_bias(args) || min(args.mask.left, args.mask.right) < MaskArgs::kUnlimited;
+  }
+
   /// Calls `visit(step, cover)` for the steps that the bias does not hide wholly.
   template <class Visit>
   CK_TILE_DEVICE static void for_each_step(const HopperAttentionArgs& args,
@@ -217,6 +223,7 @@ struct HopperAttentionLoads {
   class ShownSteps {
    public:
     CK_TILE_DEVICE ShownSteps(const AttentionArgs& args, const QueryTileTask& tile) {
+      if (!may_hide_keys(args)) return;
       const int queries = tile.work.span.count;
       const KeyMask mask(args.mask, queries, tile.keys.count);
       const auto steps_within = [&](Range keys) {
@@ -240,7 +247,7 @@ struct HopperAttentionLoads {
     }
 
    private:
-    Range by_any_;
+    Range by_any_{0, MaskArgs::kUnlimited};
     Range by_all_{};
   };
 

@@ -118,11 +118,18 @@ class RowBand {
     return corrections;
   }
 
+  /// Without the sink. All lanes must call it.
+  CK_TILE_DEVICE RowTotal total_of_keys(const AttentionArgs& args, const Span& keys,
+                                        int slot) const {
+    RowTotal total = softmax_.total(slot, Step::factor(args));
+    if (keys.is_broken) total.sum = kNan<float>;
+    return total;
+  }
+
   /// With the sink, unless a merge will add that. All lanes must call it.
   CK_TILE_DEVICE RowTotal total(const AttentionArgs& args, const TileWork& work, const Span& keys,
                                 int first_row, int slot) const {
-    RowTotal total = softmax_.total(slot, Step::factor(args));
-    if (keys.is_broken) total.sum = kNan<float>;
+    const RowTotal total = total_of_keys(args, keys, slot);
     if (!kIsFmha || args.sinks.data == nullptr || work.is_split()) return total;
     const Query query = work.query(args.partition, first_row + Fragment::row(slot));
     return total.with_sink(sink_at(args.sinks, args.sink_type, query.head, query.token));
