@@ -1,4 +1,4 @@
-"""The section "serving": decoding against the streaming ceiling, MLA, mixed batches and fp8 caches."""
+"""The section "serving": paged decoding, MLA, mixed batches and fp8 caches."""
 
 import itertools
 from collections.abc import Iterator
