@@ -120,7 +120,8 @@ def prefill_case(tokens: int, keys: int) -> Case:
     """The peer is our own call on the same cache in bf16."""
     narrow = Cache.of([keys], FLOAT8)
     storage = narrow.storage.bfloat16()
-    wide = Cache(storage, *storage.transpose(2, 3).unbind(), narrow.table, narrow.lengths)
+    wide_keys, wide_values = storage.transpose(2, 3)
+    wide = Cache(storage, wide_keys, wide_values, narrow.table, narrow.lengths)
     query = normal(1, HEADS, tokens, SIZE, dtype="bfloat16")
     peers: dict[str, Function] = {"bf16": partial(wide.attend, query)}
     return Case([narrow.storage], partial(narrow.attend, query), peers)
