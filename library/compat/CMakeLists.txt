@@ -1,4 +1,4 @@
-target_sources(ck_device_ops PRIVATE adapter.cpp convolution.cpp timing.cpp)
+target_sources(ck_device_ops PRIVATE adapter.cpp exported_lists.cpp timing.cpp)
 
 # Writes each header of ARGN, a path that CK's clients include, as a forward to `header`.
 function(ck_forward_headers header)
@@ -44,10 +44,13 @@ ck_forward_headers(${device}/device_grouped_gemm
   ${device}/device_grouped_gemm_splitk
   ${device}/device_grouped_gemm_tile_loop)
 ck_forward_headers(${factory}/gemm
+  ${device}/impl/device_gemm_wmma
   ${device}/impl/device_gemm_xdl
   ${device}/impl/device_gemm_xdl_cshuffle
+  ${device}/impl/device_gemm_xdl_cshuffle_streamk_v3
   ${device}/impl/device_gemm_xdl_cshuffle_v3
   ${device}/impl/device_gemm_xdl_cshuffle_v3_b_preshuffle
+  ${device}/impl/device_gemm_xdl_cshuffle_v3r1
   ${factory}/batched_gemm
   ${factory}/gemm_splitk
   ${factory}/gemm_streamk
@@ -74,7 +77,6 @@ ck_forward_headers(${factory}/fused_gemm
   ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3
   ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3_b_preshuffle
   ${factory}/batched_gemm_multi_d
-  ${factory}/device_gemm_mean_squaremean_instance
   ${factory}/gemm_add
   ${factory}/gemm_add_add_fastgelu
   ${factory}/gemm_add_fastgelu
@@ -90,6 +92,7 @@ ck_forward_headers(${factory}/fused_gemm
   ${factory}/gemm_multiply_multiply_wp
   ${factory}/gemm_universal_batched
   ${factory}/quantization/gemm_quantization)
+ck_forward_headers(${factory}/gemm_reduce ${factory}/device_gemm_mean_squaremean_instance)
 ck_forward_headers(${factory}/grouped_gemm
   ${factory}/grouped_gemm_bias
   ${factory}/grouped_gemm_fastgelu
@@ -99,17 +102,22 @@ ck_forward_headers(${factory}/grouped_gemm
 ck_forward_headers(${element}/element_wise_operation ${element}/binary_element_wise_operation)
 ck_forward_headers(${device}/reduction_operator_mapping
   ck/utility/reduction_enums ck/utility/reduction_operator)
+ck_forward_headers(ck/utility/reduction_functions_accumulate ck/utility/reduction_common)
 ck_forward_headers(${device}/device_normalization_fwd
   ${device}/device_elementwise_normalization
   ${device}/device_normalization_bwd_data
   ${device}/device_normalization_bwd_gamma_beta
   ${device}/impl/device_elementwise_normalization_impl)
-ck_forward_headers(${device}/device_batchnorm_forward ${device}/device_batchnorm_backward)
+ck_forward_headers(${device}/device_batchnorm_forward
+  ${device}/device_batchnorm_backward ${device}/device_batchnorm_infer)
 ck_forward_headers(${device}/device_elementwise
   ${device}/impl/device_elementwise_dynamic_vector_dims_impl)
 ck_forward_headers(${device}/device_reduce ${device}/device_softmax)
 ck_forward_headers(${device}/device_pool_fwd ${device}/device_avgpool_bwd ${device}/device_max_pool_bwd)
-ck_forward_headers(${device}/device_conv_tensor_rearrange ${device}/conv_tensor_rearrange_op)
+ck_forward_headers(${device}/device_conv_tensor_rearrange
+  ${device}/conv_tensor_rearrange_op
+  ${device}/impl/device_column_to_image_impl
+  ${device}/impl/device_image_to_column_impl)
 ck_forward_headers(${factory}/rows_and_maps
   ${factory}/avg_pool2d_bwd
   ${factory}/avg_pool3d_bwd
@@ -146,7 +154,9 @@ ck_forward_headers(${device}/device_grouped_conv_fwd_multiple_abd
   ${device}/device_grouped_conv_bwd_weight_multiple_d
   ${device}/device_grouped_conv_fwd_multiple_d)
 ck_forward_headers(${device}/device_conv_fwd
-  ${device}/device_conv_bwd_data ${device}/device_conv_fwd_bias_activation)
+  ${device}/device_conv_bwd_data
+  ${device}/device_conv_fwd_bias_activation
+  ${device}/device_conv_fwd_bias_activation_add)
 ck_forward_headers(${factory}/convolution
   ${factory}/convolution_backward_data
   ${factory}/convolution_forward

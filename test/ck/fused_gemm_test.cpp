@@ -1,5 +1,6 @@
 // The interfaces that have Ds, called as CK's examples call them.
 #include "ck/library/tensor_operation_instance/gpu/batched_gemm_multi_d.hpp"
+#include "ck/library/tensor_operation_instance/gpu/device_gemm_mean_squaremean_instance.hpp"
 #include "ck/library/tensor_operation_instance/gpu/gemm_ab_scale.hpp"
 #include "ck/library/tensor_operation_instance/gpu/gemm_multiply_multiply.hpp"
 #include "ck/library/tensor_operation_instance/gpu/grouped_gemm_bias.hpp"
@@ -298,6 +299,47 @@ TEST_F(FusedInterface, MeansOfABatch) {
     for (const Strided* output : {&c, &mean, &square}) EXPECT_TRUE(output->is_as_expected());
     EXPECT_THAT(op->WhyUnsupported(given(*op, -1).get()), HasSubstr("negative"));
   }
+}
+
+TEST_F(FusedInterface, ExportedListsGiveMeansOrSumsInEachLayout) {
+  constexpr int kM = 19, kN = 29, kK = 21;
+  const auto check = [](auto* add, int batch, bool a_is_rows, bool b_is_rows) {
+    const Strided a = exact_input<F16>({batch, a_is_rows ? kM : kK, a_is_rows ? kK : kM}, 3);
+    const Strided b = exact_input<F16>({batch, b_is_rows ? kK : kN, b_is_rows ? kN : kK}, 5);
+    Strided c = Strided::output<F16>({batch, kM, kN}, 7);
+    Strided total = Strided::output<F32>({batch, kM, 1});
+    Strided square = Strided::output<F32>({batch, kM, 1});
+    const int divisor = batch == 1 ? kN : 1;
+    for_each(c.lengths, [&](const Index& at) {
+      for (std::size_t k = 0; k < kK; ++k) {
+        c[at] += a[a_is_rows ? Index{at[0], at[1], k} : Index{at[0], k, at[1]}] *
+                 b[b_is_rows ? Index{at[0], k, at[2]} : Index{at[0], at[2], k}];
+      }
+      total[at] += c[at] / divisor;
+      square[at] += c[at] * c[at] / divisor;
+    });
+    std::vector<DeviceGemmReducePtr<0, 2>> list;
+    add(list);
+    element_wise::UnaryDivide divide(kN);
+    PassThrough keep;
+    void* last_op = batch == 1 ? static_cast<void*>(&divide) : &keep;
+    for (const Strided* output : {&c, &total, &square}) output->reset();
+    run_with_workspace(
+        *list.at(0), list.at(0)
+                         ->MakeArgumentPointer(a.data(), b.data(), nullptr, {}, c.data(),
+                                               {total.data(), square.data()}, kM, kN, kK,
+                                               a.strides[1], b.strides[1], c.strides[1], {}, {}, {},
+                                               {}, {last_op, last_op}, batch)
+                         .get());
+    for (const Strided* output : {&c, &total, &square}) EXPECT_TRUE(output->is_as_expected());
+  };
+  check(add_device_gemm_reduce_xdl_cshuffle_f16_f16_f16_f32_f32_mk_kn_mn_instances, 1, true, true);
+  check(add_device_gemm_reduce_xdl_cshuffle_f16_f16_f16_f32_f32_km_nk_mn_instances, 1, false,
+        false);
+  check(add_device_batched_gemm_reduce_xdl_cshuffle_f16_f16_f16_f32_f32_gmk_gnk_gmn_instances, 3,
+        true, false);
+  check(add_device_batched_gemm_reduce_xdl_cshuffle_f16_f16_f16_f32_f32_gkm_gkn_gmn_instances, 2,
+        false, true);
 }
 
 template <class Record>

@@ -20,6 +20,7 @@
 #include "ck/tensor_operation/gpu/device/tensor_specialization.hpp"
 #include "ck/utility/env.hpp"
 #include "ck/utility/functional.hpp"
+#include "ck/utility/reduction_common.hpp"
 #include "ck/utility/reduction_operator.hpp"
 
 namespace {
@@ -246,6 +247,55 @@ TEST(HostHelpers, BuffersAreDumped) {
   EXPECT_THROW(ck::host_common::dumpBufferToFile((path + "/x").c_str(), values.data(), 1),
                std::runtime_error);
   std::remove(path.c_str());
+}
+
+TEST(HostHelpers, BracesHoldLengths) {
+  const int m = 2, n = 3;
+  EXPECT_EQ((HostTensorDescriptor{m, n}.GetStrides()), (Sizes{3, 1}));
+  EXPECT_EQ((HostTensorDescriptor{{5}, {2}}.GetStrides()), Sizes{2});
+  Tensor<float> tensor{m, n};
+  EXPECT_EQ(tensor.GetOffsetFromMultiIndex(1, 2), 5U);
+  ck::ranges::fill<float>(tensor, 7);
+  EXPECT_EQ(tensor.mData, std::vector<float>(6, 7));
+}
+
+TEST(HostHelpers, CheckErrNeedsNoQualifier) {
+  using ck::utils::check_err;
+  const std::vector<ck::half_t> ones(3, ck::half_t(1.0F));
+  EXPECT_TRUE(check_err(ones, ones, "ones", 0.0, 0.0));
+}
+
+TEST(HostHelpers, ThreadsJoinAtTheEndOfTheirScope) {
+  std::array<int, 3> done{};
+  {
+    std::vector<joinable_thread> threads(done.size());
+    for (std::size_t i = 0; i < done.size(); ++i)
+      threads[i] = joinable_thread([&done, i] { done.at(i) = 1; });
+  }
+  EXPECT_EQ(done, (std::array{1, 1, 1}));
+}
+
+template <bool PropagateNan>
+std::pair<float, int> largest_of(const std::vector<float>& values) {
+  using Max = ck::reduce::Max;
+  std::pair best{Max::GetIdentityValue<float>(), -1};
+  float without_index = best.first;
+  for (int i = 0; i < static_cast<int>(values.size()); ++i) {
+    ck::detail::AccumulateWithIndexAndNanCheck<PropagateNan, Max, float, int>::Calculate(
+        best.first, values[i], best.second, i);
+    ck::detail::AccumulateWithNanCheck<PropagateNan, Max, float>::Calculate(without_index,
+                                                                            values[i]);
+  }
+  EXPECT_TRUE(std::isnan(best.first) ? std::isnan(without_index) : without_index == best.first);
+  return best;
+}
+
+TEST(HostHelpers, ReductionStepsKeepOrSkipNan) {
+  EXPECT_EQ(largest_of<false>({1, NAN, 4, 4, 2}), std::pair(4.0F, 2));
+  EXPECT_EQ(largest_of<true>({1, 4, 4, 2}), std::pair(4.0F, 1));
+  EXPECT_EQ(largest_of<true>({1, NAN, 4}).second, 1);
+  EXPECT_TRUE(ck::float_equal_one{}(1.0) && ck::float_equal_zero{}(-0.0F));
+  EXPECT_FALSE(ck::float_equal_one{}(1.0000001) || ck::float_equal_zero{}(NAN));
 }
 
 TEST(HostHelpers, SmallUtilities) {

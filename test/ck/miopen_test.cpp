@@ -126,5 +126,24 @@ TEST_F(Miopen, BiasAndReluComeFromAnExportedFunction) {
   }
 }
 
+TEST_F(Miopen, AResidualFollowsTheRelu) {
+  Layer layer = Layer::of<L2, F16>(Pass::forward, false, geometry(2, 1));
+  const Strided bias = layer.per_channel<F16>(),
+                residual = exact_input<F16>(layer.g.y, 0,
+                                            order_of(L2::Out::name, "GNKDHW", layer.g.y.size()));
+  layer.expect(
+      [&](double sum, const Index& at) { return std::max(sum + bias[at], 0.0) + residual[at]; });
+
+  std::vector<DeviceConvFwdBiasActivationAddPtr<PT, PT, AddReluAdd>> list;
+  add_device_conv2d_fwd_xdl_c_shuffle_bias_relu_add_nhwc_kyxc_nhwk_f16_instances(list);
+  auto& op = *list.at(0);
+  layer.y.reset();
+  op.MakeInvokerPointer()->Run(layer
+                                   .ungrouped(op, layer.x.data(), layer.w.data(), layer.y.data(),
+                                              bias.data(), residual.data())
+                                   .get());
+  EXPECT_TRUE(layer.y.is_as_expected());
+}
+
 }  // namespace
 }  // namespace ck::tensor_operation::device::instance

@@ -215,4 +215,14 @@ class EveryInstance : public OnDevice {
   bool lends_workspace_ = true;
 };
 
+/// Sixteenths, whose sums are exact but which 8-bit floats round, or small integers.
+template <class T>
+Strided exact_input(const Sizes& lengths, int gap = 0, const Sizes& order = {}) {
+  Strided tensor = Strided::output<T>(lengths, gap, order);
+  constexpr bool kInteger = std::is_same_v<T, I8> || std::is_same_v<T, I32>;
+  tensor.randomize(kInteger ? -4 : -2, kInteger ? 4 : 2);
+  for_each(lengths, [&](const Index& at) { tensor[at] = std::round(tensor[at] * 16) / 16; });
+  return std::move(tensor.send());
+}
+
 }  // namespace ck::tensor_operation::device::instance

@@ -50,9 +50,11 @@ struct GemmProblem {
   /// With one, B and the Ds have 2 N columns. After the steps, C is this activation of the first N
   /// columns, times the other N.
   std::optional<EpilogueStep> gate = {};
+  /// Leaves `row_mean` and `row_mean_square` undivided.
+  bool sums_rows = false;
 };
 CK_FIELDS(GemmProblem, "", a, b, c, compute_type, hints, ds, epilogue, a_op, b_op, row_mean,
-          row_mean_square, norm, gate)
+          row_mean_square, norm, gate, sums_rows)
 
 /// Independent GEMMs of the same types and epilogue, without batch dimensions, run together.
 struct GroupedGemmProblem {

@@ -1,3 +1,4 @@
+// Functions of any scalar type, on the host.
 #pragma once
 
 #include <cmath>
@@ -6,10 +7,14 @@
 
 namespace ck::math {
 
-/// On the host, for any scalar type.
 template <class T>
 T sqrt(T x) {
   return type_convert<T>(std::sqrt(type_convert<double>(x)));
+}
+
+template <class T>
+bool isnan(T x) {
+  return std::isnan(type_convert<double>(x));
 }
 
 }  // namespace ck::math

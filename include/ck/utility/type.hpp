@@ -13,6 +13,9 @@ using std::enable_if_t;
 using std::integral_constant;
 using std::is_same;
 using std::is_same_v;
+using std::remove_cv_t;
+using std::remove_pointer_t;
+using std::remove_reference_t;
 
 template <class T>
 using remove_cvref_t = std::remove_cv_t<std::remove_reference_t<T>>;

@@ -64,6 +64,10 @@ inline auto within_tolerance(double rtol, double atol) {
 
 }  // namespace detail
 
+// Argument-dependent lookup does not search this namespace. So an unqualified call of
+// `ck::utils::check_err` on our scalar types is not ambiguous.
+namespace checks {
+
 /// Whether `abs(out - ref) <= atol + rtol * abs(ref)` everywhere. By default integers are exact.
 /// NaN always fails; an infinity passes only if it is allowed and both sides have the same one.
 template <class Range, class RefRange, class T = ranges::range_value_t<Range>>
@@ -85,5 +89,9 @@ std::enable_if_t<detail::kIsFloat8<T>, bool> check_err(
     return std::abs(rank(got) - rank(expected)) <= max_steps || std::abs(got - expected) <= atol;
   });
 }
+
+}  // namespace checks
+
+using namespace checks;
 
 }  // namespace ck_tile

@@ -68,6 +68,10 @@ class HostTensorDescriptor {
     }
   }
 
+  template <class Length, class = std::enable_if_t<std::is_integral_v<Length>>>
+  HostTensorDescriptor(std::initializer_list<Length> lengths)
+      : HostTensorDescriptor(detail::HostSizes(lengths)) {}
+
   HostTensorDescriptor(detail::HostSizes lengths, detail::HostSizes strides)
       : lengths_(std::move(lengths.values)), strides_(std::move(strides.values)) {
     if (lengths_.size() != strides_.size()) {
@@ -147,6 +151,8 @@ struct HostTensor {
   HostTensor(HostTensorDescriptor descriptor)
       : mDesc(std::move(descriptor)), mData(mDesc.get_element_space_size()) {}
   HostTensor(detail::HostSizes lengths) : HostTensor(HostTensorDescriptor(std::move(lengths))) {}
+  template <class Length, class = std::enable_if_t<std::is_integral_v<Length>>>
+  HostTensor(std::initializer_list<Length> lengths) : HostTensor(HostTensorDescriptor(lengths)) {}
   HostTensor(detail::HostSizes lengths, detail::HostSizes strides)
       : HostTensor(HostTensorDescriptor(std::move(lengths), std::move(strides))) {}
 

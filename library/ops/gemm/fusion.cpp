@@ -142,7 +142,8 @@ std::vector<Problem> follow_ups(const GemmProblem& problem) {
   const auto add_mean = [&](const std::optional<OutputTensor>& y, ck_tile::ReduceInput input) {
     if (!y) return;
     // The mean of no columns is 0.
-    const auto length = static_cast<double>(std::max<std::int64_t>(c.lengths.back(), 1));
+    const auto length =
+        static_cast<double>(problem.sums_rows ? 1 : std::max<std::int64_t>(c.lengths.back(), 1));
     problems.emplace_back(
         ReduceProblem{.x = c, .reduce_dims = row, .y = *y, .input = input, .divisor = length});
   };

@@ -11,7 +11,7 @@ Output copy(const Range& range, Output output) {
   return std::copy(std::begin(range), std::end(range), output);
 }
 
-template <class Range, class T>
+template <class T, class Range>
 void fill(Range&& range, const T& value) {
   std::fill(std::begin(range), std::end(range), value);
 }

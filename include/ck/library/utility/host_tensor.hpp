@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
+#include <iomanip>
 #include <iostream>
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -22,6 +25,15 @@
 
 using ck_tile::HostTensorDescriptor;
 using ck_tile::make_ParallelTensorFunctor;
+
+struct joinable_thread : std::thread {
+  using std::thread::thread;
+  joinable_thread(joinable_thread&&) = default;
+  joinable_thread& operator=(joinable_thread&&) = default;
+  ~joinable_thread() {
+    if (joinable()) join();
+  }
+};
 
 namespace ck::detail {
 
@@ -101,12 +113,16 @@ struct Tensor : ck_tile::HostTensor<T> {
   std::size_t GetElementSpaceSizeInBytes() const { return sizeof(T) * GetElementSpaceSize(); }
 
   template <class... Indices>
+  std::size_t GetOffsetFromMultiIndex(const Indices&... indices) const {
+    return this->mDesc.GetOffsetFromMultiIndex(indices...) / ck::packed_size_v<T>;
+  }
+  template <class... Indices>
   T& operator()(const Indices&... indices) {
-    return this->mData[this->mDesc.GetOffsetFromMultiIndex(indices...) / ck::packed_size_v<T>];
+    return this->mData[GetOffsetFromMultiIndex(indices...)];
   }
   template <class... Indices>
   const T& operator()(const Indices&... indices) const {
-    return this->mData[this->mDesc.GetOffsetFromMultiIndex(indices...) / ck::packed_size_v<T>];
+    return this->mData[GetOffsetFromMultiIndex(indices...)];
   }
 
   /// The base's would pass a tensor that indexes objects.
@@ -147,5 +163,6 @@ struct Tensor : ck_tile::HostTensor<T> {
 
 // Later CK has these here.
 namespace ck {
-using ::HostTensorDescriptor, ::LogRange, ::LogRangeAsType, ::make_ParallelTensorFunctor, ::Tensor;
+using ::HostTensorDescriptor, ::joinable_thread, ::LogRange, ::LogRangeAsType,
+    ::make_ParallelTensorFunctor, ::Tensor;
 }  // namespace ck

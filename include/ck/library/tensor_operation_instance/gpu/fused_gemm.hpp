@@ -81,42 +81,6 @@ struct GemmLayernorm final : Adapter<Operation> {
   }
 };
 
-/// C = A B + bias + D0, and the means of its rows and of their squares. The matrices of a batch
-/// follow each other, and share the bias.
-template <class S>
-struct GemmMeans final : Adapter<DeviceGemmReduce<1, 2>> {
-  using Adapter::Adapter;
-  static auto instances() { return S::instances(false); }
-
-  std::unique_ptr<BaseArgument> MakeArgumentPointer(
-      const void* a, const void* b, const void* bias, std::array<const void*, 1> ds, void* c,
-      std::array<void*, 2> means, index_t m, index_t n, index_t k, index_t stride_a,
-      index_t stride_b, index_t stride_c, std::array<index_t, 1> stride_ds, std::array<void*, 3>,
-      std::array<void*, 1>, std::array<void*, 2>, std::array<void*, 2> divisions,
-      index_t batch) override {
-    GemmProblem problem = S::problem({a}, {b}, {bias, ds[0]}, c, m, n, k, {stride_a}, {stride_b},
-                                     {0, stride_ds[0]}, stride_c, {});
-    const auto stack = [batch](auto& matrix, MatrixKind kind) {
-      const int slow = kind.layout == MatrixLayout::row_major ? 0 : 1;
-      if (batch != 1)
-        matrix = make_batch(matrix, batch, matrix.lengths[slow] * matrix.strides[slow]);
-    };
-    stack(problem.a[0], S::As::kKinds[0]);
-    stack(problem.b[0], S::Bs::kKinds[0]);
-    stack(problem.ds[0], S::Ds::kKinds[0]);
-    stack(problem.ds[1], S::Ds::kKinds[1]);
-    stack(problem.c, S::E::kKinds[0]);
-    std::vector<std::int64_t> rows = problem.c.lengths;
-    rows.back() = 1;
-    problem.row_mean = make_packed(means[0], DataType::f32, rows);
-    problem.row_mean_square = make_packed(means[1], DataType::f32, rows);
-    const bool divides_by_n = std::all_of(divisions.begin(), divisions.end(), [&](const void* op) {
-      return op == nullptr || static_cast<const element_wise::UnaryDivide*>(op)->divider_ == n;
-    });
-    return make_argument(std::move(problem), divides_by_n ? "" : "it only divides by N");
-  }
-};
-
 }  // namespace detail
 
 namespace instance {
@@ -163,14 +127,6 @@ struct DeviceOperationInstanceFactory<CK_LAYERNORM>
                                                                A, B, Ds, H, AOp, BOp, CDEOp>,
                                         Gamma, Beta>> {};
 #undef CK_LAYERNORM
-
-template <class A, class B, class C, class ALayout, class BLayout, class CLayout>
-std::vector<DeviceGemmReducePtr<1, 2>> get_device_gemm_add_add_mean_squaremean_instances() {
-  using Signature =
-      detail::FusedSignature<ALayout, BLayout, Tuple<Row, CLayout>, CLayout, A, B, Tuple<C, C>, C,
-                             PassThrough, PassThrough, element_wise::AddAdd>;
-  return detail::Factory<DeviceGemmReduce<1, 2>, detail::GemmMeans<Signature>>::GetInstances();
-}
 
 }  // namespace instance
 }  // namespace ck::tensor_operation::device

@@ -75,6 +75,20 @@ struct DeviceBatchNormBwd : detail::Interface {
   }
 };
 
+/// As in CK, it has no instances. It is the base of CK's reference for inference.
+template <class X, class Y, class Acc, class Scale, class Bias, class Statistic, class YOp,
+          index_t Rank, index_t NumReduceDim>
+struct DeviceBatchNormInfer : detail::Interface {
+  using Whole = std::array<index_t, Rank>;
+  using Channels = std::array<index_t, Rank - NumReduceDim>;
+
+  virtual std::unique_ptr<BaseArgument> MakeArgumentPointer(
+      Whole lengths, Whole x_strides, Whole y_strides, std::array<int, NumReduceDim> reduce_dims,
+      Channels channels, Channels scale_strides, Channels bias_strides, Channels statistic_strides,
+      const void* x, const void* scale, const void* bias, double epsilon, YOp y_op,
+      const void* mean, const void* variance, void* y) = 0;
+};
+
 template <class X, class Y, class Acc, class Scale, class Bias, class Statistic, class YOp,
           index_t Rank, index_t Reduced>
 using DeviceBatchNormFwdPtr =

@@ -78,36 +78,48 @@ struct DeviceConvBwdData : detail::Interface {
   }
 };
 
-/// All tensors are f16 and channels-last. `OutOp` takes a sum and its channel's bias.
-template <class InOp, class WeiOp, class OutOp>
-struct DeviceConvFwdBiasActivation : detail::Interface {
-  using Signature = detail::ProductSignature<half_t, half_t, Tuple<half_t>, InOp, WeiOp, OutOp>;
-  static constexpr detail::List kList = Signature::list("conv_fwd");
-  using Sizes = detail::Sizes;
+namespace detail {
+
+/// All tensors are f16 and channels-last. `OutOp` takes a sum, its channel's bias, and the element
+/// of any residual, which has the output's shape.
+template <class InOp, class WeiOp, class OutOp, class... Residual>
+struct BiasedConvFwd : Interface {
+  using Signature =
+      ProductSignature<half_t, half_t, Tuple<half_t, Residual...>, InOp, WeiOp, OutOp>;
+  static constexpr List kList = Signature::list("conv_fwd");
 
   virtual std::unique_ptr<BaseArgument> MakeArgumentPointer(
-      const void* in, const void* wei, void* out, const void* bias, index_t n, index_t k, index_t c,
+      const void* in, const void* wei, void* out, const void* bias,
+      std::conditional_t<true, const void*, Residual>... residual, index_t n, index_t k, index_t c,
       const Sizes& image, const Sizes& filter, const Sizes& positions, const Sizes& filter_strides,
       const Sizes& dilations, const Sizes& left_pads, const Sizes& /*right_pads*/, InOp /*in_op*/,
       WeiOp /*wei_op*/, OutOp out_op) {
-    using namespace detail;
     using tensor_layout::convolution::KYXC, tensor_layout::convolution::NHWC,
         tensor_layout::convolution::NHWK;
-    Sizes bias_lengths(positions.size() + 3, 1);
-    Sizes bias_strides(positions.size() + 3, 0);
-    bias_lengths[2] = k;
-    bias_strides[2] = 1;
+    ProductOptions options = Signature::options(out_op);
+    options.ds = {one_group_of<half_t, NHWK>(bias, 1, k, Sizes(positions.size(), 1)),
+                  one_group_of<half_t, NHWK>(residual, n, k, positions)...};
     return MakeProblemArgument(ConvProblem{
         one_group_of<half_t, NHWC>(in, n, c, image),
         one_group_of<half_t, KYXC>(wei, k, c, filter),
         one_group_of<half_t, NHWK>(out, n, k, positions),
         {widened(filter), widened(filter_strides), widened(dilations), widened(left_pads)},
-        Signature::options(out_op, 0, {bias}, {bias_lengths}, {bias_strides})});
+        std::move(options)});
   }
 };
+
+}  // namespace detail
+
+template <class InOp, class WeiOp, class OutOp>
+struct DeviceConvFwdBiasActivation : detail::BiasedConvFwd<InOp, WeiOp, OutOp> {};
+template <class InOp, class WeiOp, class OutOp>
+struct DeviceConvFwdBiasActivationAdd : detail::BiasedConvFwd<InOp, WeiOp, OutOp, half_t> {};
 
 template <class InOp, class WeiOp, class OutOp>
 using DeviceConvFwdBiasActivationPtr =
     std::unique_ptr<DeviceConvFwdBiasActivation<InOp, WeiOp, OutOp>>;
+template <class InOp, class WeiOp, class OutOp>
+using DeviceConvFwdBiasActivationAddPtr =
+    std::unique_ptr<DeviceConvFwdBiasActivationAdd<InOp, WeiOp, OutOp>>;
 
 }  // namespace ck::tensor_operation::device
