@@ -53,6 +53,15 @@ Sweep total_of(const CrossEntropyProblem& p) {
   return sweep;
 }
 
+const Kernel& total_loss_kernel() {
+  static const Kernels& kernels = *[] {
+    auto* made = new Kernels;
+    add_total_loss_kernel(*made);
+    return made;
+  }();
+  return kernels.at(0);
+}
+
 }  // namespace
 
 void check(const CrossEntropyProblem& p) {

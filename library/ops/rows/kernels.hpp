@@ -19,6 +19,6 @@ void add_gradient_kernels(Kernels& kernels);
 void add_cross_entropy_kernels(Kernels& kernels);
 
 /// It follows a cross entropy's instance.
-const Kernel& total_loss_kernel();
+void add_total_loss_kernel(Kernels& kernels);
 
 }  // namespace ck::rows

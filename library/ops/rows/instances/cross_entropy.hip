@@ -12,13 +12,6 @@ void add_cross_entropy_kernels(Kernels& kernels) {
   add(ck_tile::CrossEntropyBackward{}, "cross_entropy_backward");
 }
 
-const Kernel& total_loss_kernel() {
-  static const Kernels kernels = [] {
-    Kernels general;
-    add_general_rows<ck_tile::TotalLoss>(general, "");
-    return general;
-  }();
-  return kernels.at(0);
-}
+void add_total_loss_kernel(Kernels& kernels) { add_general_rows<ck_tile::TotalLoss>(kernels, ""); }
 
 }  // namespace ck::rows
