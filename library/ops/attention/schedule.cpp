@@ -88,8 +88,7 @@ std::string why_unsuited_to_tma(const Call& call, const AttentionConfig& config)
 }  // namespace
 
 bool takes_pairs(const AttentionArgs& args, double tiles) {
-  return std::min(args.mask.left, args.mask.right) < ck_tile::MaskArgs::kUnlimited &&
-         tiles > current_device().compute_units;
+  return args.mask.is_limited() && tiles > current_device().compute_units;
 }
 
 bool can_stage_bias(const Call& call) {

@@ -128,6 +128,8 @@ struct MaskArgs {
   int left;
   int right;
   bool bottom_right;
+
+  CK_TILE_HOST_DEVICE bool is_limited() const { return min(left, right) < kUnlimited; }
 };
 
 struct DropoutArgs {

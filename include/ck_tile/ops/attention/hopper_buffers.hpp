@@ -29,10 +29,11 @@ struct RingBarriers {
   Array<arch::Mbarrier, Stages> full;
   Array<arch::Mbarrier, Stages> empty;
 
-  CK_TILE_DEVICE void init(int reading_warps, int loading_lanes = 1) {
+  /// The counts are of arrivals.
+  CK_TILE_DEVICE void init(int readers, int loaders = 1) {
     for (int stage = 0; stage < Stages; ++stage) {
-      full[stage].init(loading_lanes);
-      empty[stage].init(reading_warps);
+      full[stage].init(loaders);
+      empty[stage].init(readers);
     }
   }
 
@@ -42,7 +43,9 @@ struct RingBarriers {
   }
 
   CK_TILE_DEVICE void await(uint32_t n) { full[n % Stages].wait(n / Stages % 2); }
+  /// All lanes must call it.
   CK_TILE_DEVICE void release(uint32_t n) {
+    arch::wave_barrier();  // The arrival also stands for what any lane has read.
     if (arch::lane_id() == 0) empty[n % Stages].arrive();
   }
 };

@@ -61,7 +61,7 @@ class HopperAttention {
       : args_(args), shared_(shared), group_(warp / 4), warp_row_(warp * Fragment::kSize) {}
 
   CK_TILE_DEVICE void attend() {
-    if (group_ == kGroups - 1) pass_turn();
+    if (group_ == kGroups - 1) Turns<kGroups>::pass(group());
     PerSlot<float> weight_sums{};
     // A product before the first tile or after the last one runs on any bytes, and is not used:
     // a branch around it would make the assembler serialise them all.
@@ -128,10 +128,6 @@ class HopperAttention {
   /// The fullest kernels have no registers for what the compiler would derive from it in advance.
   CK_TILE_DEVICE int group() const { return kConfig.value == 256 ? arch::opaque(group_) : group_; }
 
-  CK_TILE_DEVICE void pass_turn() const {
-    arch::arrive_at_barrier(1 + (group() + 1) % kGroups, 2 * arch::kWarpgroupThreads);
-  }
-
   CK_TILE_DEVICE void start_products(int tile) {
     using QueryBoxes = typename Loads::QueryBoxes;
     using KeyBoxes = typename Loads::KeyBoxes;
@@ -140,7 +136,7 @@ class HopperAttention {
     const uint64_t keys = KeyBoxes::describe(shared_.keys.buffer(step_));
     const uint64_t values = KeyBoxes::describe(shared_.values.buffer(step_ - 1));
 
-    arch::wait_at_barrier(1 + group(), 2 * arch::kWarpgroupThreads);
+    Turns<kGroups>::await(group());
     arch::wgmma_begin();
     CK_TILE_UNROLL
     for (int i = 0; i < kConfig.head / kDepth; ++i) {
@@ -154,7 +150,7 @@ class HopperAttention {
                                    i > 0 ? 1 : has_results_);
     }
     arch::wgmma_commit();
-    pass_turn();
+    Turns<kGroups>::pass(group());
   }
 
   /// Under the product of the keys, whose buffer holds it.

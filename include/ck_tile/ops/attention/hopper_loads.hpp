@@ -100,11 +100,6 @@ struct HopperAttentionLoads {
                                                    Shared& shared) {
     int tiles = 0;
     uint32_t steps = 0;
-    const auto publish = [&](const QueryTileTask& tile, int bytes) -> arch::Mbarrier& {
-      shared.queries.await_room(tiles);
-      if (arch::elect_one()) shared.tile(tiles) = tile;
-      return shared.queries.announce(tiles, bytes);
-    };
     for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers covers) {
       Range counted = tile.steps;
       if constexpr (kSkipsSteps) {
@@ -112,7 +107,8 @@ struct HopperAttentionLoads {
         for_each_step(args, tile, covers,
                       [&](int /*step*/, BiasCover /*cover*/) { ++counted.end; });
       }
-      arch::Mbarrier& full = publish({tile.work, tile.keys, counted}, kQueryBytes);
+      arch::Mbarrier& full = publish({tile.work, tile.keys, counted}, shared.tile(tiles),
+                                     shared.queries, tiles, kQueryBytes);
       if (arch::elect_one()) {
         QueryBoxes::template load<kHeadBoxes>(shared.queries.buffer(tiles), args.query,
                                               tile.work.span, tile.work.bundle, tile.work.first_row,
@@ -133,7 +129,7 @@ struct HopperAttentionLoads {
         ++steps;
       });
     });
-    publish({.work = {.rows = 1}}, 0);
+    publish({.work = {.rows = 1}}, shared.tile(tiles), shared.queries, tiles, 0);
   }
 
   CK_TILE_DEVICE static void load_values(const HopperAttentionArgs& args, Shared& shared) {
@@ -203,7 +199,7 @@ struct HopperAttentionLoads {
   }
 
   CK_TILE_DEVICE static bool may_hide_keys(const AttentionArgs& args) {
-    return has_bias(args) || min(args.mask.left, args.mask.right) < MaskArgs::kUnlimited;
+    return has_bias(args) || args.mask.is_limited();
   }
 
   /// Calls `visit(step, cover)` for the steps that the bias does not hide wholly.

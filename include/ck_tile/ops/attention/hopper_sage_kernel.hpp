@@ -46,7 +46,7 @@ class HopperSageAttention {
     /// The assembler moves arithmetic across a barrier. So in f8, a turn's exponentials depend on a
     /// load of the first, and feed a store to the second.
     volatile float zero;
-    volatile uint32_t unread;
+    Array<uint32_t, Loads::kWarps> unread;
     alignas(16)
         Array<Array<Array<float, 4>, kGroups * arch::kWarpgroupThreads>, Results::kSize / 4> aside;
   };
@@ -68,7 +68,7 @@ class HopperSageAttention {
     } else {
       arch::grow_registers<kGroups == 2 ? 232 : 160>();
       HopperSageAttention kernel(args.problem, shared, warp - 4);
-      if (warp / 4 == kGroups) kernel.pass_turn();
+      if (warp / 4 == kGroups) Turns<kGroups>::pass(kernel.group());
       for (uint32_t n = 0;; ++n) {
         shared.loaded.query_barriers.await(n);
         const QueryTileTask& tile = shared.loaded.tiles[n % 2];
@@ -113,12 +113,6 @@ class HopperSageAttention {
   /// It is computed anew each time, to save a register.
   CK_TILE_DEVICE static int lane_in_row() { return arch::opaque(arch::thread_id()) & 3; }
   CK_TILE_DEVICE int group() const { return warp_row_ / arch::kWgmmaRows; }
-  CK_TILE_DEVICE void await_turn() const {
-    arch::wait_at_barrier(1 + group(), 2 * arch::kWarpgroupThreads);
-  }
-  CK_TILE_DEVICE void pass_turn() const {
-    arch::arrive_at_barrier(1 + (group() + 1) % kGroups, 2 * arch::kWarpgroupThreads);
-  }
 
   /// Tells the compiler that all lanes have the same.
   CK_TILE_DEVICE static Range uniform(Range range) {
@@ -148,7 +142,7 @@ class HopperSageAttention {
     const uint64_t keys =
         Boxes::describe(&loaded.stages) + stage_ * int{sizeof(typename Loads::Stage) / kChunkBytes};
     loaded.stage_barriers.full[stage_].wait(parity_);
-    if constexpr (kInIntegers) await_turn();
+    if constexpr (kInIntegers) Turns<kGroups>::await(group());
     arch::wgmma_begin();
     if constexpr (HasValues) {
       const uint64_t values = keys + Boxes::kBytes / kChunkBytes;
@@ -166,9 +160,8 @@ class HopperSageAttention {
     }
     find_factors();
     await_products(sums_);
-    if constexpr (kInIntegers) pass_turn();
-    arch::wave_barrier();  // All lanes have read their scales.
-    if (arch::elect_one()) loaded.stage_barriers.empty[stage_].arrive();
+    if constexpr (kInIntegers) Turns<kGroups>::pass(group());
+    loaded.stage_barriers.empty[stage_].arrive();
     if (++stage_ == Loads::kStages) {
       stage_ = 0;
       parity_ ^= 1;
@@ -218,7 +211,7 @@ class HopperSageAttention {
     });
     PerSlot<float> offsets = offsets_;
     if constexpr (!kInIntegers) {
-      await_turn();
+      Turns<kGroups>::await(group());
       offsets = offsets + Array<float, 1>{shared_.zero};
     }
     exponentiate(
@@ -227,9 +220,10 @@ class HopperSageAttention {
       // The next group starts when these 28 of the 64 are done.
       const Chunk& first = weights_[0];
       const Chunk& second = weights_[1];
-      shared_.unread =
+      const uint32_t all =
           first[0] ^ first[1] ^ first[2] ^ first[3] ^ second[0] ^ second[1] ^ second[2];
-      pass_turn();
+      if (arch::elect_one()) shared_.unread[warp_row_ / Fragment::kSize] = all;
+      Turns<kGroups>::pass(group());
     }
   }
 

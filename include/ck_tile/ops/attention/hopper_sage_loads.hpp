@@ -47,7 +47,8 @@ struct HopperSageLoads {
     const int thread = arch::thread_id();
     if (thread == 0) {
       shared.query_barriers.init(kWarps);
-      shared.stage_barriers.init(kWarps);
+      // Each lane that writes or reads a scale arrives itself.
+      shared.stage_barriers.init(kWarps * arch::kWaveSize, 1 + kScales);
       arch::Mbarrier::publish();
       arch::prefetch_map(args.query.map);
       arch::prefetch_map(args.key.map);
@@ -63,13 +64,10 @@ struct HopperSageLoads {
   CK_TILE_DEVICE static void load(const HopperAttentionArgs& args, Shared& shared) {
     uint32_t tiles = 0;
     uint32_t stages = 0;
-    const auto publish = [&](const QueryTileTask& tile, int bytes) -> arch::Mbarrier& {
-      shared.query_barriers.await_room(tiles);
-      if (arch::elect_one()) shared.tiles[tiles % 2] = tile;
-      return shared.query_barriers.announce(tiles++, bytes);
-    };
     for_each_tile<Spec>(args, [&](const QueryTileTask& tile, BiasCovers /*none*/) {
-      arch::Mbarrier& full = publish(tile, QueryBoxes::kBytes);
+      arch::Mbarrier& full =
+          publish(tile, shared.tiles[tiles % 2], shared.query_barriers, tiles, QueryBoxes::kBytes);
+      ++tiles;
       if (arch::elect_one()) {
         QueryBoxes::template load<1>(shared.queries.values, args.query, tile.work.span,
                                      tile.work.bundle, tile.work.first_row, full);
@@ -79,7 +77,7 @@ struct HopperSageLoads {
       for (int step = tile.steps.begin; step <= tile.steps.end; ++step)
         load_stage(args, tile, step, scales, shared, stages++);
     });
-    publish({}, 0);
+    publish({}, shared.tiles[tiles % 2], shared.query_barriers, tiles, 0);
   }
 
  private:
@@ -90,7 +88,10 @@ struct HopperSageLoads {
     const float scale =
         scales.at(args.problem.key_scales, step * kConfig.keys + (lane << SageOperand::kKeyShift));
     shared.stage_barriers.await_room(n);
-    if (arch::lane_id() < kScales) shared.key_scales[n % kStages][lane] = scale;
+    if (arch::lane_id() < kScales) {
+      shared.key_scales[n % kStages][lane] = scale;
+      shared.stage_barriers.full[n % kStages].arrive();
+    }
     const bool has_keys = step < tile.steps.end;
     const bool has_values = step > tile.steps.begin;
     arch::Mbarrier& full = shared.stage_barriers.announce(

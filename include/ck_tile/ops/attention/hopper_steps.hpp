@@ -16,6 +16,27 @@ struct QueryTileTask {
   Range steps;
 };
 
+/// Writes the n-th tile to its `place` once the ring of queries has room, and announces their
+/// bytes.
+template <int Stages>
+CK_TILE_DEVICE arch::Mbarrier& publish(const QueryTileTask& tile, QueryTileTask& place,
+                                       RingBarriers<Stages>& queries, uint32_t n, int bytes) {
+  queries.await_room(n);
+  if (arch::elect_one()) place = tile;
+  return queries.announce(n, bytes);
+}
+
+/// The warpgroups that compute take turns in a ring. The last passes the first turn.
+template <int Groups>
+struct Turns {
+  CK_TILE_DEVICE static void await(int group) {
+    arch::wait_at_barrier(1 + group, 2 * arch::kWarpgroupThreads);
+  }
+  CK_TILE_DEVICE static void pass(int group) {
+    arch::arrive_at_barrier(1 + (group + 1) % Groups, 2 * arch::kWarpgroupThreads);
+  }
+};
+
 /// Calls `visit(tile, covers)` for each tile of a persistent block. All lanes must call it.
 template <AttentionSpec Spec, class Visit>
 CK_TILE_DEVICE void for_each_tile(const HopperAttentionArgs& args, Visit visit) {

@@ -50,7 +50,7 @@ class HopperWideAttention {
     if (arch::thread_id() == 0) {
       shared.tokens.init(8, kDequantizes ? kWideningWarps : 1);
       for (int i = 0; i < 2; ++i) shared.raw_tokens[i].init(1);
-      shared.handover.init(8, 4);
+      shared.handover.init(8, arch::kWarpgroupThreads);
       arch::Mbarrier::publish();
       arch::prefetch_map(args.key.map);
     }
@@ -199,7 +199,8 @@ class HopperWideAttention {
       if (Fragment::lane_column() == 0)
         shared_.factors[warp_row_ + Fragment::row(slot)] = factors[slot];
     }
-    pass_on(shared_.handover.full[0]);
+    arch::order_before_copy_engine();
+    shared_.handover.full[0].arrive();
   }
 
   CK_TILE_DEVICE PerSlot<float> take_over(int i) {

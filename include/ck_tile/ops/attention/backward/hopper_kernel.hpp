@@ -44,7 +44,7 @@ class HopperAttentionBackward {
       arch::shrink_registers<kIsFull ? 24 : 40>();
       if (warp == 0) Loads::load(args, shared);
       if constexpr (kIsFused) {
-        if (warp >= 2) Loads::add_query_sums(args.sums, shared, warp - 2);
+        if (warp >= 2 && arch::elect_one()) Loads::add_query_sums(args.sums, shared, warp - 2);
       }
     } else {
       arch::grow_registers<kIsFull ? 240 : 232>();
@@ -64,7 +64,7 @@ class HopperAttentionBackward {
       if (tile.work.is_empty()) return;
       Scores scores(args_, tile, warp_ * Fragment::kSize);
       Array<Results, kGradients> results{};
-      if (tile.visits == 0) release_rows();
+      if (tile.visits == 0) shared_.rows.release(tile_);
       CK_TILE_ROLLED
       for (int left = tile.visits; left > 0; --left, ++step_)
         take_step(tile, scores, results, left == 1);
@@ -76,11 +76,6 @@ class HopperAttentionBackward {
           store(tile, which, scores.row(slot), factors[which], results[which], slot);
       }
     }
-  }
-
-  CK_TILE_DEVICE void release_rows() {
-    arch::wave_barrier();
-    shared_.rows.release(tile_);
   }
 
   CK_TILE_DEVICE void take_step(const Tile& tile, Scores& scores,
@@ -102,7 +97,7 @@ class HopperAttentionBackward {
     arch::wgmma_wait<0>();
     arch::pin(gradients);
     scores.finish(step, totals, probabilities, gradients);
-    if (!kIsFused && is_last) release_rows();
+    if (!kIsFused && is_last) shared_.rows.release(tile_);
 
     Array<Packed, kGradients> packed = generate<kGradients>([&](int which) {
       return bit_cast<Packed>(
@@ -121,7 +116,7 @@ class HopperAttentionBackward {
       await_gradients<1>(results);
       arch::wgmma_wait<0>();
       arch::pin(sums);
-      if (is_last) release_rows();
+      if (is_last) shared_.rows.release(tile_);
       shared_.adder.stage(step_, warp_ / 4, sums);
     } else {
       await_gradients<0>(results);

@@ -84,16 +84,14 @@ struct HopperGradientLoads {
     }
   }
 
-  /// One of two warps, which take the steps in turn.
+  /// One lane in each of two warps, which take the steps in turn.
   CK_TILE_DEVICE static void add_query_sums(const QuerySums& sums, Shared& shared, int warp) {
     for (uint32_t n = warp;; n += 2) {
       shared.columns.await(n);
       const QuerySumTurn turn = shared.step(n).turn;
-      arch::wave_barrier();
-      shared.columns.release(n);
+      shared.columns.empty[n % kStages].arrive();
       if (turn.place < 0) return;
-      if (arch::elect_one()) shared.adder.add(sums, turn, n);
-      arch::wave_barrier();
+      shared.adder.add(sums, turn, n);
     }
   }
 

@@ -130,12 +130,6 @@ class QuerySumAdder {
   }
 
  private:
-  CK_TILE_DEVICE static void pass_on(arch::Mbarrier& written) {
-    arch::order_before_copy_engine();
-    arch::wave_barrier();
-    if (arch::lane_id() == 0) written.arrive();
-  }
-
   RingBuffers<2, 2 * ScoreBoxes::kBytes> scores_;
   Array<typename Layout::Half, 2> halves_;
   arch::Mbarrier scores_written_;
