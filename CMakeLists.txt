@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ck_device_ops VERSION 0.1.0 LANGUAGES CXX)
+project(ck_device_ops VERSION 0.2.0 LANGUAGES CXX)
 
 include(GNUInstallDirs)
 include(cmake/options.cmake)

@@ -1,4 +1,4 @@
-"""Gives pip the version, such as 0.1.0+amd, so that no wheel passes for another platform's."""
+"""Gives pip the version, such as 0.2.0+amd, so that no wheel passes for another platform's."""
 
 import re
 import subprocess

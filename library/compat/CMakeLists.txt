@@ -77,6 +77,7 @@ ck_forward_headers(${factory}/fused_gemm
   ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3
   ${device}/impl/device_gemm_multiple_d_xdl_cshuffle_v3_b_preshuffle
   ${factory}/batched_gemm_multi_d
+  ${factory}/device_gemm_mean_squaremean_instance
   ${factory}/gemm_add
   ${factory}/gemm_add_add_fastgelu
   ${factory}/gemm_add_fastgelu
@@ -92,7 +93,6 @@ ck_forward_headers(${factory}/fused_gemm
   ${factory}/gemm_multiply_multiply_wp
   ${factory}/gemm_universal_batched
   ${factory}/quantization/gemm_quantization)
-ck_forward_headers(${factory}/gemm_reduce ${factory}/device_gemm_mean_squaremean_instance)
 ck_forward_headers(${factory}/grouped_gemm
   ${factory}/grouped_gemm_bias
   ${factory}/grouped_gemm_fastgelu

@@ -1,6 +1,5 @@
 // The interfaces that have Ds, called as CK's examples call them.
 #include "ck/library/tensor_operation_instance/gpu/batched_gemm_multi_d.hpp"
-#include "ck/library/tensor_operation_instance/gpu/device_gemm_mean_squaremean_instance.hpp"
 #include "ck/library/tensor_operation_instance/gpu/gemm_ab_scale.hpp"
 #include "ck/library/tensor_operation_instance/gpu/gemm_multiply_multiply.hpp"
 #include "ck/library/tensor_operation_instance/gpu/grouped_gemm_bias.hpp"
@@ -315,6 +314,7 @@ TEST_F(FusedInterface, ExportedListsGiveMeansOrSumsInEachLayout) {
         c[at] += a[a_is_rows ? Index{at[0], at[1], k} : Index{at[0], k, at[1]}] *
                  b[b_is_rows ? Index{at[0], k, at[2]} : Index{at[0], at[2], k}];
       }
+      c[at] = type_convert<double>(type_convert<F16>(c[at]));
       total[at] += c[at] / divisor;
       square[at] += c[at] * c[at] / divisor;
     });

@@ -260,8 +260,9 @@ TEST(HostHelpers, BracesHoldLengths) {
 }
 
 TEST(HostHelpers, CheckErrNeedsNoQualifier) {
-  using ck::utils::check_err;
   const std::vector<ck::half_t> ones(3, ck::half_t(1.0F));
+  using ck::utils::check_err;
+  EXPECT_TRUE(check_err(ones, ones));
   EXPECT_TRUE(check_err(ones, ones, "ones", 0.0, 0.0));
 }
 

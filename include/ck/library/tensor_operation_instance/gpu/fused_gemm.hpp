@@ -1,7 +1,7 @@
 // The factories for the interfaces of `device_gemm_multiple_d.hpp`.
 #pragma once
 
-#include "ck/library/tensor_operation_instance/gpu/gemm.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm_reduce.hpp"
 #include "ck/tensor_operation/gpu/device/device_gemm_multiple_d.hpp"
 
 namespace ck::tensor_operation::device {

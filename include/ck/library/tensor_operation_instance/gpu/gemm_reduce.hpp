@@ -1,7 +1,8 @@
 // The lists of `DeviceGemmReduce`, which has no factory.
 #pragma once
 
-#include "ck/library/tensor_operation_instance/gpu/fused_gemm.hpp"
+#include "ck/library/tensor_operation_instance/gpu/gemm.hpp"
+#include "ck/tensor_operation/gpu/device/device_gemm_multiple_d.hpp"
 
 namespace ck::tensor_operation::device {
 namespace detail {
