@@ -365,6 +365,10 @@ TEST(QuantizedLists, AreEmptyForFormatsThatDoNotExist) {
   EXPECT_TRUE((instances_of<Preshuffle<F16, F16>>().empty()));
   EXPECT_TRUE((instances_of<Preshuffle<F16, F8, Row>>().empty()));
   EXPECT_TRUE((instances_of<Mx<F4, F16, Row>>().empty()));
+  EXPECT_TRUE((instances_of<Mx<F8, F16, Row>>().empty()));
+  EXPECT_TRUE(
+      (instances_of<DeviceGemmMX<Col, Col, Row, F8, E8M0PK, F8, E8M0PK, BF16, 32, PT, PT, PT>>()
+           .empty()));
   EXPECT_TRUE((instances_of<Mx<F8, F16, Col, E8M0>>().empty()));
 }
 

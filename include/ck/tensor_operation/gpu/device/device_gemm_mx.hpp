@@ -13,10 +13,14 @@ struct DeviceGemmMX : detail::Interface {
   using Signature = detail::ScaledSignature<ALayout, BLayout, CLayout, AType, BType, CType>;
   template <class T>
   static constexpr bool kIsOperand = detail::kIsOneOf<T, f8_t, f8_ocp_t, f4x2_pk_t>;
+  /// CK has no kernel for other layouts, and its clients shuffle their scales differently for them.
+  static constexpr bool kIsAlongK = is_same_v<ALayout, tensor_layout::gemm::RowMajor> &&
+                                    !is_same_v<BLayout, tensor_layout::gemm::RowMajor>;
   /// Both operands are dequantized to bf16.
   static constexpr detail::List kList{
       "scaled_gemm", DataType::bf16,
-      Signature::kKnown && kIsOperand<AType> && kIsOperand<BType> && ScaleBlockSize == 32 &&
+      Signature::kKnown && kIsAlongK && kIsOperand<AType> && kIsOperand<BType> &&
+          ScaleBlockSize == 32 &&
           is_same_v<Tuple<AScaleType, BScaleType>, Tuple<std::int32_t, std::int32_t>> &&
           detail::kPassThrough<AOp, BOp, COp>};
 
