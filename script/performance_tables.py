@@ -245,7 +245,7 @@ def decoding(results: Results) -> str:
     row = results["attention/decode/16x32-on-8x8192x128-pages-of-16"]
     return (
         "Decoding 16 sequences of 8192 keys in pages of 16, with 32 query heads on 8 and a head "
-        f"size of 128, takes\n{ours(row)} µs, which is {rate(row)} GB/s. {row['peer']} takes "
+        f"dimension of 128, takes\n{ours(row)} µs, which is {rate(row)} GB/s. {row['peer']} takes "
         f"{row['peer_us']:.1f} µs for the same keys without pages."
     )
 
