@@ -18,7 +18,7 @@ void add_topk_kernels(Kernels& kernels);
 void add_gradient_kernels(Kernels& kernels);
 void add_cross_entropy_kernels(Kernels& kernels);
 
-/// It follows a cross entropy's instance.
+/// No instance of its own: it runs after each of cross entropy's.
 void add_total_loss_kernel(Kernels& kernels);
 
 }  // namespace ck::rows

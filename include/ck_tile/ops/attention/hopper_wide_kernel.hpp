@@ -193,6 +193,7 @@ class HopperWideAttention {
     hand_over(totals);
   }
 
+  /// Each lane arrives, unlike in `pass_on`: racecheck may miss an order through one lane alone.
   CK_TILE_DEVICE void hand_over(PerSlot<float> factors) {
     CK_TILE_UNROLL
     for (int slot = 0; slot < Fragment::kSlots; ++slot) {
