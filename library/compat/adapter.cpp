@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "ck/library/tensor_operation_instance/device_operation_instance_factory.hpp"
-#include "ck/select.hpp"
 #include "ck/timing.hpp"
 #include "runtime/hash.hpp"
 #include "runtime/logging.hpp"
@@ -47,12 +46,7 @@ class Invoker final : public BaseInvoker {
   float Run(const BaseArgument* argument, const StreamConfig& config) override {
     const ProblemArgument& ours = own_argument(*instance_, argument);
     if (!ours.defect.empty()) throw std::runtime_error(instance_->name() + ": " + ours.defect);
-    if (ours.p_workspace_ != nullptr || !ours.without_workspace)
-      return launch_or_time(*instance_, ours.problem, ours.p_workspace_, config);
-    if (const std::string reason = instance_->why_unsupported(ours.problem); !reason.empty())
-      throw std::runtime_error(instance_->name() + ": " + reason);
-    const Problem& problem = *ours.without_workspace;
-    return launch_or_time(select(problem, {.has_workspace = false}), problem, nullptr, config);
+    return launch_or_time(*instance_, ours.problem, ours.p_workspace_, config);
   }
 
  private:

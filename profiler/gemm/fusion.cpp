@@ -103,8 +103,7 @@ FusionRequest read_fusion(const Arguments& arguments, const FixedFusion& fixed, 
   fusion.ds.resize(std::max(fusion.ds.size(), ds_read_by(fusion.steps)), {{d_type}});
   if (fixed.has_scales) {
     // Unless a stride says otherwise, they are vectors.
-    fusion.ds = {{{DataType::f32}, false, true},
-                 {{DataType::f32, MatrixLayout::column_major}, true, false}};
+    fusion.ds = {{{d_type}, false, true}, {{d_type, MatrixLayout::column_major}, true, false}};
   }
   if (fixed.has_bias) fusion.ds[0].has_rows = false;
   std::size_t next = fixed.has_bias ? 1 : 0;

@@ -58,7 +58,7 @@ struct FixedFusion {
   bool has_bias = false;
   bool row_means = false;
   bool layer_norm = false;
-  /// The Ds hold f32, and D1 is column-major.
+  /// The Ds scale columns and rows, and D1 is column-major.
   bool has_scales = false;
 };
 

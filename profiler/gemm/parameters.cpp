@@ -144,8 +144,9 @@ std::unique_ptr<Workload> read_gemm(const Arguments& arguments, const GemmDialec
   if (arguments.has(kPreshuffle) && arguments.has(kBatch)) {
     arguments.reject(kPreshuffle, "a batch cannot be preshuffled");
   }
-  // CK's operations give 8-bit floats Ds of f32.
-  const bool has_f32_ds = dialect.fusion.steps != nullptr && ck_tile::is_float8(kind.b);
+  // CK's operations have Ds of f32 beside 8-bit floats, and as the scales of a bf16 output.
+  const bool has_f32_ds = (dialect.fusion.steps != nullptr && ck_tile::is_float8(kind.b)) ||
+                          (dialect.fusion.has_scales && kind.c == DataType::bf16);
   const FusionRequest fusion =
       read_fusion(arguments, dialect.fusion, has_f32_ds ? DataType::f32 : kind.c);
   if (fusion.is_fused() && arguments.has(kPeer))

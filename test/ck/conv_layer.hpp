@@ -62,11 +62,6 @@ inline Sizes order_of(std::string_view tag, std::string logical, std::size_t ran
   return order;
 }
 
-template <class T>
-double rounded(double value) {
-  return type_convert<double>(type_convert<T>(value));
-}
-
 /// As CK's kernels cast a result.
 inline double to_i8(double value) { return static_cast<I8>(static_cast<int>(value)); }
 

@@ -37,8 +37,7 @@ struct Product {
       double sum = 0;
       for (std::size_t i = 0; i < std::size_t(k); ++i) {
         double weight = b[{at[0], i, at[2]}];
-        if (b_scales != nullptr)
-          weight = type_convert<double>(type_convert<A>(weight * (*b_scales)[at]));
+        if (b_scales != nullptr) weight = rounded<A>(weight * (*b_scales)[at]);
         sum += a[{at[0], at[1], i}] * weight;
       }
       e[at] = formula(sum, at);
@@ -49,16 +48,36 @@ struct Product {
   Strided a, b, e;
 };
 
-TEST_F(FusedInterface, MultiplyMultiply) {
-  Product<F8, F8, BF16> g;
-  const Strided columns = g.vector<F32>(), rows = Strided::input<F32>({1, g.m, 1});
-  g.expect([&](double sum, const Index& at) { return sum * columns[at] * rows[at]; });
-  check<DeviceGemmMultipleDSplitK<Row, Row, Tuple<Row, Col>, Row, F8, F8, Tuple<F32, F32>, BF16, PT,
-                                  PT, MultiplyMultiply>>({&g.e}, [&](auto& op) {
-    return op.MakeArgumentPointer(g.a.data(), g.b.data(), {columns.data(), rows.data()}, g.e.data(),
-                                  g.m, g.n, g.k, g.a.strides[1], g.b.strides[1], {0, 0},
-                                  g.e.strides[1], 1, {}, {}, {});
-  });
+struct ScaledInterface : EveryInstance {
+  /// CK's examples scale by vectors, and its tests by whole matrices.
+  template <class T, class D, class E>
+  void multiply_multiply(bool by_vectors) {
+    const int m = 19, n = 29, k = 144;
+    const Strided a = exact_input<T>({m, k}, 16), b = exact_input<T>({n, k}, 32);
+    const Strided d0 = Strided::input<D>({by_vectors ? 1 : m, n}, by_vectors ? 0 : 2);
+    const Strided d1 = Strided::input<D>({m, by_vectors ? 1 : n}, by_vectors ? 0 : 3, {1, 0});
+    Strided e = Strided::output<E>({m, n}, 7);
+    for_each({m, n, k}, [&](const Index& at) {
+      const Index place{at[0], at[1]};
+      e[place] += a[{at[0], at[2]}] * b[{at[1], at[2]}] * d0[place] * d1[place];
+    });
+    check<DeviceGemmMultipleDSplitK<Row, Col, Tuple<Row, Col>, Row, T, T, Tuple<D, D>, E, PT, PT,
+                                    MultiplyMultiply>>({&e}, [&](auto& op) {
+      return op.MakeArgumentPointer(a.data(), b.data(), {d0.data(), d1.data()}, e.data(), m, n, k,
+                                    a.strides[0], b.strides[0], {d0.strides[0], d1.strides[1]},
+                                    e.strides[0], 2, {}, {}, {});
+    });
+  }
+};
+
+TEST_F(ScaledInterface, MultiplyMultiply) {
+  for (const bool by_vectors : {true, false}) {
+    multiply_multiply<F8, F32, BF16>(by_vectors);
+    multiply_multiply<F8, F32, F16>(by_vectors);
+    multiply_multiply<I8, F32, BF16>(by_vectors);
+    multiply_multiply<I8, F16, F16>(by_vectors);
+    lend_no_workspace();
+  }
 }
 
 TEST_F(FusedInterface, BilinearDoesNotReadItsDIfBetaIsZero) {
@@ -314,7 +333,7 @@ TEST_F(FusedInterface, ExportedListsGiveMeansOrSumsInEachLayout) {
         c[at] += a[a_is_rows ? Index{at[0], at[1], k} : Index{at[0], k, at[1]}] *
                  b[b_is_rows ? Index{at[0], k, at[2]} : Index{at[0], at[2], k}];
       }
-      c[at] = type_convert<double>(type_convert<F16>(c[at]));
+      c[at] = rounded<F16>(c[at]);
       total[at] += c[at] / divisor;
       square[at] += c[at] * c[at] / divisor;
     });
@@ -396,9 +415,8 @@ TEST_F(FusedInterface, GroupsRoundToTheirComputeType) {
   Product<F16, F16, F16> g;
   for (Strided* operand : {&g.a, &g.b}) {
     // The device keeps the unrounded values.
-    for_each(operand->lengths, [&](const Index& at) {
-      (*operand)[at] = type_convert<double>(type_convert<F8>((*operand)[at]));
-    });
+    for_each(operand->lengths,
+             [&](const Index& at) { (*operand)[at] = rounded<F8>((*operand)[at]); });
   }
   g.expect([](double sum, const Index&) { return sum; });
   std::vector<const void*> a{g.a.data()}, b{g.b.data()};

@@ -26,6 +26,11 @@ inline Sizes with_ones(Sizes lengths, const Sizes& dims) {
   return lengths;
 }
 
+template <class T>
+double rounded(double value) {
+  return type_convert<double>(type_convert<T>(value));
+}
+
 inline void for_each(const Sizes& lengths, const std::function<void(const Index&)>& visit) {
   ck_tile::HostTensor<char>(lengths).ForEach([&](auto& /*self*/, const Index& at) { visit(at); });
 }

@@ -113,7 +113,12 @@ OPERATIONS = {
     "gemm_universal_streamk": gemm(
         "-1 2 3 1 2 0", layouts="01", ending=long(" Grid_size = 3 Stream-K selection strategy = 2")
     ),
-    "gemm_multiply_multiply": gemm("0 0 -1 2 1 2 0", "7:f8,f8,bf16,f32", "1", long(KBATCH, "E")),
+    "gemm_multiply_multiply": gemm(
+        "0 0 -1 2 1 2 0",
+        "7:f8,f8,bf16,f32 8:i8,i8,bf16,f32 9:i8,i8,f16,f16 10:f8,f8,f16,f32",
+        "1",
+        long(KBATCH, "E"),
+    ),
     "gemm_ab_scale": scaled(0, "-1 1 2 0", "7:f8,f8,bf16", long("", "E")),
     "gemm_fastgelu": gemm("-1"),
     "gemm_add": gemm("0 -1", WITH_I8, "0"),

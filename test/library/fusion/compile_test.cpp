@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <thread>
 
 #include "ck/select.hpp"
@@ -88,6 +89,16 @@ TEST_F(Compile, APlainTileTakesAnyChainAndAnyDs) {
         EXPECT_EQ(make_case(n)->fault(instance, {.split_k = parts}), "") << instance.name();
     }
   }
+}
+
+TEST_F(Compile, ScaledIntegerSumsKeepTheirFractions) {
+  const GemmKind to_half{DataType::i8, DataType::i8, DataType::f16, kind.a_layout, kind.b_layout};
+  const auto list = usable(fused_gemm_instances(to_half));
+  if (list.empty()) GTEST_SKIP() << "this build has no fused GEMM of i8";
+  FusedCase gemm(to_half, {37, 75, 208}, {expression("acc / 4096 + 0.25")});
+  // The first is the automatic instance.
+  for (const Instance* like : std::span(list).subspan(1))
+    EXPECT_EQ(gemm.fault(compile(gemm.problem, {.like = like})), "") << like->name();
 }
 
 TEST_F(Compile, SelectionCompilesOnlyStepsThatItsTileLacks) {

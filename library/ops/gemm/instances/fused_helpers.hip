@@ -15,7 +15,8 @@ using FusedSum =
 KernelImage fused_sum_partials_kernel(DataType sum, DataType output) {
   using enum DataType;
   return find<FusedSum>(sum, output, Pair<f64, f64>{}, Pair<f32, f32>{}, Pair<f32, f16>{},
-                        Pair<f32, bf16>{}, Pair<i32, i8>{}, Pair<i32, i32>{});
+                        Pair<f32, bf16>{}, Pair<i32, i8>{}, Pair<i32, i32>{}, Pair<i32, f16>{},
+                        Pair<i32, bf16>{});
 }
 
 }  // namespace ck::gemm

@@ -25,7 +25,7 @@ KernelImage sum_partials_kernel(DataType sum, DataType output) {
   return find<PlainSum>(sum, output, Pair<f64, f64>{}, Pair<f32, f32>{}, Pair<f32, f16>{},
                         Pair<f32, bf16>{}, Pair<f32, f8_ocp>{}, Pair<f32, bf8_ocp>{},
                         Pair<f32, f8_fnuz>{}, Pair<f32, bf8_fnuz>{}, Pair<i32, i8>{},
-                        Pair<i32, i32>{});
+                        Pair<i32, i32>{}, Pair<i32, f16>{}, Pair<i32, bf16>{});
 }
 
 KernelImage repack_kernel(DataType from, DataType to) {

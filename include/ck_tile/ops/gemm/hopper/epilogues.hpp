@@ -188,7 +188,22 @@ struct ChainOnAccumulators {
   template <class Sum, int Count, int Bands, class Problem, class Store>
   CK_TILE_DEVICE void finish(Array<Array<Sum, Count>, Bands>& acc, const Problem& problem,
                              const WarpTile& tile, Store& store) const {
-    using Output = scalar_t<Spec.types.c>;
+    // Results take the accumulators' place, where integers would lose their fractions.
+    if constexpr (is_same_v<Sum, int> && !is_same_v<Output, int> && !is_same_v<Output, int8_t>) {
+      auto floats = zip([](const Array<Sum, Count>& band) { return convert<float>(band); }, acc);
+      apply_and_store(floats, problem, tile, store);
+    } else {
+      apply_and_store(acc, problem, tile, store);
+    }
+  }
+
+ private:
+  using Output = scalar_t<Spec.types.c>;
+
+  template <class Sum, int Count, int Bands, class Problem, class Store>
+  CK_TILE_DEVICE static void apply_and_store(Array<Array<Sum, Count>, Bands>& acc,
+                                             const Problem& problem, const WarpTile& tile,
+                                             Store& store) {
     using Real = detail::RealOf<Sum, Output>;
     const auto chain = Source::chain(problem.extra);
     const auto fragments = fragments_of<Bands>(chain, tile);
@@ -212,7 +227,6 @@ struct ChainOnAccumulators {
     store.store(acc, problem, tile, apply);
   }
 
- private:
   template <int Bands, class Sequence, class... DTypes>
   CK_TILE_DEVICE static auto fragments_of(const Chain<Sequence, DTypes...>& chain,
                                           const WarpTile& tile) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,8 +23,6 @@ struct CK_API ProblemArgument : BaseArgument {
   Problem problem;
   /// What is wrong with the caller's values, where `problem` cannot show it.
   std::string defect;
-  /// For a `problem` that cannot run without its workspace: the same work, in a form that can.
-  std::optional<Problem> without_workspace;
 };
 
 /// Throws `std::runtime_error` unless `instance` made `argument`.
