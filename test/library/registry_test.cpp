@@ -36,6 +36,13 @@ TEST(Registry, OffersHopperKernelsToNoOtherGpu) {
   }
 }
 
+TEST(Registry, ListsNoHopperKernelForOperandsThatMustBeRounded) {
+  const GemmKind as_f8{
+      .a = DataType::f16, .b = DataType::f16, .c = DataType::f16, .compute_type = DataType::f8_ocp};
+  for (const Instance* instance : gemm_instances(as_f8))
+    EXPECT_THAT(instance->name(), testing::Not(testing::HasSubstr("_hopper")));
+}
+
 TEST(Registry, ListsEveryInstanceBehindAGeneralOne) {
   std::set<const Instance*> listed;
   for (const GemmKind& kind : all_kinds()) {

@@ -48,7 +48,10 @@ const Images& KernelInstance::images() const {
 
 bool KernelInstance::serves(GemmTypes types) const {
   if (types == spec().types) return true;
-  return is_hopper() && !spec().grouped && types.c == spec().types.c &&
+  // Its copies of the operands widen their elements, and never round them.
+  const bool copies_exactly =
+      std::max(size_of(types.a), size_of(types.b)) <= size_of(types.compute);
+  return is_hopper() && !spec().grouped && copies_exactly && types.c == spec().types.c &&
          types.compute == spec().types.compute && general_instance(types, form()) != nullptr;
 }
 

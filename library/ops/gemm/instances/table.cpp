@@ -33,22 +33,15 @@ enum class Core : std::uint8_t {
   each_path,    ///< Every core row.
 };
 
-enum class Forms : std::uint8_t {
-  plain,  ///< No fused kernels.
-  fused,  ///< Without an epilogue, only the general kernels.
-  both,
-};
-
 struct Family {
   GemmTypes types;
   Usage usage;
   Core core = Core::nothing;
-  Forms forms = Forms::both;
+  bool fuses = true;
 };
 
 std::vector<Family> families() {
   using enum Core;
-  using enum Forms;
   std::vector<Family> list{{{f16}, Usage::main, each_path},
                            {{bf16}, Usage::main, each_layout},
                            {{f32}, Usage::main, each_layout},
@@ -56,9 +49,8 @@ std::vector<Family> families() {
                            {{f64}, Usage::main, each_layout},
                            {{i8}, common, each_layout},
                            {{i8, i8, i32}, Usage::main},
-                           // Real sums fit these outputs only after a step has scaled them.
-                           {{i8, i8, f16}, common, nothing, fused},
-                           {{i8, i8, bf16}, common, nothing, fused},
+                           {{i8, i8, f16}, common},
+                           {{i8, i8, bf16}, common},
                            {{f16, f16, f32}, unless_hopper(common, rare)},
                            {{bf16, bf16, f32}, unless_hopper(common, rare)},
                            {{f16, i8}, common},
@@ -71,15 +63,14 @@ std::vector<Family> families() {
     const Usage usage = native ? common : rare;
     const Core core = native ? each_layout : nothing;
     // Each fused kernel takes seconds to compile, so only the usual roles have them.
-    const Forms usual = native ? both : plain;
-    list.insert(list.end(), {{{f8}, usage, nothing, plain},
-                             {{f8, f8, bf16}, native ? Usage::main : rare, core, usual},
-                             {{f8, f8, f16}, usage, nothing, usual},
-                             {{bf8}, rare, nothing, plain},
-                             {{bf8, bf8, bf16}, usage, nothing, plain},
-                             {{f16, f8}, usage, core, usual},
-                             {{f8, f16, f16}, usage, nothing, plain},
-                             {{f16, f16, f16, f8}, rare, nothing, plain}});
+    list.insert(list.end(), {{.types = {f8}, .usage = usage, .fuses = false},
+                             {{f8, f8, bf16}, native ? Usage::main : rare, core, native},
+                             {.types = {f8, f8, f16}, .usage = usage, .fuses = native},
+                             {.types = {bf8}, .usage = rare, .fuses = false},
+                             {.types = {bf8, bf8, bf16}, .usage = usage, .fuses = false},
+                             {{f16, f8}, usage, core, native},
+                             {.types = {f8, f16, f16}, .usage = usage, .fuses = false},
+                             {.types = {f16, f16, f16, f8}, .usage = rare, .fuses = false}});
   }
   std::erase_if(list, [](const Family& family) {
     return !is_built(family.types.a) || !is_built(family.types.b) ||
@@ -89,7 +80,7 @@ std::vector<Family> families() {
 }
 
 bool has_fused_kernels(const Family& family) {
-  return kTier == minimal ? family.core == Core::each_path : family.forms != Forms::plain;
+  return kTier == minimal ? family.core == Core::each_path : family.fuses;
 }
 
 /// Bytes take more registers on their way: up to one each, when gathered, transposed or converted.
@@ -185,7 +176,6 @@ class FamilyTable {
   }
 
   bool wants(const Row& row) const {
-    if (family_.forms == Forms::fused && !form_.fused) return false;
     const bool is_for_all = is_hopper(row.config) && !form_.fused && !sums_in_f64();
     if (row.tier > kTier || (row.usage > family_.usage && !is_for_all)) return false;
     // Three warpgroups lack the registers to pack their sums into bytes.
