@@ -60,8 +60,6 @@ struct Tiling {
   int splits = 1;
   /// With one, the device lists the tiles.
   std::optional<ck_tile::SplitRule> rule = {};
-
-  bool splits_by_rule() const { return rule && rule->most > 0; }
 };
 
 /// Cuts the sequences of `partition`, which has `heads` for each of `key_heads`, into tiles.

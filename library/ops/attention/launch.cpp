@@ -70,7 +70,7 @@ void launch_merge(const Call& call, int splits, int64_t entries, AttentionArgs a
 
 bool can_list(const Call& call, const Kernel& kernel, const Tiling& tiling) {
   using Args = ck_tile::ListTilesArgs;
-  const int splits = tiling.splits_by_rule() ? tiling.rule->most : tiling.splits;
+  const int splits = tiling.rule && tiling.rule->most > 0 ? tiling.rule->most : tiling.splits;
   return kernel.spec.config.takes_lists() &&
          call.args.partition.sequences <= Args::kMostSequences &&
          tiles_of_a_sequence(call, tiling) <= Args::kMostTilesOfASequence / splits;
@@ -81,7 +81,7 @@ Scratch::Scratch(const Call& call, const Tiling& tiling)
       partial_(partial_strides(call)) {
   const int64_t sequences = partition_.sequences;
   entries_ = tiling.splits > 1 ? int64_t{tiling.splits} * entries_of(partition_) : 0;
-  if (tiling.splits_by_rule()) {
+  if (tiling.rule && tiling.rule->most > 0) {
     entries_ = sequences * tiling.rule->most;
     if (tiling.rule->total > 0) entries_ = std::min(entries_, tiling.rule->total + sequences);
     partition_.count = static_cast<int>(entries_ * tiles_of_a_sequence(call, tiling));
