@@ -48,6 +48,18 @@ struct Product {
   Strided a, b, e;
 };
 
+TEST_F(FusedInterface, MultiplyMultiplyWithARowMajorB) {
+  Product<F8, F8, BF16> g;
+  const Strided columns = g.vector<F32>(), rows = Strided::input<F32>({1, g.m, 1});
+  g.expect([&](double sum, const Index& at) { return sum * columns[at] * rows[at]; });
+  check<DeviceGemmMultipleDSplitK<Row, Row, Tuple<Row, Col>, Row, F8, F8, Tuple<F32, F32>, BF16, PT,
+                                  PT, MultiplyMultiply>>({&g.e}, [&](auto& op) {
+    return op.MakeArgumentPointer(g.a.data(), g.b.data(), {columns.data(), rows.data()}, g.e.data(),
+                                  g.m, g.n, g.k, g.a.strides[1], g.b.strides[1], {0, 0},
+                                  g.e.strides[1], 1, {}, {}, {});
+  });
+}
+
 struct ScaledInterface : EveryInstance {
   /// CK's examples scale by vectors, and its tests by whole matrices.
   template <class T, class D, class E>
