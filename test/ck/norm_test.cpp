@@ -205,7 +205,8 @@ struct Backward : NormInterface {
 TEST_F(Backward, LayerAndGroupNorm) {
   for (const Case& c : kLayers) check_gradients<2, 1>(c);
   for (const Case& c : kGroups) check_gradients<5, 3>(c);
-  EXPECT_THAT(idle(), IsEmpty());
+  // The fused kernels give all three gradients at once, which neither class asks for.
+  EXPECT_THAT(idle(), testing::Each(testing::HasSubstr("_fused_")));
 }
 
 TEST_F(Backward, BatchNormWithAndWithoutSavedStatistics) {
