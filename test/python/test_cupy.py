@@ -22,10 +22,10 @@ class CuPyTest(array_cases.NumPyLikeCases, unittest.TestCase):
     def values(self, array):
         return array.get().astype(np.float64)
 
-    # CuPy has no such types.
-    test_float8 = test_fused_moe_in_float8 = test_scaled_gemm_in_float8 = None
-    test_weights_keep_their_encoding_in_float8 = None
-    test_wrong_types_in_float8 = test_to_fnuz_keeps_every_product_in_float8 = None
+    def array(self, values, dtype):
+        if dtype.startswith("float8"):
+            self.skipTest("CuPy has no float8")
+        return super().array(values, dtype)
 
     def test_graph_on_the_current_stream(self):
         a, b = self.operand(16, 1029, dtype="float16"), self.operand(24, 1029, dtype="float16").T
