@@ -59,15 +59,22 @@ bool KernelInstance::transposes_copies() const {
   return is_hopper() && !spec().grouped && size_of(spec().types.a) != 2;
 }
 
+bool KernelInstance::takes_preshuffled(Access own) const {
+  // Hopper's kernels read a copy, which pays once A has many rows.
+  if (is_hopper()) return own == Access::k_major && !spec().grouped;
+  return (own == Access::preshuffled || own == Access::any) && !is_direct(spec().config);
+}
+
 bool KernelInstance::takes_layout(const Operand& operand, Access access) const {
-  if (operand.view.preshuffled) return operand.has_layout(access) && !is_direct(spec().config);
+  if (operand.view.preshuffled) return takes_preshuffled(access);
   return operand.has_layout(access) || transposes_copies();
 }
 
 bool KernelInstance::takes_layouts(Access a, Access b) const {
-  if (b == Access::preshuffled && (is_hopper() || is_direct(spec().config))) return false;
+  if (b == Access::preshuffled && !takes_preshuffled(spec().b)) return false;
   const auto reads = [](Access own, Access given) { return own == given || own == Access::any; };
-  return (reads(spec().a, a) && reads(spec().b, b)) || transposes_copies();
+  return (reads(spec().a, a) && (b == Access::preshuffled || reads(spec().b, b))) ||
+         transposes_copies();
 }
 
 bool KernelInstance::takes_layouts(const Matrices& matrices) const {

@@ -62,6 +62,8 @@ class KernelInstance : public Planner {
   const Images& images() const;
   /// A portable kernel gets a block for each item, and a Hopper kernel is persistent.
   int clusters_for(std::int64_t items) const;
+  /// `own` is the access for which B's side of the kernel was built.
+  bool takes_preshuffled(Access own) const;
   bool takes_layout(const Operand& operand, Access access) const;
 
   Blueprint blueprint_;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ops/gemm/fusion.hpp"
+#include "ops/gemm/matrices.hpp"
 #include "runtime/draft.hpp"
 #include "runtime/tensors.hpp"
 
@@ -31,6 +32,9 @@ GemmProblem slice_at(GemmProblem gemm, const Extents& first, const Extents& coun
     keep(gemm.c, index);
     for (InputTensor& d : gemm.ds) keep(d, index);
   }
+  // It has no strides by which `narrow` could move it.
+  if (InputTensor& b = gemm.b[0]; b.packing == Packing::preshuffled)
+    b.data = moved(b.data, b.type, first[kCols] * weights_view(b).row_stride);
   return gemm;
 }
 
@@ -59,7 +63,8 @@ std::vector<GemmProblem> slices_of(const GemmProblem& gemm, std::size_t room,
     const std::size_t b = std::max(first.b, next.b);
     if (CopiedBytes{a, b}.fit(room)) break;
     const InputTensor& larger = a > b ? gemm.a[0] : gemm.b[0];
-    const bool has_batches = count[kBatches] > 1 && stride_of(larger, 0) != 0;
+    const bool has_batches =
+        count[kBatches] > 1 && larger.packing == Packing::strided && stride_of(larger, 0) != 0;
     const Index index = has_batches ? kBatches : (a > b ? kRows : kCols);
     if (count.at(index) <= kUnits.at(index)) return {};
     ++parts.at(index);

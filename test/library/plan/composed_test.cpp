@@ -40,6 +40,23 @@ TEST_F(Composed, AGemmIsSlicedToFitItsWorkspace) {
   EXPECT_GT(sliced, 3);
 }
 
+TEST_F(Composed, PreshuffledWeightsAreCopiedInSlicesOfColumns) {
+  GemmKind kind = kHalf;
+  kind.b_packing = Packing::preshuffled;
+  for (const int batch : {1, 2}) {
+    const GemmCase gemm(kind, {.m = 40, .n = 301, .k = 72, .batch = batch});
+    for (const Instance* instance : usable(gemm_instances(kind))) {
+      const bool copies = instance->name().find("hopper") != std::string::npos;
+      const std::size_t limit = 128 * 256;  // Room for 128 columns.
+      const Plan plan = prepare(gemm.problem, {.instance = instance, .workspace_limit = limit});
+      if (copies) {
+        EXPECT_EQ(&plan.instance(), instance);
+      }
+      EXPECT_EQ(gemm.fault(PlanAsInstance(plan)), "") << instance->name();
+    }
+  }
+}
+
 TEST_F(Composed, ASliceOfOneRowOrColumnKeepsItsEpilogue) {
   using enum StepKind;
   int sliced = 0;

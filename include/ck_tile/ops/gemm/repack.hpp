@@ -13,7 +13,6 @@ struct Repack {
   static constexpr int kThreads = Args::kRows * Args::kChunks;
 
   CK_TILE_DEVICE static void run(const Args& args, Shared& /*shared*/) {
-    using Convert = Conversion<From, To>;
     const auto across =
         static_cast<uint32_t>(ceil_div(args.to.depth, Args::kChunks * Convert::kElements));
     const auto down = static_cast<uint32_t>(ceil_div(args.to.rows, Args::kRows));
@@ -31,9 +30,19 @@ struct Repack {
     arch::await_earlier_kernels();
     if (row >= args.to.rows || k >= args.to.depth) return;
 
-    const GatheredChunk<Convert> chunk(args.from.from<From>(batch, 0, 0, args.from.depth), row, k);
     const void* to = args.to.from<To>(batch, row, k, args.to.depth).data;
-    *static_cast<Chunk*>(const_cast<void*>(to)) = chunk.value();
+    *static_cast<Chunk*>(const_cast<void*>(to)) =
+        read(args.from.from<From>(batch, 0, 0, args.from.depth), row, k);
+  }
+
+ private:
+  using Convert = Conversion<From, To>;
+
+  CK_TILE_DEVICE static Chunk read(const OperandView& matrix, int64_t row, int64_t k) {
+    // Preshuffled weights are padded to whole chunks.
+    if (Convert::kCopies && matrix.preshuffled && is_aligned(matrix.data, kChunkBytes))
+      return *static_cast<const Chunk*>(matrix.from<From>(0, row, k, matrix.depth).data);
+    return GatheredChunk<Convert>(matrix, row, k).value();
   }
 };
 
