@@ -96,12 +96,21 @@ bool finds_groups(const GemmSpec& spec, const Problem& problem, bool has_workspa
                                                              : spec.indirect && has_workspace;
 }
 
+/// What it adds to cut the copies into slices that fit `room`, each with launches of its own.
+double slicing_microseconds(const Effort& effort, std::size_t room) {
+  constexpr double kEachSlice = 10;
+  if (room == 0) return 0;
+  const double bytes = 1e6 * (effort.copied + effort.transposed);
+  return kEachSlice * std::floor(std::max(bytes - 1, 0.0) / static_cast<double>(room));
+}
+
 /// For all candidates that can read the operands, whether or not they have the steps.
 std::vector<Estimate> estimate_each(const Problem& problem, std::span<const GemmProblem> gemms,
-                                    bool has_workspace) {
+                                    std::size_t room) {
   constexpr int kLargestSmallTile = 64 * 64;
   constexpr double kDescribingGroups = 4;
   if (gemms.empty()) return {};
+  const bool has_workspace = room > 0;
   const Device& device = current_device();
   const Form form = form_of(problem);
   const bool asks_to_split = gemms[0].hints.split_k > 1 || gemms[0].hints.stream_k > 0;
@@ -130,8 +139,9 @@ std::vector<Estimate> estimate_each(const Problem& problem, std::span<const Gemm
         count_effort(spec, oriented, has_workspace ? &gemms[0].hints : nullptr, work, device);
     if (!form.grouped && !has_workspace && effort.copies > 0) continue;
     hopper_reads_it |= !form.grouped && !form.gated && is_hopper(spec.config) && effort.copies == 0;
-    estimates.push_back(
-        {instance, microseconds(spec, effort, device) + (spec.indirect ? kDescribingGroups : 0)});
+    estimates.push_back({instance, microseconds(spec, effort, device) +
+                                       slicing_microseconds(effort, room) +
+                                       (spec.indirect ? kDescribingGroups : 0)});
   }
   return estimates;
 }
@@ -176,11 +186,10 @@ void fit_to_steps(const GemmProblem& gemm, const Problem& problem,
 }  // namespace
 
 std::vector<Estimate> estimate(const Problem& valid_problem, std::size_t room) {
-  const bool has_workspace = room > 0;
   if (const auto* grouped = std::get_if<GroupedGemmProblem>(&valid_problem))
-    return estimate_each(valid_problem, grouped->groups, has_workspace);
+    return estimate_each(valid_problem, grouped->groups, room);
   if (const auto* gemm = std::get_if<GemmProblem>(&valid_problem)) {
-    std::vector<Estimate> estimates = estimate_each(valid_problem, {gemm, 1}, has_workspace);
+    std::vector<Estimate> estimates = estimate_each(valid_problem, {gemm, 1}, room);
     if (is_fused(*gemm)) fit_to_steps(*gemm, valid_problem, estimates);
     return estimates;
   }
@@ -188,7 +197,7 @@ std::vector<Estimate> estimate(const Problem& valid_problem, std::size_t room) {
   const GemmProblem typical = ragged != nullptr
                                   ? even_groups(*ragged)
                                   : typical_groups(std::get<IndirectGemmProblem>(valid_problem));
-  return estimate_each(valid_problem, {&typical, 1}, has_workspace);
+  return estimate_each(valid_problem, {&typical, 1}, room);
 }
 
 }  // namespace ck::gemm

@@ -44,10 +44,11 @@ TEST_F(Composed, PreshuffledWeightsAreCopiedInSlicesOfColumns) {
   GemmKind kind = kHalf;
   kind.b_packing = Packing::preshuffled;
   for (const int batch : {1, 2}) {
-    const GemmCase gemm(kind, {.m = 40, .n = 301, .k = 72, .batch = batch});
+    GemmCase gemm(kind, {.m = 40, .n = 301, .k = 72, .batch = batch});
+    gemm.problem.b[0].strides.clear();
     for (const Instance* instance : usable(gemm_instances(kind))) {
       const bool copies = instance->name().find("hopper") != std::string::npos;
-      const std::size_t limit = 128 * 256;  // Room for 128 columns.
+      const std::size_t limit = 1 << 15;  // Under half of the copy.
       const Plan plan = prepare(gemm.problem, {.instance = instance, .workspace_limit = limit});
       if (copies) {
         EXPECT_EQ(&plan.instance(), instance);
@@ -55,6 +56,13 @@ TEST_F(Composed, PreshuffledWeightsAreCopiedInSlicesOfColumns) {
       EXPECT_EQ(gemm.fault(PlanAsInstance(plan)), "") << instance->name();
     }
   }
+}
+
+TEST_F(Composed, AKernelThatReadsInPlaceBeatsManyThinSlices) {
+  GemmProblem gemm = half_gemm(256, 4096, 4096);
+  gemm.b[0].packing = Packing::preshuffled;
+  const Plan plan = prepare(gemm, {.workspace_limit = 1 << 20});
+  EXPECT_THAT(plan.instance().name(), testing::HasSubstr("preshuffled"));
 }
 
 TEST_F(Composed, ASliceOfOneRowOrColumnKeepsItsEpilogue) {

@@ -39,7 +39,7 @@ struct Repack {
   using Convert = Conversion<From, To>;
 
   CK_TILE_DEVICE static Chunk read(const OperandView& matrix, int64_t row, int64_t k) {
-    // Preshuffled weights are padded to whole chunks.
+    // Preshuffled weights are padded with zeros to whole chunks.
     if (Convert::kCopies && matrix.preshuffled && is_aligned(matrix.data, kChunkBytes))
       return *static_cast<const Chunk*>(matrix.from<From>(0, row, k, matrix.depth).data);
     return GatheredChunk<Convert>(matrix, row, k).value();
