@@ -71,10 +71,11 @@ bool KernelInstance::takes_layout(const Operand& operand, Access access) const {
 }
 
 bool KernelInstance::takes_layouts(Access a, Access b) const {
-  if (b == Access::preshuffled && !takes_preshuffled(spec().b)) return false;
-  const auto reads = [](Access own, Access given) { return own == given || own == Access::any; };
-  return (reads(spec().a, a) && (b == Access::preshuffled || reads(spec().b, b))) ||
-         transposes_copies();
+  const auto takes = [&](Access own, Access given) {
+    if (given == Access::preshuffled) return takes_preshuffled(own);
+    return own == given || own == Access::any || transposes_copies();
+  };
+  return takes(spec().a, a) && takes(spec().b, b);
 }
 
 bool KernelInstance::takes_layouts(const Matrices& matrices) const {
